@@ -1,0 +1,30 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo setup test lint typecheck
+
+demo: setup
+	$(BIN)/xlindy ingest examples/drop
+
+setup: $(VENV)/installed
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --editable ".[dev]"
+	touch $@
+
+test: setup
+	$(BIN)/pytest -n 2 --dist worksteal -ra
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+# mypy cannot follow the mapping of assets/ and resources/ into the package, so it gets the tree as installed.
+typecheck: setup
+	rm -rf build/typed && mkdir -p build/typed
+	cp -r xlindy_dagster build/typed/ && cp -r assets resources build/typed/xlindy_dagster/
+	cp -r benchmarks build/typed/
+	$(BIN)/mypy --strict build/typed/xlindy_dagster build/typed/benchmarks

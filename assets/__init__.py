@@ -1,0 +1,1 @@
+"""Dagster assets, checks, partitions, sensor and schedule."""

@@ -1,0 +1,1 @@
+"""Spreadsheets made for people become DuckDB tables."""

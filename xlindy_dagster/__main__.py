@@ -1,0 +1,4 @@
+from xlindy_dagster.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Cell classifiers and label revisers."""

@@ -1,0 +1,1 @@
+"""Readers: the bytes of a file become sparse columnar sheets."""

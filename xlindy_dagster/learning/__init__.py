@@ -1,0 +1,1 @@
+"""Fitted models as plain arrays: stored without pickle, run without scikit-learn."""

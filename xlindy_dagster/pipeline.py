@@ -1,0 +1,111 @@
+"""The stages in order, for one sheet. Knows neither Dagster nor DuckDB."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from xlindy_dagster import plugins
+from xlindy_dagster.cell_features import sheet_to_features
+from xlindy_dagster.errors import UnreadableFileError, XlindyError
+from xlindy_dagster.geometry import Box
+from xlindy_dagster.learning.model import Model
+from xlindy_dagster.problems import Problem
+from xlindy_dagster.region_edges import regions_to_edges
+from xlindy_dagster.regions import labels_to_regions
+from xlindy_dagster.settings import Settings
+from xlindy_dagster.sheet import Sheet
+from xlindy_dagster.stage_results import CellFeatures, CellLabels, DetectedTable, Label, Layout
+from xlindy_dagster.table import Extraction, TableEdits
+from xlindy_dagster.tuples import extract
+
+
+@dataclass(frozen=True)
+class SheetEdits:
+    """Corrections as they fall on one sheet."""
+
+    labels: Sequence[tuple[Box, Label]] = ()  # later ones win
+    tables: Sequence[DetectedTable] | None = None  # every table of the sheet; None leaves them to the detector
+    table_edits: Mapping[Box, TableEdits] = field(default_factory=dict)
+    applied: Sequence[str] = ()  # ids of the corrections that fitted
+    problems: Sequence[Problem] = ()  # those that did not
+    no_table_reason: str | None = None
+
+
+@dataclass(eq=False)
+class SheetAnalysis:
+    sheet: Sheet
+    features: CellFeatures | None  # None when the labels were given
+    predicted: CellLabels  # before corrections
+    layout: Layout  # after corrections
+    extraction: Extraction
+    edits: SheetEdits = field(default_factory=SheetEdits)
+
+
+# Given a sheet as the models alone see it, the corrections that fall on it, or None.
+Corrector = Callable[[SheetAnalysis], SheetEdits | None]
+
+
+class Pipeline:
+    """The plug-ins that the settings name, ready to run."""
+
+    def __init__(self, settings: Settings, model: Model | None = None) -> None:
+        self.settings = settings
+        self.model = model or Model.load(settings.model)
+
+        def create(kind: plugins.PluginKind, name: str) -> Any:
+            return plugins.create(kind, name, self.model, settings.options.get(name))
+
+        self.classifier: plugins.CellClassifier = create("classifiers", settings.classifier)
+        self.revisers: list[plugins.LabelReviser] = [create("revisers", name) for name in settings.revisers]
+        self.detector: plugins.TableDetector = create("detectors", settings.detector)
+
+    def label(self, sheet: Sheet, features: CellFeatures) -> CellLabels:
+        labels = self.classifier.classify(sheet, features)
+        for reviser in self.revisers:
+            labels = reviser.revise(sheet, labels)
+        if len(labels.labels) != len(sheet) or len(labels.confidences) != len(sheet):
+            raise XlindyError(f"The classifier or a reviser did not label each cell of sheet {sheet.name!r}.")
+        return labels
+
+    def lay_out(self, sheet: Sheet, labels: CellLabels) -> Layout:
+        regions = labels_to_regions(sheet, labels)
+        if len(regions) > (limit := self.settings.limits.max_regions):
+            raise UnreadableFileError(
+                f"has {len(regions):,} regions on sheet {sheet.name!r}, more than the limit of {limit:,}. "
+                "Raise the setting limits.max_regions to read it."
+            )
+        return Layout(sheet, labels, regions, regions_to_edges(regions))
+
+    def detect(self, layout: Layout) -> list[DetectedTable]:
+        return sorted(self.detector.detect(layout), key=lambda table: table.box) if len(layout.sheet) else []
+
+    def analyse(
+        self, sheet: Sheet, labels: CellLabels | None = None, corrector: Corrector | None = None
+    ) -> SheetAnalysis:
+        """Run every stage, or only those after `cell_labels` when `labels` are given."""
+        features = None
+        if not len(sheet):
+            labels = CellLabels(np.empty(0, np.uint8), np.empty(0, np.float32))
+        elif labels is None:
+            features = sheet_to_features(sheet)
+            labels = self.label(sheet, features)
+        layout = self.lay_out(sheet, labels)
+        extraction = extract(sheet, labels, self.detect(layout), self.settings)
+        analysis = SheetAnalysis(sheet, features, labels, layout, extraction)
+        edits = corrector(analysis) if corrector else None
+        return self.correct(analysis, edits) if edits else analysis
+
+    def correct(self, analysis: SheetAnalysis, edits: SheetEdits) -> SheetAnalysis:
+        """Run an uncorrected analysis again from where the edits bear on it."""
+        sheet, layout = analysis.sheet, analysis.layout
+        if edits.labels:
+            labels = CellLabels(analysis.predicted.labels.copy(), analysis.predicted.confidences.copy())
+            for box, label in edits.labels:
+                cells = sheet.cells_in(box)
+                labels.labels[cells], labels.confidences[cells] = label, 1.0
+            layout = self.lay_out(sheet, labels)
+        tables = self.detect(layout) if edits.tables is None else sorted(edits.tables, key=lambda table: table.box)
+        extraction = extract(sheet, layout.labels, tables, self.settings, edits.table_edits)
+        return SheetAnalysis(sheet, analysis.features, analysis.predicted, layout, extraction, edits)

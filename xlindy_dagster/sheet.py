@@ -1,0 +1,167 @@
+"""The sparse columnar sheet that every reader makes and every stage reads."""
+
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from xlindy_dagster.arrays import Bools, Floats, Ints
+from xlindy_dagster.geometry import Box
+from xlindy_dagster.problems import Problem
+
+DEFAULT_ROW_HEIGHT = 15.0  # points
+DEFAULT_COL_WIDTH = 8.43  # characters
+
+
+class Kind(IntEnum):
+    TEXT = 0
+    NUMBER = 1
+    DATE = 2  # with or without a time of day
+    TIME = 3
+    DURATION = 4
+    BOOLEAN = 5
+    ERROR = 6
+    UNCALCULATED = 7  # a formula with no cached value
+
+
+class Style(NamedTuple):
+    """How a cell looks. Colours are `RRGGBB`, and empty for black text or no fill. Words are those of OOXML."""
+
+    number_format: str = "General"
+    named_style: str = "Normal"
+    font_size: float = 11.0
+    font_color: str = ""
+    is_bold: bool = False
+    is_italic: bool = False
+    is_underlined: bool = False
+    font_offset: str = ""  # superscript, subscript
+    fill_color: str = ""
+    fill_pattern: str = ""  # solid, gray125, ...
+    horizontal: str = ""  # left, center, right, centerContinuous, ...
+    vertical: str = ""  # top, center, ...; empty for bottom
+    indent: int = 0
+    is_wrapped: bool = False
+    border_top: str = ""  # thin, medium, double, ...
+    border_bottom: str = ""
+    border_left: str = ""
+    border_right: str = ""
+
+
+class TableObject(NamedTuple):
+    """A range that the author declared to be a table: an Excel table or an autofilter."""
+
+    box: Box
+    header_rows: int = 1
+    total_rows: int = 0
+    is_autofilter: bool = False
+
+
+def _no_lines() -> Ints:
+    return np.empty(0, np.int32)
+
+
+@dataclass(eq=False)
+class Sheet:
+    """The non-empty cells of a sheet, as parallel arrays sorted by row and then column. Never changed once read.
+
+    A merge is one cell, at its anchor. A cell that holds only white space is empty.
+    """
+
+    name: str
+    rows: Ints
+    cols: Ints
+    kinds: Ints
+    # NaN where there is none. DATE counts days from 1899-12-30 whatever the file's date system; TIME and DURATION
+    # count days; BOOLEAN is 0 or 1.
+    numbers: Floats
+    # Into `strings`, or -1. Set for TEXT and ERROR, and for a NUMBER whose spelling in the file says more than its
+    # double does (20 digits, "1.50" in a CSV).
+    text_ids: Ints
+    strings: list[str]  # distinct, unstripped, and only those that this sheet uses
+    style_ids: Ints
+    styles: list[Style]
+    formula_ids: Ints  # into `formulas`, or -1
+    formulas: list[str]  # A1 notation, starting with "="; shared formulas are spelled out for each cell
+    merges: list[Box] = field(default_factory=list)
+    hidden_rows: Ints = field(default_factory=_no_lines)
+    hidden_cols: Ints = field(default_factory=_no_lines)
+    row_heights: dict[int, float] = field(default_factory=dict)  # points, where the file gives one
+    col_widths: dict[int, float] = field(default_factory=dict)  # characters, where the file gives one
+    row_outline_levels: dict[int, int] = field(default_factory=dict)  # levels above 0
+    table_objects: list[TableObject] = field(default_factory=list)
+    # For a string that ends in a superscript run, such as a footnote mark: its index in `strings`, and the run's length.
+    superscript_tails: dict[int, int] = field(default_factory=dict)
+    frozen_rows: int = 0
+    frozen_cols: int = 0
+    is_hidden: bool = False
+    is_right_to_left: bool = False
+    problems: list[Problem] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def _keys(self) -> Ints:
+        return (self.rows.astype(np.int64) << 32) | self.cols
+
+    def find(self, rows: Ints, cols: Ints) -> Ints:
+        """The index of the cell at each position, or -1 where it is empty."""
+        wanted = (np.asarray(rows, np.int64) << 32) + cols
+        if not len(self):
+            return np.full(wanted.shape, -1)
+        found = np.minimum(np.searchsorted(self._keys, wanted), len(self) - 1)
+        return np.where(self._keys[found] == wanted, found, -1)
+
+    def cells_in(self, box: Box) -> Ints:
+        """The indices of the cells anchored in a box, in reading order."""
+        start, stop = self._keys.searchsorted([int(box.first_row) << 32, (int(box.last_row) + 1) << 32])
+        cols = self.cols[start:stop]
+        inside: Ints = start + np.flatnonzero((cols >= box.first_col) & (cols <= box.last_col))
+        return inside
+
+    @cached_property
+    def far_corners(self) -> tuple[Ints, Ints]:
+        """The last row and column that each cell covers: its own, unless it is merged."""
+        if not self.merges:
+            return self.rows, self.cols
+        merges = np.array(self.merges, np.int32)
+        anchors = self.find(merges[:, 0], merges[:, 1])
+        merges, anchors = merges[anchors >= 0], anchors[anchors >= 0]
+        last_rows, last_cols = self.rows.copy(), self.cols.copy()
+        last_rows[anchors], last_cols[anchors] = merges[:, 2], merges[:, 3]
+        return last_rows, last_cols
+
+    @cached_property
+    def cell_is_hidden(self) -> Bools:
+        hidden = np.full(len(self), self.is_hidden)
+        for lines, hidden_lines in (self.rows, self.hidden_rows), (self.cols, self.hidden_cols):
+            if len(hidden_lines):
+                hidden |= np.isin(lines, hidden_lines)
+        return hidden
+
+    @cached_property
+    def texts(self) -> pa.Array:
+        """Each cell as text, which is what `cells.text` holds: plain digits for numbers, ISO for dates."""
+        from xlindy_dagster.cell_text import cell_texts
+
+        return cell_texts(self)
+
+    def text_at(self, index: int) -> str:
+        text_id = self.text_ids[index]
+        return self.strings[text_id] if text_id >= 0 else self.texts[int(index)].as_py() or ""
+
+    def take(self, indices: Ints) -> "Sheet":
+        """The same sheet with only these cells, which must be in reading order."""
+        return replace(
+            self,
+            rows=self.rows[indices],
+            cols=self.cols[indices],
+            kinds=self.kinds[indices],
+            numbers=self.numbers[indices],
+            text_ids=self.text_ids[indices],
+            style_ids=self.style_ids[indices],
+            formula_ids=self.formula_ids[indices],
+        )
