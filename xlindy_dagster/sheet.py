@@ -92,7 +92,7 @@ class Sheet:
     col_widths: dict[int, float] = field(default_factory=dict)  # characters, where the file gives one
     row_outline_levels: dict[int, int] = field(default_factory=dict)  # levels above 0
     table_objects: list[TableObject] = field(default_factory=list)
-    # For a string that ends in a superscript run, such as a footnote mark: its index in `strings`, and the run's length.
+    # For a string that ends in a superscript run, such as a footnote mark: its index in `strings`, the length.
     superscript_tails: dict[int, int] = field(default_factory=dict)
     frozen_rows: int = 0
     frozen_cols: int = 0
