@@ -1,0 +1,112 @@
+"""Opening the warehouse. Between processes DuckDB lets only readers coexist, so every connection is brief."""
+
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+
+from xlindy_dagster.errors import WarehouseBusyError, WarehouseError
+from xlindy_dagster.warehouse import migrations
+from xlindy_dagster.warehouse.sql_text import literal
+
+Connection = duckdb.DuckDBPyConnection
+
+# Attached under a fixed name, so that a file called main.duckdb or temp.duckdb works like any other.
+CATALOGUE = "warehouse"
+_CONFIG: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "python_enable_replacements": False,
+}
+_HOLDER = re.compile(r"(?:held in|already open in)\s+(.*?\(PID \d+\))", re.DOTALL)
+_POLL_SECONDS = 0.05
+
+
+@contextmanager
+def reading(db: Path, wait: float = 30.0) -> Iterator[Connection]:
+    if not db.exists():
+        raise WarehouseError(f"There is no warehouse at {db}. Run `xlindy ingest` first, or name one with --db.")
+    with _attached(db, "READ_ONLY", wait) as con:
+        version = migrations.version_of(con, db)
+        if version == 0:
+            raise WarehouseError(f"{db} is not an xlindy warehouse yet. Run `xlindy ingest` first.")
+        if version == migrations.current_version():
+            yield con
+            return
+    with writing(db, wait) as con:
+        yield con
+
+
+@contextmanager
+def writing(db: Path, wait: float = 30.0) -> Iterator[Connection]:
+    """Makes the warehouse if there is none, and brings an older one up to date."""
+    if not db.exists():
+        _create(db)
+    with _attached(db, "READ_WRITE", wait) as con:
+        migrations.migrate(con, db)
+        yield con
+
+
+@contextmanager
+def transaction(con: Connection) -> Iterator[None]:
+    con.execute("BEGIN")
+    try:
+        yield
+    except BaseException:
+        with suppress(duckdb.Error):  # a fatal error has ended the transaction already, and is the one to report
+            con.execute("ROLLBACK")
+        raise
+    con.execute("COMMIT")
+
+
+def _create(db: Path) -> None:
+    """Built aside and linked into place, so that a crash or a rival never leaves half a warehouse."""
+    unfinished = db.with_name(f".{db.name}.{os.getpid()}-{time.monotonic_ns()}.new")
+    try:
+        db.parent.mkdir(parents=True, exist_ok=True)
+        with _attached(unfinished, migrations.STORAGE_OPTIONS, 0) as con:
+            migrations.migrate(con, db)
+            con.execute("CHECKPOINT")
+        try:
+            db.hardlink_to(unfinished)
+        except FileExistsError:
+            pass
+        except OSError:  # a file system without hard links
+            if not db.exists():
+                unfinished.rename(db)
+    except (OSError, duckdb.Error) as error:
+        raise WarehouseError(f"The warehouse {db} cannot be created: {error}") from error
+    finally:
+        for leftover in unfinished, Path(f"{unfinished}.wal"):
+            if leftover.exists():
+                leftover.unlink()
+
+
+@contextmanager
+def _attached(db: Path, options: str, wait: float) -> Iterator[Connection]:
+    deadline = time.monotonic() + wait
+    with duckdb.connect(config=_CONFIG) as con:
+        con.execute(f"SET temp_directory = {literal(f'{db}.tmp')}; SET enable_progress_bar = false")
+        while True:
+            try:
+                con.execute(f"ATTACH {literal(str(db))} AS {CATALOGUE} (TYPE duckdb, {options}); USE {CATALOGUE}")
+                break
+            except duckdb.Error as error:
+                holder = _holder(str(error))
+                if holder is None:
+                    raise WarehouseError(f"The warehouse {db} cannot be opened: {error}") from error
+                if time.monotonic() >= deadline:
+                    raise WarehouseBusyError(f"The warehouse {db} is held open by {holder}.") from error
+                time.sleep(_POLL_SECONDS)
+        yield con
+
+
+def _holder(message: str) -> str | None:
+    if match := _HOLDER.search(message):
+        return match[1]
+    if "Unique file handle conflict" in message:
+        return f"another connection of this process (PID {os.getpid()})"
+    return "another process" if "Could not set lock" in message else None
