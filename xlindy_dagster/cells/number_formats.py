@@ -1,0 +1,115 @@
+"""What a number format code says about the numbers under it."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from xlindy_dagster.sheet import Kind
+
+BUILT_IN = {
+    0: "General",
+    1: "0",
+    2: "0.00",
+    3: "#,##0",
+    4: "#,##0.00",
+    5: '"$"#,##0_);("$"#,##0)',
+    6: '"$"#,##0_);[Red]("$"#,##0)',
+    7: '"$"#,##0.00_);("$"#,##0.00)',
+    8: '"$"#,##0.00_);[Red]("$"#,##0.00)',
+    9: "0%",
+    10: "0.00%",
+    11: "0.00E+00",
+    12: "# ?/?",
+    13: "# ??/??",
+    14: "mm-dd-yy",
+    15: "d-mmm-yy",
+    16: "d-mmm",
+    17: "mmm-yy",
+    18: "h:mm AM/PM",
+    19: "h:mm:ss AM/PM",
+    20: "h:mm",
+    21: "h:mm:ss",
+    22: "m/d/yy h:mm",
+    37: "#,##0_);(#,##0)",
+    38: "#,##0_);[Red](#,##0)",
+    39: "#,##0.00_);(#,##0.00)",
+    40: "#,##0.00_);[Red](#,##0.00)",
+    41: r'_(* #,##0_);_(* \(#,##0\);_(* "-"_);_(@_)',
+    42: r'_("$"* #,##0_);_("$"* \(#,##0\);_("$"* "-"_);_(@_)',
+    43: r'_(* #,##0.00_);_(* \(#,##0.00\);_(* "-"??_);_(@_)',
+    44: r'_("$"* #,##0.00_);_("$"* \(#,##0.00\);_("$"* "-"??_);_(@_)',
+    45: "mm:ss",
+    46: "[h]:mm:ss",
+    47: "mm:ss.0",
+    48: "##0.0E+0",
+    49: "@",
+    # East Asian and Thai ids, whose spelling depends on the locale: these keep their meaning.
+    **dict.fromkeys([*range(27, 32), 36, *range(50, 55), 57, 58, *range(71, 75), 81], "yyyy-mm-dd"),
+    **dict.fromkeys([*range(32, 36), 55, 56, 75, 76, 78, 80], "h:mm:ss"),
+    **{59: "0", 60: "0.00", 61: "#,##0", 62: "#,##0.00", 67: "0%", 68: "0.00%", 77: "m/d/yy h:mm", 79: "[h]:mm:ss"},
+}
+
+_PIECE = re.compile(r'"[^"]*"?|\\.|[_*].|\[[^\]]*\]|general|standard|.', re.IGNORECASE | re.DOTALL)
+_ELAPSED = re.compile(r"\[(h+|m+|s+)\]", re.IGNORECASE)
+_CURRENCY = re.compile(r"[A-Z]{0,2}[$£¤¥₠-⃀฿]|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|DM|kr|zł|Kč|Ft)\b")
+
+
+class NumberFormat(NamedTuple):
+    """Read from the code's first section, which is the one for positive numbers."""
+
+    kind: Kind = Kind.NUMBER  # or DATE, TIME, DURATION
+    has_day: bool = False  # of a DATE: false for "mmm-yy"
+    has_time: bool = False
+    is_percent: bool = False
+    currency: str = ""  # as shown: "$", "€", "CHF"
+    decimals: int | None = None  # the most that are shown; None where the code does not fix them
+    zero_padding: int = 0  # 7 for "0000000"; 0 unless it pads to two digits or more
+    has_thousands: bool = False
+    thousands_scale: int = 0  # trailing commas: the number is shown divided by 1000 to this power
+    is_text: bool = False
+
+
+@lru_cache(maxsize=4096)
+def analyse_format(code: str) -> NumberFormat:
+    pieces = _PIECE.findall(code)
+    pieces = pieces[: pieces.index(";")] if ";" in pieces else pieces
+    symbols = "".join(piece for piece in pieces if len(piece) == 1).lower()
+    if any(_ELAPSED.fullmatch(piece) for piece in pieces):
+        return NumberFormat(Kind.DURATION, has_time=True)
+    return _calendar_format(symbols) or _numeric_format(symbols, _currency(pieces))
+
+
+def _calendar_format(symbols: str) -> NumberFormat | None:
+    # Only fractions of a second put digits in a date: "0.0 m" is a number with an unquoted unit.
+    if re.search("[0#?]", re.sub(r"s[.,]0+", "s", symbols)):
+        return None
+    letters = re.sub("am/pm|a/p", "h", symbols)
+    has_time = "h" in letters or "s" in letters
+    if "y" in letters or "d" in letters or "mmm" in letters or ("m" in letters and not has_time):
+        return NumberFormat(Kind.DATE, has_day="d" in letters, has_time=has_time)
+    return NumberFormat(Kind.TIME, has_time=True) if has_time else None
+
+
+def _numeric_format(symbols: str, currency: str) -> NumberFormat:
+    whole, _, fraction = symbols.partition(".")
+    is_fixed = bool(re.search("[0#?]", symbols)) and not re.search(r"e[+-]|[0#?]/", symbols)
+    zeros = whole.count("0") if is_fixed and not re.search("[#,]", whole) else 0
+    scale = re.search(r"[0#?](,+)[^0#?]*$", symbols)
+    return NumberFormat(
+        is_percent="%" in symbols,
+        currency=currency,
+        decimals=len(re.findall("[0#?]", fraction)) if is_fixed else None,
+        zero_padding=zeros if zeros > 1 else 0,
+        has_thousands=bool(re.search("[0#?],[0#?]", whole)),
+        thousands_scale=len(scale[1]) if scale else 0,
+        is_text=symbols.strip() == "@",
+    )
+
+
+def _currency(pieces: list[str]) -> str:
+    for piece in pieces:
+        if piece.startswith("[$") and (symbol := piece[2:-1].partition("-")[0].strip()):
+            return symbol
+    shown = "".join(piece.strip('"\\') for piece in pieces if piece[0] not in "[_*0#?")
+    found = _CURRENCY.search(shown)
+    return found[0] if found else ""

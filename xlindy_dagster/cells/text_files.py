@@ -1,0 +1,79 @@
+"""Telling text from binary data, and which encoding and kind of text it is."""
+
+import codecs
+import re
+import unicodedata
+
+from xlindy_dagster.cells.refusals import has_foreign_signature
+
+_HEAD_BYTES = 1 << 14
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1b]")
+_MARKUP = re.compile(r"<(\?xml|!doctype|!--|(html|head|body|table|meta|div|style|svg)[\s>]|[\w:]+\s+xmlns)", re.I)
+_JSON = re.compile(r'(\[\s*)?\{\s*"[^"\n]*"\s*:')
+_LEGACY_ENCODINGS = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "cp949", "big5"]
+
+
+def _unicode_encoding(content: bytes) -> str | None:
+    for mark, encoding in _MARKS.items():
+        if content.startswith(mark):
+            return encoding
+    head = content[:4096]
+    even, odd = head[::2].count(0), head[1::2].count(0)
+    if max(even, odd) > len(head) / 8 and min(even, odd) < max(even, odd) / 10:
+        return "utf-16-le" if odd > even else "utf-16-be"
+    return None
+
+
+def text_head(content: bytes) -> str:
+    """The start of a text file, good enough to tell its kind; empty if it is not text."""
+    if has_foreign_signature(content):
+        return ""
+    head = content[:_HEAD_BYTES].decode(_unicode_encoding(content) or "utf-8", "replace").rstrip("\0")
+    return "" if len(_CONTROL.findall(head)) > len(head) / 100 else head.lstrip()
+
+
+def is_markup(head: str) -> bool:
+    return bool(_MARKUP.match(head))
+
+
+def foreign_text_kind(content: bytes) -> str | None:
+    head = text_head(content)
+    if is_markup(head):
+        return "a web page with no table" if re.search("<html|<!doctype html", head, re.I) else "an XML document"
+    return "a JSON document" if _JSON.match(head) else None
+
+
+def decode_text(content: bytes, declared: str | None = None) -> str:
+    if encoding := _unicode_encoding(content):
+        return content.decode(encoding, "replace")
+    for encoding in filter(None, ["utf-8", declared]):
+        try:
+            return content.decode(encoding)
+        except (UnicodeError, LookupError):
+            continue
+    return content.decode(_legacy_encoding(content), "replace")
+
+
+def _legacy_encoding(content: bytes) -> str:
+    """Windows-1252 unless it reads as nonsense: detectors often mistake a few accents for another code page."""
+    sample = b"\n".join([line[:2000] for line in content[: 1 << 22].splitlines() if not line.isascii()][:500])
+    as_utf8, as_western = sample.decode("utf-8", "replace"), sample.decode("cp1252", "replace")
+    foreign = re.findall(r"[^\x00-\x7f]", as_utf8)
+    if foreign.count("\ufffd") < len(foreign) / 5:
+        return "utf-8"
+    in_runs = sum(len(run) for run in re.findall(r"[^\x00-\x7f\xa0…–—]{3,}", as_western))
+    in_words = re.findall(r"(?<=[A-Za-z])[^\x00-\x7f\xa0´](?=[a-z])", as_western)
+    symbols = sum(unicodedata.category(character)[0] in "SN" for character in in_words)
+    if in_runs < len(foreign) / 3 and symbols <= len(in_words) / 20:
+        return "cp1252"
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(sample, cp_isolation=_LEGACY_ENCODINGS).best()
+    return best.encoding if best else "cp1252"
