@@ -1,0 +1,126 @@
+"""The corrections folder: a TOML file a correction, whose name without `.toml` is its id."""
+
+import hashlib
+import os
+import re
+import tomllib
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING
+
+from xlindy_dagster.corrections.model import FORMAT_VERSION, Correction
+from xlindy_dagster.corrections.plain import from_plain, to_plain
+from xlindy_dagster.errors import XlindyError
+
+if TYPE_CHECKING:
+    from xlindy_dagster.pipeline import Corrector
+
+
+@dataclass(frozen=True)
+class Corrections:
+    """Every file of the folder, as it was when it was read."""
+
+    folder: Path
+    by_id: Mapping[str, Correction] = field(default_factory=dict)
+    errors: Mapping[str, str] = field(default_factory=dict)  # by id, for the files that cannot be used
+    digests: Mapping[str, str] = field(default_factory=dict)  # by id, for both
+
+    @cached_property
+    def _ids_by_path(self) -> dict[str | None, list[str]]:
+        ids: dict[str | None, list[str]] = {}
+        for correction_id, correction in self.by_id.items():
+            ids.setdefault(None if correction.scope == "family" else correction.path, []).append(correction_id)
+        return ids
+
+    def corrector(self, source: str, path: str) -> "Corrector | None":
+        """What corrects the sheets of this workbook, or None if nothing can."""
+        if not self.candidates(path):
+            return None
+        from xlindy_dagster.corrections.corrector import correct
+
+        return partial(correct, self, source, path)
+
+    def candidates(self, path: str) -> dict[str, Correction]:
+        """The corrections for a file of this path, and all those for families."""
+        ids = self._ids_by_path.get(path, []) + self._ids_by_path.get(None, [])
+        return {correction_id: self.by_id[correction_id] for correction_id in ids}
+
+    def is_from(self, correction: Correction, source: str, fingerprint: str) -> bool:
+        if correction.folder is None:
+            return correction.source == source
+        folder = os.path.normpath(self.folder / correction.folder)
+        # When the drop folder has moved away from the corrections, the same cells under the same path will do.
+        return folder == source or (correction.fingerprint == fingerprint and not Path(folder).is_dir())
+
+
+def load_corrections(folder: Path) -> Corrections:
+    by_id, errors, digests = {}, {}, {}
+    for file in sorted(folder.glob("[!.]*.toml")):
+        content = b""
+        try:
+            content = file.read_bytes()
+            by_id[file.stem] = _parse(content)
+        except OSError as error:
+            errors[file.stem] = f"The correction {file.name} cannot be read: {error.strerror}. It is not applied."
+        except (RecursionError, ValueError) as error:
+            errors[file.stem] = f"The correction {file.name} is not applied: {error}. Mend or delete the file."
+        digests[file.stem] = hashlib.sha256(content).hexdigest()
+    return Corrections(folder.resolve(), by_id, errors, digests)
+
+
+def _parse(content: bytes) -> Correction:
+    values = tomllib.loads(content.decode("utf-8-sig"))
+    version = values.pop("format_version", None)
+    if version != FORMAT_VERSION:
+        raise ValueError(f"its format_version is {version}, and this release reads {FORMAT_VERSION}")
+    return from_plain(Correction, values)
+
+
+def source_keys(folder: Path, source: str) -> tuple[str | None, str | None]:
+    """A correction's `source` and `folder`. A relative folder still holds when the checkout moves."""
+    if PurePath(source).is_absolute() and PurePath(source).drive == folder.drive:
+        return None, PurePath(os.path.relpath(source, folder)).as_posix()
+    return source, None
+
+
+def new_id(correction: Correction) -> str:
+    """Readable, safe as a file name on any system, and the same when the same sheet is corrected again."""
+    words = re.findall(r"[a-z0-9]+", f"{PurePath(correction.path).stem} {correction.sheet}".lower())
+    identity = [correction.source, correction.folder, correction.path, correction.sheet]
+    if correction.scope == "family":
+        identity.append(correction.fingerprint)
+    digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:8]
+    return "-".join(filter(None, [correction.scope, "-".join(words)[:48].strip("-"), digest]))
+
+
+def write_correction(folder: Path, correction_id: str, correction: Correction) -> None:
+    import tomli_w
+
+    text = tomli_w.dumps({"format_version": FORMAT_VERSION, **to_plain(correction)}, indent=2)
+    try:
+        write_atomically(folder / f"{correction_id}.toml", text.encode())
+    except OSError as error:
+        raise XlindyError(f"The correction cannot be saved in {folder}: {error.strerror}.") from error
+
+
+def write_atomically(file: Path, content: bytes) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = file.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        with unfinished.open("wb") as stream:
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        unfinished.replace(file)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def remove_correction(folder: Path, correction_id: str) -> None:
+    try:
+        (folder / f"{correction_id}.toml").unlink(missing_ok=True)
+    except OSError as error:
+        raise XlindyError(f"The correction {correction_id}.toml cannot be removed: {error.strerror}.") from error
