@@ -10,3 +10,9 @@ db_option = click.option(
 config_option = click.option(
     "--config", type=click.Path(dir_okay=False, path_type=Path), help="The settings file.  [default: xlindy.toml]"
 )
+wait_option = click.option(
+    "--wait",
+    type=click.FloatRange(min=0),
+    metavar="SECONDS",
+    help="How long to wait for a warehouse that another process holds.  [default: 30]",
+)

@@ -26,14 +26,15 @@ _POLL_SECONDS = 0.05
 
 
 @contextmanager
-def reading(db: Path, wait: float = 30.0) -> Iterator[Connection]:
+def reading(db: Path, wait: float = 30.0, or_blank: bool = False) -> Iterator[Connection]:
+    """`or_blank` accepts a DuckDB file that has no schema of ours yet."""
     if not db.exists():
         raise WarehouseError(f"There is no warehouse at {db}. Run `xlindy ingest` first, or name one with --db.")
     with _attached(db, "READ_ONLY", wait) as con:
         version = migrations.version_of(con, db)
-        if version == 0:
+        if version == 0 and not or_blank:
             raise WarehouseError(f"{db} is not an xlindy warehouse yet. Run `xlindy ingest` first.")
-        if version == migrations.current_version():
+        if version in (0, migrations.current_version()):
             yield con
             return
     with writing(db, wait) as con:

@@ -9,7 +9,8 @@ CREATE TABLE _workbooks (
     format VARCHAR, model VARCHAR, settings VARCHAR,
     arrival BIGINT NOT NULL,  -- the order in which workbooks first landed
     -- The file as it was at the last attempt.
-    location VARCHAR, size BIGINT, mtime_ns BIGINT, ctime_ns BIGINT, attempted_sha256 VARCHAR, attempted_recipe VARCHAR
+    root VARCHAR, location BLOB, size BIGINT, mtime_ns BIGINT, ctime_ns BIGINT, read_ns BIGINT,
+    attempted_sha256 VARCHAR, attempted_recipe VARCHAR
 );
 
 CREATE VIEW workbooks AS
@@ -152,8 +153,8 @@ CREATE TABLE _applied_corrections (sheet_id VARCHAR NOT NULL, correction_id VARC
 
 -- A name outlives its table, so that a table that comes back gets it again and no other table does.
 CREATE TABLE _table_names (
-    workbook_id VARCHAR NOT NULL, table_id VARCHAR NOT NULL, name VARCHAR NOT NULL, headers VARCHAR NOT NULL,
-    has_view BOOLEAN NOT NULL
+    workbook_id VARCHAR NOT NULL, table_id VARCHAR NOT NULL, name VARCHAR NOT NULL, has_view BOOLEAN NOT NULL,
+    sheet VARCHAR NOT NULL, title VARCHAR, headers VARCHAR NOT NULL
 );
 
 -- Every cell of every table, with where it came from.

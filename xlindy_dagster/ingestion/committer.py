@@ -1,0 +1,119 @@
+"""Getting landings into the warehouse in order, by way of the disk when it is locked or full."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+
+import duckdb
+
+from xlindy_dagster.errors import WarehouseBusyError, WarehouseError
+from xlindy_dagster.ingestion.jobs import Outcome, State
+from xlindy_dagster.ingestion.known import write_note
+from xlindy_dagster.ingestion.waiting import load_batch, save_batch, waiting_batches
+from xlindy_dagster.settings import MIB, Settings
+from xlindy_dagster.warehouse.commit import commit
+from xlindy_dagster.warehouse.connection import Connection, writing
+from xlindy_dagster.warehouse.landing import Landing
+from xlindy_dagster.warehouse.published_copy import publish_copy
+
+_BATCH_BYTES = 192 * MIB
+_BATCH_SECONDS = 30.0
+_BRIEF_WAIT = 0.5  # long enough for a passing query
+_DISK_ERRORS = (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException)
+
+
+class Committer:
+    def __init__(self, settings: Settings, on_wait: Callable[[str], None] | None = None) -> None:
+        self._settings, self._on_wait = settings, on_wait
+        self._batch: list[Landing] = []
+        self._batch_bytes, self._batch_started = 0, time.monotonic()
+        self.obstacle = ""
+        self.outcomes: dict[str, Outcome] = {}
+
+    def add(self, landing: Landing) -> None:
+        self._batch.append(landing)
+        self._batch_bytes += landing.byte_count
+        is_due = time.monotonic() - self._batch_started > _BATCH_SECONDS
+        if is_due or self._batch_bytes > _BATCH_BYTES or len(self._batch) >= self._settings.batch_size:
+            self._flush()
+
+    def finish(self, wait: float) -> None:
+        """Commit what is left and whatever waits on disk, giving a holder of the warehouse `wait` seconds."""
+        self._flush()
+        if waiting_batches(self._settings):
+            is_through = not self.obstacle and self._try_commit([], min(wait, _BRIEF_WAIT))
+            if not is_through and wait > 0:
+                if self._on_wait:
+                    self._on_wait(self.obstacle)
+                self._try_commit([], wait)
+        for path in waiting_batches(self._settings):
+            for landing in load_batch(path, with_rows=False):
+                self._record(
+                    landing, "waiting", f"{self.obstacle} The batch waits on disk and lands with the next run."
+                )
+
+    def _flush(self) -> None:
+        batch, self._batch, self._batch_bytes = self._batch, [], 0
+        if batch and not self._try_commit(batch, min(self._settings.wait, _BRIEF_WAIT)):
+            try:
+                save_batch(batch, self._settings)
+            except OSError as error:
+                raise WarehouseError(
+                    f"{self.obstacle} The batch cannot be kept in {self._settings.state_folder} either: "
+                    f"{error.strerror}. Nothing is lost: the next run reads its files again."
+                ) from error
+        self._batch_started = time.monotonic()
+
+    def _try_commit(self, batch: Sequence[Landing], wait: float) -> bool:
+        settings = self._settings
+        try:
+            with writing(settings.db, wait) as con:
+                # Listed under the lock, so that no two processes commit the same batch.
+                for path in waiting_batches(settings):
+                    self._commit(con, load_batch(path))
+                    path.unlink(missing_ok=True)
+                self._commit(con, batch)
+                write_note(con, settings)
+        except WarehouseBusyError as error:
+            self.obstacle = str(error)
+            return False
+        except _DISK_ERRORS as error:
+            self.obstacle = f"The warehouse {settings.db} cannot be written: {error}."
+            return False
+        self.obstacle = ""
+        with suppress(WarehouseBusyError):  # the next run publishes it
+            publish_copy(settings)
+        return True
+
+    def _commit(self, con: Connection, landings: Sequence[Landing]) -> None:
+        if not landings:
+            return
+        try:
+            replaced = commit(con, landings, self._settings)
+        except _DISK_ERRORS:
+            raise
+        except Exception as error:
+            for part in _narrowed(landings, error):
+                self._commit(con, part)
+            return
+        for landing in landings:
+            state: State = "failed" if landing.error else "ingested" if landing.workbook_id in replaced else "unchanged"
+            self._record(landing, state, landing.error)
+
+    def _record(self, landing: Landing, state: State, error: str | None) -> None:
+        stage = "regions" if landing.stage == "corrections" else landing.stage
+        count = len(landing.rows.get("extracted_tables", ())) if state == "ingested" else 0
+        outcome = Outcome(landing.workbook_id, landing.source, landing.path, state, error, count, stage)
+        self.outcomes[landing.workbook_id] = outcome
+
+
+def _narrowed(landings: Sequence[Landing], error: Exception) -> Iterator[Sequence[Landing]]:
+    """Halve a batch that cannot be stored until the workbook to blame fails alone."""
+    if len(landings) > 1:
+        yield landings[: len(landings) // 2]
+        yield landings[len(landings) // 2 :]
+        return
+    landing = landings[0]
+    if landing.error:
+        raise WarehouseError(f"The warehouse takes no rows: {error}") from error
+    yield [landing.crashed(f"could not be stored ({type(error).__name__}: {error}).")]

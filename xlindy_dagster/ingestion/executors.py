@@ -1,0 +1,46 @@
+"""The one interface through which workbooks fan out."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+from xlindy_dagster.settings import MIB, Settings
+
+if TYPE_CHECKING:
+    from xlindy_dagster.ingestion.work import Context, Task
+    from xlindy_dagster.warehouse.landing import Landing
+
+Pending = TypeVar("Pending")
+_TASKS_AHEAD = 100  # a worker; enough to keep busy while a batch is committed
+_BYTES_AHEAD = 16 * MIB
+
+
+class Executor(Protocol):
+    def run(self, context: "Context", tasks: Iterable["Task"]) -> Iterator["Landing"]:
+        """`work.process` of each task, in the tasks' order. One that breaks a limit gives `task.landing.crashed(...)`."""
+
+
+def make_executor(settings: Settings, task_count: int) -> Executor:
+    if settings.dask_address:
+        from xlindy_dagster.ingestion.dask_executor import DaskExecutor
+
+        return DaskExecutor(settings.dask_address, settings.limits)
+    from xlindy_dagster.ingestion.local_executor import LocalExecutor, core_count
+
+    return LocalExecutor(max(min(settings.workers or core_count(), task_count), 1), settings.limits)
+
+
+def submitted_ahead(
+    tasks: Iterable["Task"], submit: Callable[["Task"], Pending], workers: int
+) -> Iterator[tuple["Task", Pending]]:
+    """Each task with what `submit` gave for it, in order, while later ones are under way but memory stays flat."""
+    under_way: deque[tuple[Task, Pending]] = deque()
+    weight = 0
+    for task in tasks:
+        under_way.append((task, submit(task)))
+        weight += task.weight
+        while len(under_way) > workers and (weight > _BYTES_AHEAD or len(under_way) > _TASKS_AHEAD * workers):
+            weight -= under_way[0][0].weight
+            yield under_way.popleft()
+    while under_way:
+        yield under_way.popleft()

@@ -1,0 +1,115 @@
+"""The workbooks that the warehouse knows, also while someone else holds it."""
+
+import json
+import os
+from contextlib import suppress
+from typing import NamedTuple
+
+from xlindy_dagster.errors import WarehouseBusyError
+from xlindy_dagster.files import replacing
+from xlindy_dagster.ingestion.jobs import Job, Stamp
+from xlindy_dagster.ingestion.waiting import load_batch, waiting_batches
+from xlindy_dagster.settings import Settings
+from xlindy_dagster.warehouse import migrations
+from xlindy_dagster.warehouse.connection import Connection, reading, writing
+
+_NOTE_VERSION = 1
+_BRIEF_WAIT = 1.0
+
+
+class Known(NamedTuple):
+    """A workbook's last attempt."""
+
+    workbook_id: str
+    source: str
+    path: str
+    root: str
+    location: str
+    size: int
+    mtime_ns: int
+    ctime_ns: int
+    status: str  # ingested, failed, or waiting for a batch on disk
+    error: str | None
+    attempted_sha256: str | None
+    attempted_recipe: str
+
+    @property
+    def stamp(self) -> Stamp:
+        return Stamp(self.size, self.mtime_ns, self.ctime_ns)
+
+    @property
+    def job(self) -> Job:
+        return Job(self.workbook_id, self.source, self.path, self.root, self.location, self.stamp)
+
+
+def known_workbooks(settings: Settings) -> dict[str, Known]:
+    """By id, in order of arrival."""
+    # Batches first: one that is committed between the two looks is then seen twice, and not missed.
+    landings = [landing for path in waiting_batches(settings) for landing in load_batch(path, with_rows=False)]
+    known = {workbook.workbook_id: workbook for workbook in _committed(settings)}
+    for x in landings:
+        if x.file:
+            known[x.workbook_id] = Known(
+                x.workbook_id, x.source, x.path, **x.file, status="waiting", error=x.error, attempted_sha256=x.sha256
+            )
+    return known
+
+
+def _committed(settings: Settings) -> list[Known]:
+    if not settings.db.exists():
+        return []
+    try:
+        return _from_warehouse(settings, min(settings.wait, _BRIEF_WAIT))
+    except WarehouseBusyError:
+        note = _read_note(settings)
+    if note is not None:
+        return note
+    try:  # there is no note beside a warehouse copied from elsewhere
+        return _from_warehouse(settings, settings.wait)
+    except WarehouseBusyError:
+        return []
+
+
+def _from_warehouse(settings: Settings, wait: float) -> list[Known]:
+    with reading(settings.db, wait, or_blank=True) as con:
+        return _query(con) if migrations.version_of(con, settings.db) else []
+
+
+def _query(con: Connection) -> list[Known]:
+    rows = con.execute(f"SELECT {', '.join(Known._fields)} FROM _workbooks ORDER BY arrival").fetchall()
+    return [Known._make((*row[:4], os.fsdecode(row[4]), *row[5:])) for row in rows]
+
+
+def write_note(con: Connection, settings: Settings) -> None:
+    """Leave beside the warehouse what `known_workbooks` needs when it is locked."""
+    with suppress(OSError), replacing(settings.state_folder / "known.json") as unfinished:
+        unfinished.write_text(json.dumps({"format_version": _NOTE_VERSION, "workbooks": _query(con)}))
+
+
+def _read_note(settings: Settings) -> list[Known] | None:
+    try:
+        note = json.loads((settings.state_folder / "known.json").read_text())
+    except (OSError, ValueError):
+        return None
+    return [Known(*row) for row in note["workbooks"]] if note["format_version"] == _NOTE_VERSION else None
+
+
+def remember_stamps(jobs: list[Job], settings: Settings) -> None:
+    """Record that files were only touched, so that they are not hashed again. It can wait if the warehouse is busy."""
+    with suppress(WarehouseBusyError), writing(settings.db, 0) as con:
+        con.execute(
+            """
+            UPDATE _workbooks w SET mtime_ns = t.mtime_ns, ctime_ns = t.ctime_ns, root = t.root, location = t.location
+            FROM (SELECT unnest(?) AS id, unnest(?) AS mtime_ns, unnest(?) AS ctime_ns, unnest(?) AS root,
+                unnest(?) AS location) t
+            WHERE w.workbook_id = t.id
+            """,
+            [
+                [job.workbook_id for job in jobs],
+                [job.stamp.mtime_ns for job in jobs],
+                [job.stamp.ctime_ns for job in jobs],
+                [job.root for job in jobs],
+                [os.fsencode(job.location) for job in jobs],
+            ],
+        )
+        write_note(con, settings)

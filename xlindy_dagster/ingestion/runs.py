@@ -1,0 +1,153 @@
+"""Whole runs. The CLI, the Dagster assets and the review page all go through these."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from xlindy_dagster.corrections import load_corrections
+from xlindy_dagster.errors import UsageError, WarehouseBusyError
+from xlindy_dagster.ingestion.changes import Changes, find_changes
+from xlindy_dagster.ingestion.committer import Committer
+from xlindy_dagster.ingestion.executors import make_executor
+from xlindy_dagster.ingestion.jobs import FILE_STAGES, STAGES, Job, Outcome, State
+from xlindy_dagster.ingestion.known import known_workbooks
+from xlindy_dagster.ingestion.recipe import recipe
+from xlindy_dagster.ingestion.tasks import FileUnavailableError, task_from_file, tasks_from_warehouse
+from xlindy_dagster.ingestion.work import Context, Task, pipeline_for
+from xlindy_dagster.learning.model import Model
+from xlindy_dagster.settings import Settings
+from xlindy_dagster.warehouse.connection import reading, transaction, writing
+from xlindy_dagster.warehouse.correction_rows import changed_corrections, record_corrections, stale_workbooks
+from xlindy_dagster.warehouse.published_copy import publish_copy
+
+
+@dataclass
+class Progress:
+    on_start: Callable[[int], object] = lambda count: None  # with the number of workbooks to work on
+    on_workbook: Callable[[], object] = lambda: None
+    on_wait: Callable[[str], None] = lambda obstacle: None
+
+
+def ingest(paths: Sequence[Path], settings: Settings, progress: Progress | None = None) -> list[Outcome]:
+    """Land what is new or changed under these paths. An outcome for every file, and for other work that was due."""
+    context = _context(settings)
+    changes = _settled_changes(paths, settings)
+    outcomes = {job.workbook_id: _as_known(job, changes) for job in changes.unchanged}
+    for job in changes.unsettled:
+        outcomes[job.workbook_id] = _waiting(job, f"{job.path} is still being written. It lands once it is stable.")
+    outcomes |= {outcome.workbook_id: outcome for outcome in _run_files(changes.jobs, context, False, progress)}
+    with suppress(WarehouseBusyError):  # corrections are safe in their files, and the next run applies them
+        if not settings.db.exists():
+            with writing(settings.db, settings.wait):
+                pass
+        if not any(outcome.state == "waiting" for outcome in outcomes.values()):
+            for outcome in apply_corrections(settings):
+                if outcome.workbook_id not in outcomes or outcomes[outcome.workbook_id].state != "failed":
+                    outcomes[outcome.workbook_id] = outcome
+            publish_copy(settings)
+    return list(outcomes.values())
+
+
+def run_jobs(
+    jobs: Sequence[Job], settings: Settings, progress: Progress | None = None, force: bool = False
+) -> list[Outcome]:
+    """Every stage for these files. The outcomes include those of earlier batches that were waiting.
+
+    Bytes that have landed already with these settings are `unchanged`, unless `force` is set.
+    """
+    return _run_files(jobs, _context(settings), force, progress)
+
+
+def rerun(workbook_ids: Sequence[str], stage: str, settings: Settings) -> list[Outcome]:
+    """A stage and all that follow it, in one commit. From `cell_features` on, the files are not needed."""
+    if stage not in STAGES:
+        raise UsageError(f"There is no stage {stage!r}. The stages are {', '.join(STAGES)}.")
+    if stage not in FILE_STAGES:
+        return _run(tasks_from_warehouse(workbook_ids, stage, settings), len(workbook_ids), _context(settings))
+    known = known_workbooks(settings)
+    unknown = [
+        Outcome(i, "", i, "failed", f"The warehouse has no workbook {i}.") for i in workbook_ids if i not in known
+    ]
+    return run_jobs([known[i].job for i in workbook_ids if i in known], settings, force=True) + unknown
+
+
+def commit_waiting(settings: Settings) -> list[Outcome]:
+    """Commit the batches that wait on disk, if the warehouse is free now."""
+    committer = Committer(settings)
+    committer.finish(0)
+    with suppress(WarehouseBusyError):
+        publish_copy(settings)
+    return list(committer.outcomes.values())
+
+
+def apply_corrections(settings: Settings) -> list[Outcome]:
+    """Run again, from stored labels, the workbooks that a new, changed or removed correction bears on."""
+    if not settings.db.exists():
+        return []
+    corrections = load_corrections(settings.corrections_folder)
+    with reading(settings.db, settings.wait) as con:
+        if not changed_corrections(con, corrections):
+            return []
+        stale = stale_workbooks(con, corrections)
+    outcomes = []
+    if stale:
+        context = Context(settings, Model.load(settings.model), corrections)
+        outcomes = _run(tasks_from_warehouse(stale, "corrections", settings), len(stale), context)
+    if all(outcome.state != "waiting" for outcome in outcomes):
+        with writing(settings.db, settings.wait) as con, transaction(con):
+            record_corrections(con, corrections)
+        publish_copy(settings)
+    return outcomes
+
+
+def _context(settings: Settings) -> Context:
+    context = Context(settings, Model.load(settings.model), load_corrections(settings.corrections_folder))
+    pipeline_for(settings, context.model)  # a wrong name fails the call and not each workbook
+    return context
+
+
+def _settled_changes(paths: Sequence[Path], settings: Settings) -> Changes:
+    """A file copied in just now gets the time to prove stable."""
+    deadline = time.monotonic() + 1.5 * settings.settle_seconds
+    while (changes := find_changes(paths, settings, refresh=True)).unsettled and time.monotonic() < deadline:
+        time.sleep(settings.settle_seconds / 8)
+    return changes
+
+
+def _as_known(job: Job, changes: Changes) -> Outcome:
+    known = changes.known[job.workbook_id]
+    return Outcome(job.workbook_id, job.source, job.path, "failed" if known.error else "unchanged", known.error)
+
+
+def _waiting(job: Job, reason: str) -> Outcome:
+    return Outcome(job.workbook_id, job.source, job.path, "waiting", reason)
+
+
+def _run_files(jobs: Sequence[Job], context: Context, force: bool, progress: Progress | None) -> list[Outcome]:
+    current = recipe(context.settings, context.model)
+    unavailable = []
+
+    def tasks() -> Iterator[Task]:
+        for job in {job.workbook_id: job for job in jobs}.values():
+            try:
+                yield task_from_file(job, context.settings, current, force)
+            except FileUnavailableError as error:
+                state: State = "waiting" if Path(job.location).is_file() else "failed"
+                unavailable.append(Outcome(job.workbook_id, job.source, job.path, state, str(error)))
+
+    return _run(tasks(), len(jobs), context, progress) + unavailable
+
+
+def _run(tasks: Iterable[Task], count: int, context: Context, progress: Progress | None = None) -> list[Outcome]:
+    settings, progress = context.settings, progress or Progress()
+    committer = Committer(settings, progress.on_wait)
+    if count:
+        for number, landing in enumerate(make_executor(settings, count).run(context, tasks)):
+            if number == 0:  # not before: a progress bar's thread would keep the workers from being forked
+                progress.on_start(count)
+            committer.add(landing)
+            progress.on_workbook()
+    committer.finish(settings.wait)
+    return list(committer.outcomes.values())

@@ -1,0 +1,53 @@
+"""Batches that wait on disk for the warehouse: a zip each, of a JSON index and Arrow streams."""
+
+import json
+import time
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from xlindy_dagster.errors import WarehouseError
+from xlindy_dagster.files import replacing
+from xlindy_dagster.settings import Settings
+from xlindy_dagster.warehouse.landing import Landing
+
+FORMAT_VERSION = 1
+
+
+def waiting_batches(settings: Settings) -> list[Path]:
+    """Oldest first."""
+    return sorted((settings.state_folder / "waiting").glob("*.batch"))
+
+
+def save_batch(landings: Sequence[Landing], settings: Settings) -> Path:
+    path = settings.state_folder / "waiting" / f"{time.time_ns():020}-{landings[0].workbook_id}.batch"
+    with replacing(path) as unfinished, zipfile.ZipFile(unfinished, "w") as archive:
+        index = [vars(landing) | {"rows": {}, "tables": list(landing.tables)} for landing in landings]
+        archive.writestr("index.json", json.dumps({"format_version": FORMAT_VERSION, "landings": index}))
+        for number, landing in enumerate(landings):
+            archive.writestr(f"{number}/rows.json", json.dumps(landing.rows))
+            for name, table in landing.tables.items():
+                sink = pa.BufferOutputStream()
+                with pa.ipc.new_stream(sink, table.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as out:
+                    out.write_table(table)
+                archive.writestr(f"{number}/{name}.arrow", memoryview(sink.getvalue()).cast("B"))
+    return path
+
+
+def load_batch(path: Path, with_rows: bool = True) -> list[Landing]:
+    """Empty for a batch that is gone or torn. Its files are still in their folder, and are found as changed."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            index = json.loads(archive.read("index.json"))
+            if index["format_version"] > FORMAT_VERSION:
+                raise WarehouseError(f"The waiting batch {path} comes from a newer release. Upgrade xlindy.")
+            landings = [Landing(**entry | {"tables": {}}) for entry in index["landings"]]
+            for number, landing in enumerate(landings if with_rows else ()):
+                landing.rows = json.loads(archive.read(f"{number}/rows.json"))
+                for name in index["landings"][number]["tables"]:
+                    landing.tables[name] = pa.ipc.open_stream(archive.read(f"{number}/{name}.arrow")).read_all()
+            return landings
+    except (FileNotFoundError, zipfile.BadZipFile):
+        return []

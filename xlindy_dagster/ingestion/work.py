@@ -1,0 +1,87 @@
+"""What a worker does with one workbook. It touches neither the disk nor the warehouse, so it can run anywhere."""
+
+from dataclasses import dataclass, field, replace
+
+from xlindy_dagster import ids
+from xlindy_dagster.cells import read_workbook
+from xlindy_dagster.corrections import Corrections
+from xlindy_dagster.errors import UnreadableFileError, XlindyError
+from xlindy_dagster.ingestion.recipe import recorded_settings
+from xlindy_dagster.learning.model import Model
+from xlindy_dagster.pipeline import Pipeline
+from xlindy_dagster.settings import Settings
+from xlindy_dagster.sheet import Sheet
+from xlindy_dagster.stage_results import CellLabels
+from xlindy_dagster.warehouse.landing import Landing
+from xlindy_dagster.warehouse.rows import RowWriter
+
+
+@dataclass(eq=False)
+class Context:
+    """What all the tasks of a run share."""
+
+    settings: Settings
+    model: Model
+    corrections: Corrections
+
+
+@dataclass(eq=False)
+class Task:
+    """A workbook with all its input: the file's bytes, or stored sheets and perhaps their stored labels."""
+
+    landing: Landing  # without rows; with an error already if the input could not be had
+    content: bytes | None = None
+    sheets: list[tuple[Sheet, CellLabels | None]] = field(default_factory=list)
+    settings: Settings | None = None  # in place of the context's
+
+    @property
+    def weight(self) -> int:
+        """Roughly the bytes of its file, to bound how much work is under way."""
+        return len(self.content or b"") + 8 * sum(len(sheet) for sheet, _ in self.sheets)
+
+
+_pipelines: dict[tuple[str, str], Pipeline] = {}
+
+
+def pipeline_for(settings: Settings, model: Model) -> Pipeline:
+    """Kept for the life of the process, since loading the model costs more than a small workbook."""
+    key = repr(settings), model.fingerprint
+    if key not in _pipelines:
+        if len(_pipelines) >= 4:
+            _pipelines.clear()
+        _pipelines[key] = Pipeline(settings, model)
+    return _pipelines[key]
+
+
+def process(context: Context, task: Task) -> Landing:
+    """Never raises: whatever goes wrong becomes the landing's error."""
+    if task.landing.error:
+        return task.landing
+    try:
+        return _analyse(context, task)
+    except UnreadableFileError as error:
+        return task.landing.failed(str(error))
+    except XlindyError as error:
+        return task.landing.crashed(f"could not be processed. {error}")
+    except MemoryError:
+        return task.landing.crashed("needs more memory than this machine can give.")
+    except Exception as error:
+        return task.landing.crashed(f"met a fault in xlindy or a plug-in ({type(error).__name__}: {error}).")
+
+
+def _analyse(context: Context, task: Task) -> Landing:
+    settings = task.settings or context.settings
+    pipeline = pipeline_for(settings, context.model)
+    landing = replace(task.landing, settings=recorded_settings(settings))
+    landing.model = landing.model or context.model.fingerprint
+    sheets = task.sheets
+    if task.content is not None:
+        workbook = read_workbook(task.content, settings.limits)
+        landing.format, sheets = workbook.format, [(sheet, None) for sheet in workbook.sheets]
+    corrector = context.corrections.corrector(landing.source, landing.path)
+    writer = RowWriter(landing)
+    sheet_ids = ids.sheet_ids(landing.workbook_id, [sheet.name for sheet, _ in sheets])
+    for sheet_id, (sheet, labels) in zip(sheet_ids, sheets, strict=True):
+        writer.add_sheet(sheet_id, pipeline.analyse(sheet, labels, corrector))
+    writer.finish()
+    return landing

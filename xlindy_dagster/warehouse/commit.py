@@ -1,0 +1,127 @@
+"""Replacing and forgetting workbooks, a batch in one transaction."""
+
+import os
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from xlindy_dagster.settings import Settings
+from xlindy_dagster.warehouse.connection import Connection, transaction
+from xlindy_dagster.warehouse.family_update import update_families
+from xlindy_dagster.warehouse.inserts import insert_landings, insert_rows
+from xlindy_dagster.warehouse.landing import Landing, Row
+from xlindy_dagster.warehouse.table_relations import create_relations, drop_views
+
+_OF_WORKBOOKS = "workbook_id IN (SELECT unnest(?))"
+_READ_FROM_FILE = ("_cells", "_sheet_looks")
+_BY_SHEET = (
+    "_sheet_layouts",
+    "_cell_labels",
+    "_regions",
+    "_region_edges",
+    "extracted_tables",
+    "context",
+    "footnotes",
+    "_applied_corrections",
+)
+_BY_TABLE = ("table_columns", "_records", "_value_cells", "total_checks")
+
+
+def commit(con: Connection, landings: Sequence[Landing], settings: Settings) -> set[str]:
+    """Commit landings of distinct workbooks. Returns the ids of those whose rows were replaced."""
+    with transaction(con):
+        ids = [landing.workbook_id for landing in landings]
+        stored = con.execute(f"FROM _workbooks WHERE {_OF_WORKBOOKS}", [ids])
+        names = [column[0] for column in stored.description]
+        before = {row[0]: dict(zip(names, row, strict=True)) for row in stored.fetchall()}
+        current = [landing for landing in landings if _is_current(landing, before.get(landing.workbook_id))]
+        replacing = [x for x in current if x.error is None and not _has_landed(x, before.get(x.workbook_id))]
+        _record_attempts(con, current, replacing, before)
+        if replacing:
+            known = [landing for landing in replacing if landing.workbook_id in before]
+            _delete_results(con, [landing.workbook_id for landing in known], _stale_upstream(known))
+            create_relations(con, replacing, settings.max_views)
+            insert_landings(con, replacing)
+            update_families(con, [landing.workbook_id for landing in replacing], settings)
+    return {landing.workbook_id for landing in replacing}
+
+
+def forget(con: Connection, workbook_ids: Sequence[str], settings: Settings) -> None:
+    ids = list(workbook_ids)
+    with transaction(con):
+        _delete_results(con, ids, dict.fromkeys((*_READ_FROM_FILE, "cell_features"), ids))
+        for relation in "_workbooks", "workbook_history", "_table_names":
+            con.execute(f"DELETE FROM {relation} WHERE {_OF_WORKBOOKS}", [ids])
+        update_families(con, ids, settings)
+
+
+def _is_current(landing: Landing, before: Row | None) -> bool:
+    """False for a landing that another process has overtaken."""
+    if landing.file:  # a stamp in the future is a clock that was set back
+        return before is None or landing.read_ns >= before["read_ns"] or before["read_ns"] > time.time_ns()
+    return landing.error is None and before is not None and before["sha256"] == landing.sha256
+
+
+def _has_landed(landing: Landing, before: Row | None) -> bool:
+    """True when a rival process has committed the same bytes with the same recipe."""
+    if landing.is_forced or not landing.file or before is None or before["status"] != "ingested":
+        return False
+    return bool(before["sha256"] == landing.sha256 and before["attempted_recipe"] == landing.file["attempted_recipe"])
+
+
+def _record_attempts(
+    con: Connection, landings: Sequence[Landing], replacing: Sequence[Landing], before: dict[str, Row]
+) -> None:
+    now = datetime.now(UTC).replace(tzinfo=None)
+    arrival = con.execute("SELECT coalesce(max(arrival), 0) FROM _workbooks").fetchall()[0][0]
+    versions = dict(
+        con.execute(
+            f"SELECT workbook_id, max(version) FROM workbook_history WHERE {_OF_WORKBOOKS} GROUP BY 1", [list(before)]
+        ).fetchall()
+    )
+    replaced = set(replacing)
+    workbooks, history = [], []
+    for landing in landings:
+        old = before.get(landing.workbook_id, {})
+        row = dict.fromkeys(("sha256", "format", "model", "settings")) | old
+        if not old:
+            arrival += 1
+            row |= {"workbook_id": landing.workbook_id, "source": landing.source, "path": landing.path}
+            row["arrival"] = arrival
+        if landing in replaced:
+            row |= {"sha256": landing.sha256, "model": landing.model, "settings": landing.settings, "ingested_at": now}
+            row["format"] = landing.format or row["format"]
+        if landing.file:
+            attempt = {"status": "failed" if landing.error else "ingested", "error": landing.error}
+            row |= landing.file | attempt | {"attempted_sha256": landing.sha256, "read_ns": landing.read_ns}
+            row["location"] = os.fsencode(landing.file["location"])
+            row.setdefault("ingested_at", now)
+            if (old.get("attempted_sha256"), old.get("status")) != (landing.sha256, attempt["status"]):
+                version = {"workbook_id": landing.workbook_id, "version": versions.get(landing.workbook_id, 0) + 1}
+                history.append(version | attempt | {"sha256": landing.sha256, "size": row["size"], "ingested_at": now})
+        workbooks.append(row)
+    if before:
+        con.execute(f"DELETE FROM _workbooks WHERE {_OF_WORKBOOKS}", [[landing.workbook_id for landing in landings]])
+    insert_rows(con, "_workbooks", workbooks)
+    insert_rows(con, "workbook_history", history)
+
+
+def _stale_upstream(landings: Sequence[Landing]) -> dict[str, list[str]]:
+    """For each relation that a late stage leaves alone, the workbooks that do replace it."""
+    stale = dict.fromkeys(_READ_FROM_FILE, [landing.workbook_id for landing in landings if landing.file])
+    return stale | {"cell_features": [x.workbook_id for x in landings if x.file or x.feature_names]}
+
+
+def _delete_results(con: Connection, workbook_ids: list[str], upstream: dict[str, list[str]]) -> None:
+    if not workbook_ids:
+        return
+    drop_views(con, workbook_ids)
+    sheets = f"SELECT sheet_id FROM sheets WHERE {_OF_WORKBOOKS}"
+    tables = f"SELECT table_id FROM extracted_tables WHERE sheet_id IN ({sheets})"
+    for relation in _BY_TABLE:
+        con.execute(f"DELETE FROM {relation} WHERE table_id IN ({tables})", [workbook_ids])
+    for relation, ids in (dict.fromkeys(_BY_SHEET, workbook_ids) | upstream).items():
+        if ids:
+            con.execute(f"DELETE FROM {relation} WHERE sheet_id IN ({sheets})", [ids])
+    for relation in "sheets", "_problems":
+        con.execute(f"DELETE FROM {relation} WHERE {_OF_WORKBOOKS}", [workbook_ids])

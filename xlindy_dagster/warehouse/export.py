@@ -1,0 +1,65 @@
+"""Query results as CSV and JSON, with exact numbers."""
+
+import csv
+import io
+import json
+import math
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import IO, Any
+
+import pyarrow as pa
+
+from xlindy_dagster.cell_text import spell
+from xlindy_dagster.sheet import Kind
+
+_FORMULA_START = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
+_PLAIN_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
+
+
+def write_csv(table: pa.Table, file: IO[bytes]) -> None:
+    """UTF-8. Text that a spreadsheet would take for a formula gets an apostrophe in front."""
+    text = io.TextIOWrapper(file, "utf-8", newline="", write_through=True)
+    writer = csv.writer(text)
+    writer.writerow(map(_csv_field, table.column_names))
+    writer.writerows(map(_csv_field, row) for row in _rows(table))
+    text.detach()
+
+
+def write_json(table: pa.Table, file: IO[bytes]) -> None:
+    """An array with an object a row."""
+    keys = [json.dumps(name, ensure_ascii=False) for name in table.column_names]
+    file.write(b"[")
+    for number, row in enumerate(_rows(table)):
+        fields = ", ".join(f"{key}: {_json_field(value)}" for key, value in zip(keys, row, strict=True))
+        file.write(f"{',' * (number > 0)}\n{{{fields}}}".encode())
+    file.write(b"\n]\n")
+
+
+def _rows(table: pa.Table) -> Iterator[tuple[Any, ...]]:
+    for batch in table.to_batches(max_chunksize=10_000):
+        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, pa.MonthDayNano):
+        clock = spell(Kind.DURATION, value.days + value.nanoseconds / 86_400e9)
+        return f"{value.months} months {clock}" if value.months else clock
+    return format(value, "f") if isinstance(value, Decimal) else str(value)
+
+
+def _csv_field(value: Any) -> str:
+    if isinstance(value, str):
+        return f"'{value}" if _FORMULA_START.match(value) and not _PLAIN_NUMBER.fullmatch(value) else value
+    if isinstance(value, bool | list | dict):
+        return _json_field(value)
+    return "" if value is None else _as_text(value)
+
+
+def _json_field(value: Any) -> str:
+    if isinstance(value, Decimal):
+        return _as_text(value)
+    if isinstance(value, pa.MonthDayNano) or (isinstance(value, float) and not math.isfinite(value)):
+        value = _as_text(value)
+    return json.dumps(value, ensure_ascii=False, default=_as_text)

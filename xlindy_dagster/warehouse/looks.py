@@ -1,0 +1,52 @@
+"""All of a sheet but its cells, to and from the JSON in `_sheet_looks`."""
+
+import json
+from dataclasses import astuple
+from typing import Any
+
+import numpy as np
+
+from xlindy_dagster.geometry import Box
+from xlindy_dagster.problems import Problem
+from xlindy_dagster.sheet import Sheet, Style, TableObject
+
+_PLAIN = ("frozen_rows", "frozen_cols", "is_right_to_left")
+_LINE_SETS = ("hidden_rows", "hidden_cols")
+_BY_LINE = ("row_heights", "col_widths", "row_outline_levels")
+
+
+def used_styles(sheet: Sheet) -> tuple[list[Style], Any]:
+    """The styles that the cells have, and each cell's index among them."""
+    is_used = np.bincount(sheet.style_ids, minlength=1) > 0
+    return [sheet.styles[i] for i in np.flatnonzero(is_used).tolist()], (np.cumsum(is_used) - 1)[sheet.style_ids]
+
+
+def looks_to_json(sheet: Sheet, styles: list[Style]) -> str:
+    defaults = Style._field_defaults
+    looks = {
+        "styles": [{k: v for k, v in zip(Style._fields, s, strict=True) if v != defaults[k]} for s in styles],
+        "merges": sheet.merges,
+        "table_objects": sheet.table_objects,
+        "superscript_tails": {sheet.strings[i]: length for i, length in sheet.superscript_tails.items()},
+        "problems": [astuple(problem) for problem in sheet.problems],
+        **{name: getattr(sheet, name) for name in _PLAIN},
+        **{name: getattr(sheet, name).tolist() for name in _LINE_SETS},
+        **{name: [list(getattr(sheet, name)), list(getattr(sheet, name).values())] for name in _BY_LINE},
+    }
+    return json.dumps(looks, separators=(",", ":"), default=lambda scalar: scalar.item())
+
+
+def looks_from_json(text: str, strings: list[str]) -> dict[str, Any]:
+    """Keyword arguments for `Sheet`."""
+    looks = json.loads(text)
+    tails = looks["superscript_tails"]
+    return {
+        "styles": [Style(**style) for style in looks["styles"]] or [Style()],
+        "merges": [Box(*merge) for merge in looks["merges"]],
+        "table_objects": [TableObject(Box(*box), *rest) for box, *rest in looks["table_objects"]],
+        "superscript_tails": {i: tails[string] for i, string in enumerate(strings) if string in tails} if tails else {},
+        "problems": [Problem(*problem) for problem in looks["problems"]],
+        **{name: looks[name] for name in _PLAIN},
+        **{name: np.array(looks[name], np.int32) for name in _LINE_SETS},
+        **{name: dict(zip(*looks[name], strict=True)) for name in _BY_LINE},
+    }

@@ -1,0 +1,205 @@
+"""A workbook's analysed sheets become the rows of a landing."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from xlindy_dagster import ids
+from xlindy_dagster.families import describe_sheet
+from xlindy_dagster.pipeline import SheetAnalysis
+from xlindy_dagster.problems import Problem
+from xlindy_dagster.sheet import Sheet
+from xlindy_dagster.table import Table
+from xlindy_dagster.warehouse.landing import Landing, Row
+from xlindy_dagster.warehouse.looks import looks_to_json, used_styles
+
+
+class RowWriter:
+    def __init__(self, landing: Landing) -> None:
+        self._landing = landing
+        self._rows: dict[str, list[Row]] = defaultdict(list)
+        self._pieces: dict[str, list[pa.RecordBatch]] = defaultdict(list)
+
+    def finish(self) -> None:
+        self._landing.rows = dict(self._rows)
+        self._landing.tables = {name: pa.Table.from_batches(pieces) for name, pieces in self._pieces.items()}
+
+    def add_sheet(self, sheet_id: str, analysis: SheetAnalysis) -> None:
+        sheet, edits = analysis.sheet, analysis.edits
+        self._row(
+            "sheets",
+            sheet_id=sheet_id,
+            workbook_id=self._landing.workbook_id,
+            name=sheet.name,
+            sheet_no=len(self._rows["sheets"]) + 1,
+            is_hidden=bool(sheet.is_hidden),
+            cell_count=len(sheet),
+            no_table_reason=edits.no_table_reason,
+        )
+        if self._landing.file:
+            self._add_cells(sheet_id, sheet)
+        if layout := describe_sheet(analysis):
+            self._row("_sheet_layouts", sheet_id=sheet_id, layout=layout)
+        for correction_id in edits.applied:
+            self._row("_applied_corrections", sheet_id=sheet_id, correction_id=correction_id)
+        self._add_problems(sheet.problems, "cells", sheet_id)
+        self._add_problems(edits.problems, "corrections", sheet_id)
+        self._add_labels(sheet_id, analysis)
+        self._add_graph(sheet_id, analysis)
+        self._add_extraction(sheet_id, analysis)
+
+    def _row(self, relation: str, /, **row: Any) -> None:
+        self._rows[relation].append({k: v.item() if isinstance(v, np.generic) else v for k, v in row.items()})
+
+    def _piece(self, relation: str, owner_column: str, owner: str, /, **columns: Any) -> None:
+        length = len(next(iter(columns.values())))
+        if length:
+            owners = pa.DictionaryArray.from_arrays(np.zeros(length, np.int8), pa.array([owner]), safe=False)
+            self._pieces[relation].append(pa.record_batch({owner_column: owners, **columns}))
+
+    def _add_problems(
+        self, problems: Iterable[Problem], stage: str, sheet_id: str, table_id: str | None = None
+    ) -> None:
+        owners = {"workbook_id": self._landing.workbook_id, "sheet_id": sheet_id, "table_id": table_id}
+        for problem in problems:
+            self._row("_problems", **owners, stage=stage, **vars(problem))
+
+    def _add_cells(self, sheet_id: str, sheet: Sheet) -> None:
+        styles, style_ids = used_styles(sheet)
+        self._row("_sheet_looks", sheet_id=sheet_id, looks=looks_to_json(sheet, styles))
+        formula_ids = pa.array(_int32(sheet.formula_ids), mask=sheet.formula_ids < 0)
+        self._piece(
+            "_cells",
+            "sheet_id",
+            sheet_id,
+            row_no=_int32(sheet.rows),
+            col_no=_int32(sheet.cols),
+            text=sheet.texts,
+            formula=pa.array(sheet.formulas, pa.string()).take(formula_ids),
+            is_hidden=sheet.cell_is_hidden,
+            kind=_bytes(sheet.kinds),
+            number=_nullable(sheet.numbers),
+            is_spelled=sheet.text_ids >= 0,
+            style_id=_int32(style_ids),
+        )
+
+    def _add_labels(self, sheet_id: str, analysis: SheetAnalysis) -> None:
+        sheet, features = analysis.sheet, analysis.features
+        if features is not None:
+            self._landing.feature_names = list(features.names)
+            flat = pa.array(np.asarray(features.matrix, np.float32).ravel())
+            self._piece(
+                "cell_features",
+                "sheet_id",
+                sheet_id,
+                row_no=_int32(sheet.rows[features.scored]),
+                col_no=_int32(sheet.cols[features.scored]),
+                features=pa.FixedSizeListArray.from_arrays(flat, len(features.names)),
+            )
+        is_corrected = np.zeros(len(sheet), bool)
+        for box, _ in analysis.edits.labels:
+            is_corrected[sheet.cells_in(box)] = True
+        self._piece(
+            "_cell_labels",
+            "sheet_id",
+            sheet_id,
+            row_no=_int32(sheet.rows),
+            col_no=_int32(sheet.cols),
+            predicted=_bytes(analysis.predicted.labels),
+            confidence=np.asarray(analysis.predicted.confidences, np.float32),
+            corrected=pa.array(_bytes(analysis.layout.labels.labels), mask=~is_corrected),
+        )
+
+    def _add_graph(self, sheet_id: str, analysis: SheetAnalysis) -> None:
+        regions, edges = analysis.layout.regions, analysis.layout.edges
+        corners = map(_int32, regions.boxes.reshape(-1, 4).T)
+        self._piece(
+            "_regions",
+            "sheet_id",
+            sheet_id,
+            region_no=np.arange(len(regions), dtype=np.int32),
+            label=_bytes(regions.labels),
+            **dict(zip(("first_row", "first_col", "last_row", "last_col"), corners, strict=True)),
+        )
+        self._piece(
+            "_region_edges",
+            "sheet_id",
+            sheet_id,
+            source_no=_int32(edges.sources),
+            target_no=_int32(edges.targets),
+            direction=_bytes(edges.directions),
+            distance=_int32(edges.distances),
+        )
+
+    def _add_extraction(self, sheet_id: str, analysis: SheetAnalysis) -> None:
+        extraction = analysis.extraction
+        table_ids: dict[int | None, str | None] = {None: None}
+        for index, table in enumerate(extraction.tables):
+            table_ids[index] = table_id = ids.table_id(sheet_id, index + 1)
+            self._add_table(sheet_id, table_id, index + 1, table)
+            self._add_values(table_id, table, analysis.sheet)
+            self._add_problems(table.problems, "tuples", sheet_id, table_id)
+        self._add_problems(extraction.problems, "tuples", sheet_id)
+        for relation, items in ("context", extraction.context), ("footnotes", extraction.footnote_marks):
+            for item in items:
+                row = dict(vars(item))
+                self._row(relation, sheet_id=sheet_id, table_id=table_ids[row.pop("table")], **row)
+
+    def _add_table(self, sheet_id: str, table_id: str, table_no: int, table: Table) -> None:
+        plain = "title", "confidence", "is_transposed", "reconciliation", "unit", "scale", "is_approved"
+        self._row(
+            "extracted_tables",
+            table_id=table_id,
+            sheet_id=sheet_id,
+            table_no=table_no,
+            row_count=len(table.record_lines) - np.count_nonzero(table.record_is_derived),
+            **table.box._asdict(),
+            **{name: getattr(table, name) for name in plain},
+        )
+        for position, column in enumerate(table.columns, 1):
+            row = dict(vars(column))
+            line = row.pop("line")
+            lines = {"col_no": None, "row_no": line} if table.is_transposed else {"col_no": line, "row_no": None}
+            self._row("table_columns", table_id=table_id, position=position, **lines, **row)
+        for check in table.total_checks:
+            self._row("total_checks", table_id=table_id, **vars(check))
+
+    def _add_values(self, table_id: str, table: Table, sheet: Sheet) -> None:
+        lines, cells = _int32(table.record_lines), table.value_cells
+        offsets = np.arange(len(lines) + 1, dtype=np.int32) * len(table.columns)
+        self._piece(
+            "_records",
+            "table_id",
+            table_id,
+            line=lines,
+            is_derived=table.record_is_derived,
+            is_hidden=table.record_is_hidden,
+            row_path=table.row_paths.cast(pa.list_(pa.string())),
+            fields=pa.ListArray.from_arrays(offsets, table.values.cast(pa.string())),
+        )
+        self._piece(
+            "_value_cells",
+            "table_id",
+            table_id,
+            row_no=_int32(sheet.rows[cells.cells]),
+            col_no=_int32(sheet.cols[cells.cells]),
+            line=lines[cells.records],
+            position=_int32(cells.columns + 1),
+            number=_nullable(cells.numbers),
+            is_derived=cells.is_derived,
+        )
+
+
+def _int32(values: Any) -> Any:
+    return np.ascontiguousarray(values, np.int32)
+
+
+def _bytes(values: Any) -> Any:
+    return np.asarray(values, np.uint8)
+
+
+def _nullable(numbers: Any) -> pa.Array:
+    return pa.array(np.asarray(numbers, np.float64), mask=np.isnan(numbers))

@@ -1,0 +1,114 @@
+"""Each table's wide relation: a query over `_records`, which the first tables also get as a view.
+
+Every view slows the opening of the file and each commit, so their number is capped.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from xlindy_dagster.warehouse.connection import Connection
+from xlindy_dagster.warehouse.inserts import insert_rows
+from xlindy_dagster.warehouse.landing import Landing, Row
+from xlindy_dagster.warehouse.names import NameGiver, TableName, give_names, inherit_names
+from xlindy_dagster.warehouse.sql_text import identifier, literal
+
+_OF_WORKBOOKS = "workbook_id IN (SELECT unnest(?))"
+
+
+def table_query(table: Row, columns: Sequence[Row]) -> str:
+    # TRY_CAST, because DuckDB may push a user's filter down and evaluate it on the rows of other tables.
+    typed = [f"TRY_CAST(r.fields[{c['position']}] AS {c['data_type']}) AS {identifier(c['name'])}" for c in columns]
+    line = "_col_no" if table["is_transposed"] else "_row_no"
+    added = [f"r.line AS {line}", "r.row_path AS _row_path", "r.is_hidden AS _is_hidden", "r.table_id AS _table_id"]
+    return (
+        f"SELECT {', '.join(typed + added)} FROM main._records r "
+        f"WHERE r.table_id = {literal(table['table_id'])} AND NOT r.is_derived"
+    )
+
+
+def create_view(con: Connection, table: Row, columns: Sequence[Row], place: str) -> None:
+    view = identifier(table["name"])
+    statements = [
+        f"CREATE VIEW {view} AS {table_query(table, columns)}",
+        f"COMMENT ON VIEW {view} IS {literal(table['title'] or place)}",
+    ]
+    statements += [
+        f"COMMENT ON COLUMN {view}.{identifier(column['name'])} IS {literal(' > '.join(column['header_path']))}"
+        for column in columns
+        if column["header_path"]
+    ]
+    con.execute("; ".join(statements))
+
+
+def drop_views(con: Connection, workbook_ids: Sequence[str]) -> None:
+    names = con.execute(
+        f"SELECT name FROM _table_names JOIN duckdb_views() ON view_name = name WHERE has_view AND {_OF_WORKBOOKS} "
+        "AND contains(sql, '_records')",
+        [list(workbook_ids)],
+    ).fetchall()
+    for (name,) in names:
+        con.execute(f"DROP VIEW IF EXISTS {identifier(name)}")
+
+
+def create_relations(con: Connection, landings: Sequence[Landing], max_views: int) -> None:
+    """Fill in the `name` and `relation` of the landings' tables, and make their views."""
+    giver = NameGiver(con)
+    earlier = _take_earlier_names(con, [landing.workbook_id for landing in landings])
+    view_count = con.execute("SELECT count(*) FROM _table_names WHERE has_view").fetchall()[0][0]
+    view_count += sum(name.has_view for names in earlier.values() for name in names)
+    in_catalogue = _catalogue(con) if earlier else set()
+    all_names: list[TableName] = []
+    for landing in landings:
+        tables = landing.rows.get("extracted_tables", [])
+        columns: dict[str, list[Row]] = defaultdict(list)
+        for column in landing.rows.get("table_columns", ()):
+            columns[column["table_id"]].append(column)
+        sheets = {sheet["sheet_id"]: sheet["name"] for sheet in landing.rows.get("sheets", ())}
+        names = [_describe(landing, t, sheets[t["sheet_id"]], columns[t["table_id"]]) for t in tables]
+        all_names += inherit_names(names, earlier.get(landing.workbook_id, [])) + names
+        give_names(giver, names, landing.path)
+        for table, name in zip(tables, names, strict=True):
+            if name.name in in_catalogue:  # the user has put a relation of their own under this name
+                name.has_view = False
+            elif not name.has_view and view_count < max_views:
+                name.has_view, view_count = True, view_count + 1
+            table["name"] = table["relation"] = name.name
+            if name.has_view:
+                create_view(con, table, columns[name.table_id], f"{landing.path}, sheet {name.sheet}")
+            else:
+                table["relation"] = f"({table_query(table, columns[name.table_id])})"
+    insert_rows(con, "_table_names", [asdict(name) for name in all_names])
+
+
+def pin_view(con: Connection, name: str) -> None:
+    """Give a table a view although the cap is reached. It keeps it when its file is sent again."""
+    for table in _dicts(con, "FROM extracted_tables WHERE name = ? AND relation <> name", name):
+        columns = _dicts(con, "FROM table_columns WHERE table_id = ? ORDER BY position", table["table_id"])
+        create_view(con, table, columns, name)
+        con.execute("UPDATE extracted_tables SET relation = name WHERE name = ?", [name])
+        con.execute("UPDATE _table_names SET has_view = true WHERE name = ?", [name])
+
+
+def _dicts(con: Connection, query: str, parameter: object) -> list[Row]:
+    rows: list[Row] = con.execute(query, [parameter]).to_arrow_table().to_pylist()
+    return rows
+
+
+def _catalogue(con: Connection) -> set[str]:
+    query = "SELECT lower(table_name) FROM duckdb_tables() UNION SELECT lower(view_name) FROM duckdb_views()"
+    return {name for (name,) in con.execute(query).fetchall()}
+
+
+def _describe(landing: Landing, table: Row, sheet: str, columns: Sequence[Row]) -> TableName:
+    headers = "\n".join(" > ".join(column["header_path"]) for column in columns[:50])
+    return TableName(landing.workbook_id, table["table_id"], sheet, table["title"], headers)
+
+
+def _take_earlier_names(con: Connection, workbook_ids: list[str]) -> dict[str, list[TableName]]:
+    earlier: dict[str, list[TableName]] = defaultdict(list)
+    for row in _dicts(con, f"FROM _table_names WHERE {_OF_WORKBOOKS} ORDER BY rowid", workbook_ids):
+        earlier[row["workbook_id"]].append(TableName(**row))
+    if earlier:
+        con.execute(f"DELETE FROM _table_names WHERE {_OF_WORKBOOKS}", [workbook_ids])
+    return earlier
