@@ -32,7 +32,7 @@ def command(text: str, pin: str | None, db: Path | None, output_format: str, con
 
     settings = load_settings(config, db=db)
     with reading(settings.db, settings.wait) as con:
-        tables = con.execute(_LISTING, [pin or text]).to_arrow_table()
+        tables = con.sql(_LISTING, params=[pin or text]).to_arrow_table()
     if pin:
         if pin not in tables["name"].to_pylist():
             raise UsageError(f"There is no table named {pin!r}. `xlindy tables` lists them.")

@@ -17,7 +17,7 @@ _BYTES_AHEAD = 16 * MIB
 
 class Executor(Protocol):
     def run(self, context: "Context", tasks: Iterable["Task"]) -> Iterator["Landing"]:
-        """`work.process` of each task, in the tasks' order. One that breaks a limit gives `task.landing.crashed(...)`."""
+        """`work.process` of each task, in order. One that breaks a limit gives `task.landing.crashed(...)`."""
 
 
 def make_executor(settings: Settings, task_count: int) -> Executor:

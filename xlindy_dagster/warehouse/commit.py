@@ -108,7 +108,7 @@ def _record_attempts(
 
 def _stale_upstream(landings: Sequence[Landing]) -> dict[str, list[str]]:
     """For each relation that a late stage leaves alone, the workbooks that do replace it."""
-    stale = dict.fromkeys(_READ_FROM_FILE, [landing.workbook_id for landing in landings if landing.file])
+    stale = {relation: [x.workbook_id for x in landings if x.file] for relation in _READ_FROM_FILE}
     return stale | {"cell_features": [x.workbook_id for x in landings if x.file or x.feature_names]}
 
 

@@ -16,7 +16,8 @@ def run_query(query: str, settings: Settings) -> pa.Table:
     with reading(settings.db, settings.wait) as con:
         name_tables(con, re.split(r"""[\s"'(),.;*]+""", query.lower()))
         try:
-            return con.execute(query).to_arrow_table()
+            result: duckdb.DuckDBPyRelation | None = con.sql(query)
+            return pa.table({"done": [True]}) if result is None else result.to_arrow_table()
         except duckdb.Error as error:
             raise XlindyError(str(error)) from error
 

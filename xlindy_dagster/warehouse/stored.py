@@ -10,6 +10,7 @@ from xlindy_dagster.errors import UsageError
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stage_results import CellLabels
 from xlindy_dagster.warehouse.looks import looks_from_json
+from xlindy_dagster.warehouse.sql_text import literal
 
 if TYPE_CHECKING:
     from xlindy_dagster.warehouse.connection import Connection
@@ -53,7 +54,7 @@ def load_labels(con: "Connection", sheet_id: str) -> CellLabels:
 
 
 def _in_reading_order(con: "Connection", selection: str, sheet_id: str) -> pa.Table:
-    return con.execute(f"SELECT {selection} WHERE sheet_id = ? ORDER BY row_no, col_no", [sheet_id]).to_arrow_table()
+    return con.sql(f"SELECT {selection} WHERE sheet_id = {literal(sheet_id)} ORDER BY row_no, col_no").to_arrow_table()
 
 
 def _array(column: pa.ChunkedArray) -> Any:

@@ -91,7 +91,7 @@ def pin_view(con: Connection, name: str) -> None:
 
 
 def _dicts(con: Connection, query: str, parameter: object) -> list[Row]:
-    rows: list[Row] = con.execute(query, [parameter]).to_arrow_table().to_pylist()
+    rows: list[Row] = con.sql(query, params=[parameter]).to_arrow_table().to_pylist()
     return rows
 
 
