@@ -6,10 +6,11 @@ import zlib
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from xlindy_dagster.cells.limits import Budget, check_inflated_size
+from xlindy_dagster.cells.limits import check_inflated_size
 from xlindy_dagster.cells.refusals import ENCRYPTED, damaged
 from xlindy_dagster.cells.safe_xml import parse_tree
 from xlindy_dagster.errors import UnreadableFileError
+from xlindy_dagster.settings import Limits
 
 CHUNK_BYTES = 1 << 20
 
@@ -29,12 +30,11 @@ def member_names(content: bytes) -> list[str]:
 
 
 class Archive:
-    def __init__(self, content: bytes, budget: Budget) -> None:
+    def __init__(self, content: bytes, limits: Limits) -> None:
         self._zip = zipfile.ZipFile(io.BytesIO(content))
-        self._budget = budget
         self.members = {_key(member.filename): member for member in self._zip.infolist()}
         # zipfile never yields more of a member than it declares, so a false size gains nothing.
-        check_inflated_size(sum(member.file_size for member in self._zip.infolist()), budget.limits)
+        check_inflated_size(sum(member.file_size for member in self._zip.infolist()), limits)
 
     def __contains__(self, name: str) -> bool:
         return _key(name) in self.members

@@ -8,16 +8,14 @@ import numpy as np
 
 from xlindy_dagster.arrays import Floats, Ints
 from xlindy_dagster.cells.limits import Budget
-from xlindy_dagster.cells.merges import drop_covered_cells
-from xlindy_dagster.cells.number_formats import analyse_format
+from xlindy_dagster.cells.merges import centred_spans, drop_covered_cells
+from xlindy_dagster.cells.serial_dates import type_dates
 from xlindy_dagster.geometry import Box, address
 from xlindy_dagster.problems import Problem
 from xlindy_dagster.sheet import Kind, Sheet, Style, TableObject
 
 NAN = float("nan")
-DAYS_1900_TO_1904 = 1462
-_LAST_DAY = 2_958_465  # 9999-12-31
-_PHANTOM_LEAP_DAY = 60  # Excel counts a 29 February 1900
+FARTHEST = 1 << 30  # no row or column lies this far out, and sums of two still fit 32 bits
 _BATCH = 1 << 15
 
 
@@ -86,6 +84,9 @@ class SheetDraft:
     # Where dates are numbers under a date format: the days to add to them. None where the file types its dates.
     date_offset: int | None = None
     formulas: list[str] = field(default_factory=list)
+    array_formulas: list[tuple[Box, int]] = field(default_factory=list)  # the range that each fills
+    awaits_calculation: bool = False  # the file asks to be calculated when it is opened
+    centred_blanks: set[tuple[int, int]] = field(default_factory=set)  # styled "centre across selection"
     merges: list[Box] = field(default_factory=list)
     hidden_rows: list[int] = field(default_factory=list)
     hidden_cols: list[int] = field(default_factory=list)
@@ -98,15 +99,21 @@ class SheetDraft:
     is_hidden: bool = False
     is_right_to_left: bool = False
     problems: list[Problem] = field(default_factory=list)
+    _last_row: int = 0
     _batches: list[Cells] = field(default_factory=list)
     _pending: list[tuple[int, int, int, float, int, int, int]] = field(default_factory=list)
 
     def add(
         self, row: int, col: int, kind: int, number: float = NAN, text_id: int = -1, style: int = 0, formula: int = -1
     ) -> None:
+        self._last_row = row
         self._pending.append((row, col, kind, number, text_id, style, formula))
         if len(self._pending) >= _BATCH:
             self._flush()
+
+    def add_centred_blank(self, row: int, col: int) -> None:
+        if row == self._last_row:
+            self.centred_blanks.add((row, col))
 
     def add_formula(self, formula: str) -> int:
         self.formulas.append(formula)
@@ -137,25 +144,40 @@ class SheetDraft:
             self.add_cells(Cells._make(zip(*pending, strict=True)))
 
     def finish(self) -> Sheet:
-        cells = _in_reading_order(self._gathered())
+        sheet = self._sheet(_in_reading_order(self._gathered()))
+        for box, formula_id in self.array_formulas:
+            sheet.formula_ids[sheet.cells_in(box)] = formula_id
+        if self.awaits_calculation:
+            _discard_placeholder_zeros(sheet)
+        if self.date_offset is not None:
+            type_dates(sheet, self.date_offset)
+        visible = drop_covered_cells(sheet)
+        if len(visible) < len(sheet):
+            cells, strings, tails = _own_strings(_cells_of(visible), Strings(sheet.strings, sheet.superscript_tails))
+            visible = replace(visible, text_ids=cells.text_ids, strings=strings, superscript_tails=tails)
+        merges = sorted(visible.merges + centred_spans(visible, self.centred_blanks))
+        # Widths and hidden columns often run on to the edge of the sheet.
+        last_col = max([int(visible.cols.max(initial=0)), *(merge.last_col for merge in merges)])
+        return replace(
+            visible,
+            merges=merges,
+            hidden_cols=np.array(sorted({col for col in self.hidden_cols if col <= last_col}), np.int32),
+            col_widths={col: width for col, width in self.col_widths.items() if col <= last_col},
+            problems=visible.problems + _uncalculated_problems(visible),
+        )
+
+    def _sheet(self, cells: Cells) -> Sheet:
         cells, strings, tails = _own_strings(cells, self.strings)
         style_ids, styles = _own_styles(cells.style_ids, self.style_of)
-        cells = cells._replace(style_ids=style_ids)
-        if self.date_offset is not None:
-            _type_dates(cells, styles, self.date_offset)
-        # Widths and hidden columns often run on to the edge of the sheet.
-        last_col = max([int(cells.cols.max(initial=0)), *(merge.last_col for merge in self.merges)])
-        sheet = Sheet(
+        return Sheet(
             name=self.name,
-            **cells._asdict(),
+            **cells._replace(style_ids=style_ids)._asdict(),
             strings=strings,
             styles=styles,
             formulas=self.formulas,
-            merges=sorted({merge for merge in self.merges if merge.area > 1}),
+            merges=sorted({merge for merge in self.merges if _is_a_merge(merge)}),
             hidden_rows=np.array(sorted(set(self.hidden_rows)), np.int32),
-            hidden_cols=np.array(sorted({col for col in self.hidden_cols if col <= last_col}), np.int32),
             row_heights=self.row_heights,
-            col_widths={col: self.col_widths[col] for col in range(1, last_col + 1) if col in self.col_widths},
             row_outline_levels=self.row_outline_levels,
             table_objects=self.table_objects,
             superscript_tails=tails,
@@ -165,12 +187,6 @@ class SheetDraft:
             is_right_to_left=self.is_right_to_left,
             problems=self.problems,
         )
-        visible = drop_covered_cells(sheet)
-        if len(visible) < len(sheet):
-            cells, strings, tails = _own_strings(_cells_of(visible), Strings(strings, tails))
-            visible = replace(visible, text_ids=cells.text_ids, strings=strings, superscript_tails=tails)
-        visible.problems.extend(_uncalculated_problems(visible))
-        return visible
 
     def _gathered(self) -> Cells:
         self._flush()
@@ -178,6 +194,10 @@ class SheetDraft:
         if not batches:
             return Cells._make(np.empty(0, kind) for kind in _TYPES)
         return Cells._make(map(np.concatenate, zip(*batches, strict=True)))
+
+
+def _is_a_merge(box: Box) -> bool:
+    return box.height > 0 and box.area > 1 and min(box) > 0 and max(box) < FARTHEST
 
 
 def _cells_of(sheet: Sheet) -> Cells:
@@ -232,27 +252,11 @@ def _own_styles(style_ids: Ints, style_of: Callable[[int], Style]) -> tuple[Ints
     return np.array(mapping, np.int32)[inverse], list(new_ids) or [Style()]
 
 
-def _type_dates(cells: Cells, styles: list[Style], date_offset: int) -> None:
-    """Turns numbers under a date or time format into what Excel shows; those it cannot show stay numbers."""
-    style_kinds = [analyse_format(style.number_format).kind for style in styles]
-    if all(kind == Kind.NUMBER for kind in style_kinds):
-        return
-    shown = np.array(style_kinds, np.uint8)[cells.style_ids]
-    which = np.flatnonzero((cells.kinds == Kind.NUMBER) & (shown != Kind.NUMBER))
-    kinds, days = shown[which], cells.numbers[which]
-    # A clock format hides whole days: a few are a duration, many are the date of a timestamp.
-    kinds[(kinds == Kind.TIME) & (days > 366)] = Kind.DATE
-    kinds[(kinds == Kind.TIME) & ((days < 0) | (days >= 1))] = Kind.DURATION
-    is_date = kinds == Kind.DATE
-    if date_offset:
-        has_no_date = days < 0
-    else:
-        has_no_date = (days < 1) | (np.floor(days) == _PHANTOM_LEAP_DAY)
-    kinds[(is_date & has_no_date) | ~(np.abs(days) + date_offset < _LAST_DAY + 1)] = Kind.NUMBER
-    kinds[is_date & has_no_date & (days > 0) & (days < 1)] = Kind.TIME
-    days += (kinds == Kind.DATE) * (date_offset or days < _PHANTOM_LEAP_DAY)
-    cells.kinds[which], cells.numbers[which] = kinds, days
-    cells.text_ids[which[kinds != Kind.NUMBER]] = -1
+def _discard_placeholder_zeros(sheet: Sheet) -> None:
+    """Libraries that cannot calculate, XlsxWriter among them, store 0 as the result of every formula."""
+    cells = np.flatnonzero(sheet.formula_ids >= 0)
+    if ((sheet.numbers[cells] == 0) & (sheet.kinds[cells] == Kind.NUMBER)).all():
+        sheet.kinds[cells], sheet.numbers[cells] = Kind.UNCALCULATED, NAN
 
 
 def _uncalculated_problems(sheet: Sheet) -> list[Problem]:

@@ -29,12 +29,7 @@ class Budget:
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         self.cells = 0
-        self.inflated = 0
 
     def spend_cells(self, count: int) -> None:
         self.cells += count
         check_cell_count(self.cells, self.limits)
-
-    def spend_bytes(self, count: int) -> None:
-        self.inflated += count
-        check_inflated_size(self.inflated, self.limits)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from xlindy_dagster.arrays import Ints
-from xlindy_dagster.geometry import address
+from xlindy_dagster.geometry import Box, address
 from xlindy_dagster.problems import Problem
 from xlindy_dagster.sheet import Sheet
 
@@ -39,6 +39,22 @@ def _covered_cells(sheet: Sheet) -> tuple[Ints, Ints]:
             covered.append(inside + starts[merge])
             owners.append(np.full(len(inside), anchors[merge]))
     return np.concatenate(covered), np.concatenate(owners)
+
+
+def centred_spans(sheet: Sheet, centred_blanks: set[tuple[int, int]]) -> list[Box]:
+    """Text centred across the blanks to its right looks like a merge, and means what a merge does."""
+    if not centred_blanks:
+        return []
+    is_centred = np.array([style.horizontal == "centerContinuous" for style in sheet.styles])[sheet.style_ids]
+    top, left, bottom, right = np.array(sheet.merges, np.int64).reshape(-1, 4).T
+    spans = []
+    for row, col in zip(sheet.rows[is_centred].tolist(), sheet.cols[is_centred].tolist(), strict=True):
+        last = col
+        while (row, last + 1) in centred_blanks:
+            last += 1
+        if last > col and not ((top <= row) & (bottom >= row) & (left <= last) & (right >= col)).any():
+            spans.append(Box(row, col, row, last))
+    return spans
 
 
 def _problem(lost: Sheet) -> Problem:

@@ -23,11 +23,10 @@ class OdsReader:
     def read(self, content: bytes, limits: Limits) -> list[Sheet]:
         from xlindy_dagster.cells.ods_events import OdsEvents
 
-        budget = Budget(limits)
-        events = OdsEvents(budget)
+        events = OdsEvents(Budget(limits))
         chunks = iter([content])
         if content.startswith(b"PK"):
-            archive = Archive(content, budget)
+            archive = Archive(content, limits)
             if "META-INF/manifest.xml" in archive and b"encryption-data" in archive.read("META-INF/manifest.xml"):
                 raise UnreadableFileError(ENCRYPTED)
             if "styles.xml" in archive:

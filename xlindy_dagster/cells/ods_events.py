@@ -7,7 +7,7 @@ from xml.etree.ElementTree import TreeBuilder
 import numpy as np
 
 from xlindy_dagster.cells.a1_formulas import MAX_COLS
-from xlindy_dagster.cells.draft import NAN, Cells, SheetDraft, superscript_tail
+from xlindy_dagster.cells.draft import FARTHEST, NAN, Cells, SheetDraft, superscript_tail
 from xlindy_dagster.cells.limits import Budget, check_cell_count
 from xlindy_dagster.cells.number_formats import analyse_format
 from xlindy_dagster.cells.ods_formulas import split_range, to_a1
@@ -21,7 +21,6 @@ from xlindy_dagster.sheet import Kind, Sheet, TableObject
 _POINTS_A_CHARACTER = 5.25
 _LONGEST_DESCRIBED_GAP = 1000  # empty rows; a longer run is the filler down to the sheet's edge
 _MOST_SPACES = 1000
-_FARTHEST = 1 << 30
 _CELLS = "table-cell", "covered-table-cell"
 _NOT_CELL_TEXT = {"annotation", "shapes", "frame", "custom-shape", "g", "tracked-changes", "dde-links", "ruby-text"}
 
@@ -177,7 +176,7 @@ class _Table:
         has_content = bool(runs) or "value-type" in cell or "formula" in cell
         if not has_content and height * width == 1:
             return
-        if max(row_no + self._row_count + height, self._col_no + width) > _FARTHEST:
+        if max(row_no + self._row_count + height, self._col_no + width) > FARTHEST:
             raise damaged(f"sheet {self.draft.name!r} has a cell beyond any spreadsheet's edge")
         if height * width > 1:
             # A merge in a repeated row is repeated with it.

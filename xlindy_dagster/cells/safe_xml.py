@@ -1,5 +1,6 @@
 """XML without entities, and without the namespaces in which writers differ."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -10,6 +11,9 @@ from xml.parsers import expat
 
 from xlindy_dagster.cells.refusals import damaged
 from xlindy_dagster.errors import UnreadableFileError
+
+_REFERENCE = re.compile(r"&(#?\w*;?)")
+_PREDEFINED = {"lt;": "<", "gt;": ">", "amp;": "&", "quot;": '"', "apos;": "'"}
 
 
 class _RootReachedError(Exception):
@@ -63,6 +67,23 @@ def parse_tree(content: bytes, part: str) -> Element:
     return root
 
 
+def unescape_xml(text: str) -> str:
+    """Character data as a parser would give it. Raises ValueError where a parser would stop."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return _REFERENCE.sub(_referenced_character, text) if "&" in text else text
+
+
+def _referenced_character(reference: re.Match[str]) -> str:
+    name = reference[1]
+    if name in _PREDEFINED:
+        return _PREDEFINED[name]
+    if not re.fullmatch("#([0-9]{1,7}|x[0-9A-Fa-f]{1,6});", name):
+        raise ValueError(f"&{name} is not a character")
+    character = chr(int(name[2:-1], 16) if name[1] == "x" else int(name[1:-1]))
+    return character.encode().decode()  # refuses half a surrogate pair
+
+
 def local_attributes(attributes: dict[str, str]) -> dict[str, str]:
     return {local_name(name): value for name, value in attributes.items()}
 
@@ -73,8 +94,10 @@ def is_true(value: str | None) -> bool:
 
 def to_float(value: str | None, default: float = 0.0) -> float:
     """For sizes and the like, where a bad one is no reason to refuse the file."""
+    if not value:
+        return default
     try:
-        number = float(value or "")
+        number = float(value)
     except ValueError:
         return default
     return number if abs(number) < 1e9 else default

@@ -4,9 +4,10 @@ import io
 from functools import cache, partial
 from typing import Any
 
-from xlindy_dagster.cells.draft import DAYS_1900_TO_1904, NAN, SheetDraft, Strings, superscript_tail
+from xlindy_dagster.cells.draft import NAN, SheetDraft, Strings, superscript_tail
 from xlindy_dagster.cells.limits import Budget
 from xlindy_dagster.cells.refusals import COMPOUND_MAGIC, has_stream
+from xlindy_dagster.cells.serial_dates import DAYS_1900_TO_1904
 from xlindy_dagster.cells.xls_styles import xls_style
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.settings import Limits

@@ -3,14 +3,12 @@
 from contextlib import suppress
 
 from xlindy_dagster.cells.a1_formulas import MAX_COLS, SharedFormula
-from xlindy_dagster.cells.draft import NAN, SheetDraft, Strings, superscript_tail
+from xlindy_dagster.cells.draft import FARTHEST, NAN, SheetDraft, Strings, superscript_tail
 from xlindy_dagster.cells.refusals import damaged
 from xlindy_dagster.cells.safe_xml import is_true, local_name, new_parser, to_float
 from xlindy_dagster.cells.values import is_long_integer, parse_iso, parse_number, unescape_ooxml
 from xlindy_dagster.geometry import Box, address, position
 from xlindy_dagster.sheet import Kind, TableObject
-
-_FARTHEST = 1 << 30
 
 
 class _RichTextEvents:
@@ -61,12 +59,12 @@ class SharedStringEvents(_RichTextEvents):
 
 
 class WorksheetEvents(_RichTextEvents):
-    def __init__(self, draft: SheetDraft, shared_count: int) -> None:
+    def __init__(self, draft: SheetDraft, shared_count: int, centred_styles: frozenset[int]) -> None:
         super().__init__()
         self.draft = draft
         self.shared_count = shared_count
         self.row_no = 0
-        self.array_formulas: list[tuple[Box, int]] = []
+        self.centred_styles = centred_styles
         self._col_no = 0
         self._cell: dict[str, str] = {}
         self._value: str | None = None
@@ -74,7 +72,7 @@ class WorksheetEvents(_RichTextEvents):
         self._formula_id = -1
         self._shared_formulas: dict[str, SharedFormula] = {}
         self._views = 0
-        self._is_past_layout = False
+        self._is_in_saved_view = False
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         tag = local_name(name)
@@ -88,7 +86,7 @@ class WorksheetEvents(_RichTextEvents):
             self.describe_rows([self.row_no], attributes)
         elif tag in ("vertAlign", "rPh"):
             super()._start(name, attributes)
-        elif tag != "v" and not self._is_past_layout:
+        elif tag != "v" and not self._is_in_saved_view:
             with suppress(ValueError):  # a range that cannot be read is no reason to lose the values
                 self._start_layout(tag, attributes)
 
@@ -101,18 +99,13 @@ class WorksheetEvents(_RichTextEvents):
         elif tag == "f" and self._cell and self._formula is not None:
             self._formula_id = self.add_formula(self.row_no, self._col_no, self._formula, "".join(self._characters))
         elif tag == "customSheetViews":
-            self._is_past_layout = False
+            self._is_in_saved_view = False
         else:
             super()._end(name)
 
     def describe_rows(self, row_nos: list[int], attributes: dict[str, str]) -> None:
-        height = to_float(attributes.get("ht"), -1)
-        if height >= 0:
-            self.draft.row_heights.update(dict.fromkeys(row_nos, height))
-        if height == 0 or is_true(attributes.get("hidden")):
-            self.draft.hidden_rows.extend(row_nos)
-        if "outlineLevel" in attributes and (level := int(to_float(attributes["outlineLevel"]))) > 0:
-            self.draft.row_outline_levels.update(dict.fromkeys(row_nos, level))
+        height, level = to_float(attributes.get("ht"), -1), int(to_float(attributes.get("outlineLevel")))
+        self.draft.describe_rows(row_nos, height if height >= 0 else None, is_true(attributes.get("hidden")), level)
 
     def _start_layout(self, tag: str, attributes: dict[str, str]) -> None:
         draft = self.draft
@@ -128,9 +121,8 @@ class WorksheetEvents(_RichTextEvents):
         elif tag == "pane" and self._views == 1 and attributes.get("state", "").startswith("frozen"):
             draft.frozen_rows = int(to_float(attributes.get("ySplit")))
             draft.frozen_cols = int(to_float(attributes.get("xSplit")))
-        elif tag in ("customSheetViews", "extLst") and not self._cell:
-            # These repeat panes and filters that are not the ones on show.
-            self._is_past_layout = tag == "customSheetViews"
+        elif tag == "customSheetViews":
+            self._is_in_saved_view = True  # these repeat panes and filters that are not the ones on show
 
     def _describe_columns(self, attributes: dict[str, str]) -> None:
         first = max(int(to_float(attributes.get("min"))), 1)
@@ -153,7 +145,7 @@ class WorksheetEvents(_RichTextEvents):
         formula_id = self.draft.add_formula(formula)
         if kind == "array" and ":" in attributes.get("ref", ""):
             with suppress(ValueError):
-                self.array_formulas.append((Box.from_a1(attributes["ref"]), formula_id))
+                self.draft.array_formulas.append((Box.from_a1(attributes["ref"]), formula_id))
         return formula_id
 
     def _start_cell(self, attributes: dict[str, str]) -> None:
@@ -164,7 +156,7 @@ class WorksheetEvents(_RichTextEvents):
                 raise damaged(f"sheet {self.draft.name!r}: {error}") from error
         else:
             self._col_no += 1
-        if not 0 < self.row_no < _FARTHEST:
+        if not 0 < self.row_no < FARTHEST:
             raise damaged(f"sheet {self.draft.name!r} has a cell in row {self.row_no}")
         self._cell = attributes or {"t": "n"}
         self._value, self._formula, self._formula_id = None, None, -1
@@ -172,19 +164,20 @@ class WorksheetEvents(_RichTextEvents):
 
     def _end_cell(self) -> None:
         cell, self._cell = self._cell, {}
-        value, cell_type = self._value, cell.get("t", "n")
+        value, cell_type, style_id = self._value, cell.get("t", "n"), int(to_float(cell.get("s")))
         if self._runs:
             kind, number, text_id = Kind.TEXT, NAN, self.draft.strings.add(*self._take_string())
         elif value and not value.isspace():
-            kind, number, text_id = self._typed(cell_type, value)
+            kind, number, text_id = self.typed(cell_type, value)
         elif self._formula is not None and (value is None or cell_type not in ("str", "inlineStr")):
             kind, number, text_id = Kind.UNCALCULATED, NAN, -1
         else:
+            if style_id in self.centred_styles:
+                self.draft.add_centred_blank(self.row_no, self._col_no)
             return
-        style_id = int(to_float(cell.get("s")))
         self.draft.add(self.row_no, self._col_no, kind, number, text_id, style_id, self._formula_id)
 
-    def _typed(self, cell_type: str, value: str) -> tuple[Kind, float, int]:
+    def typed(self, cell_type: str, value: str) -> tuple[Kind, float, int]:
         strings, stripped = self.draft.strings, value.strip()
         if cell_type == "s":
             if not stripped.isdecimal() or int(stripped) >= self.shared_count:

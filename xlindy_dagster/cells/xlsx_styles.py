@@ -90,6 +90,11 @@ class XlsxStyles:
         return tinted(base, to_float(color.get("tint")))
 
     @cached_property
+    def centred_across(self) -> frozenset[int]:
+        alignments = (_child(xf, "alignment").get("horizontal") for xf in _child(self._root, "cellXfs"))
+        return frozenset(index for index, alignment in enumerate(alignments) if alignment == "centerContinuous")
+
+    @cached_property
     def _names(self) -> dict[str, str]:
         return {style.get("xfId", ""): style.get("name", "Normal") for style in _child(self._root, "cellStyles")}
 
