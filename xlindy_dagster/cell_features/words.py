@@ -42,7 +42,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 NOTE_WORDS = _words(
-    "note notes nota notas footnote footnotes anmerkung anmerkungen hinweis remarque opmerking noot примечание 注 ملاحظة"
+    "note notes nota notas footnote footnotes anmerkung anmerkungen hinweis remarque opmerking примечание 注 ملاحظة"
 )
 SOURCE_WORDS = _words(
     "source sources fuente fuentes fonte quelle bron källa kilde lähde źródło zdroj источник المصدر 出典 資料 资料来源 "
