@@ -66,7 +66,7 @@ def test_a_column_cut_off_by_a_gap_joins_the_nearest_table():
 
 
 def test_a_column_midway_between_two_tables_joins_neither():
-    assert found(RAC, "H|H||D||H|H\nD|D||D||D|D") == ["A1:B2", "G1:H2"]
+    assert found(RAC, "H|H||D||H|H\nD|D||D||D|D") == ["A1:B2", "F1:G2"]
 
 
 def test_a_table_needs_a_header_data_and_two_columns():
