@@ -79,7 +79,14 @@ class Pipeline:
         return Layout(sheet, labels, regions, regions_to_edges(regions))
 
     def detect(self, layout: Layout) -> list[DetectedTable]:
-        return sorted(self.detector.detect(layout), key=lambda table: table.box) if len(layout.sheet) else []
+        tables = sorted(self.detector.detect(layout), key=lambda table: table.box) if len(layout.sheet) else []
+        reaching: list[Box] = []
+        for table in tables:
+            reaching = [box for box in reaching if box.last_row >= table.box.first_row]
+            if any(box.overlaps(table.box) for box in reaching):
+                raise XlindyError(f"The detector gave tables that overlap at {layout.sheet.name}!{table.box.a1}.")
+            reaching.append(table.box)
+        return tables
 
     def analyse(
         self, sheet: Sheet, labels: CellLabels | None = None, corrector: Corrector | None = None

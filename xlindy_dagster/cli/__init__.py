@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import warnings
 from typing import Any
 
 import click
@@ -50,4 +51,5 @@ def xlindy() -> None:
 def main() -> None:
     # Work is spread by workbook. BLAS threads would only compete with the workers, and make forking unsafe.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     xlindy(prog_name="xlindy")

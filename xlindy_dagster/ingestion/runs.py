@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from xlindy_dagster import plugins
 from xlindy_dagster.corrections import load_corrections
 from xlindy_dagster.errors import UsageError, WarehouseBusyError
 from xlindy_dagster.ingestion.changes import Changes, find_changes
@@ -105,6 +106,7 @@ def apply_corrections(settings: Settings) -> list[Outcome]:
 def _context(settings: Settings) -> Context:
     context = Context(settings, Model.load(settings.model), load_corrections(settings.corrections_folder))
     pipeline_for(settings, context.model)  # a wrong name fails the call and not each workbook
+    plugins.readers()
     return context
 
 
