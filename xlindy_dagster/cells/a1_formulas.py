@@ -14,6 +14,10 @@ _TOKEN = re.compile(
     r"(\$?[A-Z]{1,3})(\$?[0-9]{1,7})|(\$?[A-Z]{1,3}):(\$?[A-Z]{1,3})|(\$?[0-9]{1,7}):(\$?[0-9]{1,7})"
     r")(?![\w.(!\[])"
 )
+_R1C1_TOKEN = re.compile(
+    r""""[^"]*"|'[^']*'|\[[^\]]*\]|(?<![\w.])(?=[RC])"""
+    r"(R(?:\[-?[0-9]{1,7}\]|[0-9]{1,7})?)?(C(?:\[-?[0-9]{1,7}\]|[0-9]{1,7})?)?(?![\w.(!\[])"
+)
 letters_of = lru_cache(maxsize=MAX_COLS)(column_letters)
 
 
@@ -42,6 +46,27 @@ class SharedFormula:
                 for is_row, step in self._moves
             ]
         )
+
+
+def r1c1_to_a1(formula: str, row_no: int, col_no: int) -> str:
+    def line(part: str, own: int, count: int) -> tuple[str, int]:
+        if part[1:].isdigit():
+            return "$", int(part[1:])
+        return "", (own + int(part[2:-1] or 0) - 1) % count + 1
+
+    def translate(token: re.Match[str]) -> str:
+        if not token[1] and not token[2]:
+            return token[0]
+        digits = letters = ""
+        if token[1]:
+            digits = "{}{}".format(*line(token[1], row_no, MAX_ROWS))
+        if token[2]:
+            anchor, col = line(token[2], col_no, MAX_COLS)
+            letters = anchor + letters_of(col)
+        is_in_range = ":" in (formula[token.start() - 1 : token.start()], formula[token.end() : token.end() + 1])
+        return letters + digits if (letters and digits) or is_in_range else f"{letters}{digits}:{letters}{digits}"
+
+    return _R1C1_TOKEN.sub(translate, formula)
 
 
 def sheet_prefix(*names: str) -> str:

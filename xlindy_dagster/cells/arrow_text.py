@@ -33,6 +33,18 @@ def slices(content: bytes, starts: Ints, stops: Ints) -> pa.Array:
     return take(pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers), np.arange(1, len(offsets), 2))
 
 
+def from_strings(texts: list[str]) -> pa.Array:
+    joined = "".join(texts)
+    content = joined.encode()
+    offsets = np.zeros(len(texts) + 1, np.int32)
+    np.cumsum(np.fromiter(map(len, texts), np.int32, len(texts)), out=offsets[1:])
+    if len(content) > len(joined):
+        # From characters to bytes: each character starts at a byte that does not continue another.
+        starts = np.flatnonzero(np.frombuffer(content + b" ", np.uint8) & 0xC0 != 0x80)
+        offsets = starts[offsets].astype(np.int32)
+    return pa.Array.from_buffers(pa.string(), len(texts), [None, pa.py_buffer(offsets), pa.py_buffer(content)])
+
+
 def distinct(texts: pa.Array) -> tuple[list[str], Ints]:
     """Each text once, and which of them each element is."""
     encoded = pc.dictionary_encode(texts)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xlindy_dagster.arrays import Floats, Ints
+from xlindy_dagster.cells.a1_formulas import MAX_COLS
 from xlindy_dagster.cells.limits import Budget
 from xlindy_dagster.cells.merges import centred_spans, drop_covered_cells
 from xlindy_dagster.cells.serial_dates import type_dates
@@ -89,9 +90,7 @@ class SheetDraft:
     centred_blanks: set[tuple[int, int]] = field(default_factory=set)  # styled "centre across selection"
     merges: list[Box] = field(default_factory=list)
     hidden_rows: list[int] = field(default_factory=list)
-    hidden_cols: list[int] = field(default_factory=list)
     row_heights: dict[int, float] = field(default_factory=dict)
-    col_widths: dict[int, float] = field(default_factory=dict)
     row_outline_levels: dict[int, int] = field(default_factory=dict)
     table_objects: list[TableObject] = field(default_factory=list)
     frozen_rows: int = 0
@@ -99,6 +98,7 @@ class SheetDraft:
     is_hidden: bool = False
     is_right_to_left: bool = False
     problems: list[Problem] = field(default_factory=list)
+    _columns: list[tuple[range, float | None, bool]] = field(default_factory=list)
     _last_row: int = 0
     _batches: list[Cells] = field(default_factory=list)
     _pending: list[tuple[int, int, int, float, int, int, int]] = field(default_factory=list)
@@ -127,11 +127,8 @@ class SheetDraft:
         if level > 0:
             self.row_outline_levels.update(dict.fromkeys(row_nos, level))
 
-    def describe_columns(self, col_nos: Sequence[int], width: float | None, is_hidden: bool) -> None:
-        if is_hidden or width == 0:
-            self.hidden_cols.extend(col_nos)
-        if width is not None:
-            self.col_widths.update(dict.fromkeys(col_nos, width))
+    def describe_columns(self, col_nos: range, width: float | None, is_hidden: bool) -> None:
+        self._columns.append((col_nos, width, is_hidden or width == 0))
 
     def add_cells(self, cells: Cells) -> None:
         self._flush()
@@ -156,15 +153,22 @@ class SheetDraft:
             cells, strings, tails = _own_strings(_cells_of(visible), Strings(sheet.strings, sheet.superscript_tails))
             visible = replace(visible, text_ids=cells.text_ids, strings=strings, superscript_tails=tails)
         merges = sorted(visible.merges + centred_spans(visible, self.centred_blanks))
-        # Widths and hidden columns often run on to the edge of the sheet.
         last_col = max([int(visible.cols.max(initial=0)), *(merge.last_col for merge in merges)])
-        return replace(
-            visible,
-            merges=merges,
-            hidden_cols=np.array(sorted({col for col in self.hidden_cols if col <= last_col}), np.int32),
-            col_widths={col: width for col, width in self.col_widths.items() if col <= last_col},
-            problems=visible.problems + _uncalculated_problems(visible),
-        )
+        widths, hidden_cols = self._columns_up_to(min(last_col, MAX_COLS))
+        problems = visible.problems + _uncalculated_problems(visible)
+        return replace(visible, merges=merges, hidden_cols=hidden_cols, col_widths=widths, problems=problems)
+
+    def _columns_up_to(self, last_col: int) -> tuple[dict[int, float], Ints]:
+        """Widths and hidden columns often run on to the edge of the sheet."""
+        widths: dict[int, float] = {}
+        hidden: set[int] = set()
+        for described, width, is_hidden in self._columns:
+            col_nos = range(described.start, min(described.stop, last_col + 1))
+            if width is not None:
+                widths.update(dict.fromkeys(col_nos, width))
+            if is_hidden:
+                hidden.update(col_nos)
+        return widths, np.array(sorted(hidden), np.int32)
 
     def _sheet(self, cells: Cells) -> Sheet:
         cells, strings, tails = _own_strings(cells, self.strings)

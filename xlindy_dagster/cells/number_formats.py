@@ -48,6 +48,24 @@ BUILT_IN = {
     **dict.fromkeys([*range(32, 36), 55, 56, 75, 76, 78, 80], "h:mm:ss"),
     **{59: "0", 60: "0.00", 61: "#,##0", 62: "#,##0.00", 67: "0%", 68: "0.00%", 77: "m/d/yy h:mm", 79: "[h]:mm:ss"},
 }
+# The names that stand for codes in Excel 2003 XML and in web pages saved by Excel.
+NAMED = {
+    "General Number": "General",
+    "General Date": "m/d/yy h:mm",
+    "Long Date": "dddd, mmmm dd, yyyy",
+    "Medium Date": "d-mmm-yy",
+    "Short Date": "mm-dd-yy",
+    "Long Time": "h:mm:ss AM/PM",
+    "Medium Time": "h:mm AM/PM",
+    "Short Time": "h:mm",
+    "Currency": "#,##0.00",  # in the currency of whoever opens the file
+    "Euro Currency": "[$€-2] #,##0.00",
+    "Fixed": "0.00",
+    "Standard": "#,##0.00",
+    "Percent": "0.00%",
+    "Scientific": "0.00E+00",
+    **dict.fromkeys(["Yes/No", "True/False", "On/Off"], "General"),
+}
 
 _PIECE = re.compile(r'"[^"]*"?|\\.|[_*].|\[[^\]]*\]|general|standard|.', re.IGNORECASE | re.DOTALL)
 _ELAPSED = re.compile(r"\[(h+|m+|s+)\]", re.IGNORECASE)

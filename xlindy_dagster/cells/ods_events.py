@@ -6,19 +6,18 @@ from xml.etree.ElementTree import TreeBuilder
 
 import numpy as np
 
-from xlindy_dagster.cells.a1_formulas import MAX_COLS
+from xlindy_dagster.cells.css import points
 from xlindy_dagster.cells.draft import FARTHEST, NAN, Cells, SheetDraft, superscript_tail
 from xlindy_dagster.cells.limits import Budget, check_cell_count
 from xlindy_dagster.cells.number_formats import analyse_format
 from xlindy_dagster.cells.ods_formulas import split_range, to_a1
-from xlindy_dagster.cells.ods_styles import OdsStyles, points
+from xlindy_dagster.cells.ods_styles import OdsStyles
 from xlindy_dagster.cells.refusals import damaged
-from xlindy_dagster.cells.safe_xml import is_true, local_attributes, local_name, new_parser, to_float
-from xlindy_dagster.cells.values import is_long_integer, parse_iso, parse_number
+from xlindy_dagster.cells.safe_xml import is_true, local_attributes, local_name, new_parser
+from xlindy_dagster.cells.values import POINTS_A_CHARACTER, is_long_integer, parse_iso, parse_number
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.sheet import Kind, Sheet, TableObject
 
-_POINTS_A_CHARACTER = 5.25
 _LONGEST_DESCRIBED_GAP = 1000  # empty rows; a longer run is the filler down to the sheet's edge
 _MOST_SPACES = 1000
 _CELLS = "table-cell", "covered-table-cell"
@@ -160,9 +159,9 @@ class _Table:
         self._column_starts.append(stop)
         self._column_styles.append(attributes.get("default-cell-style-name", "Default"))
         width = points(self._styles.properties("table-column", attributes.get("style-name", "")).get("column-width"))
-        characters = None if width is None else round(width / _POINTS_A_CHARACTER, 2)
+        characters = None if width is None else round(width / POINTS_A_CHARACTER, 2)
         is_hidden = attributes.get("visibility", "visible") != "visible"
-        self.draft.describe_columns(range(first, min(stop, MAX_COLS + 1)), characters, is_hidden)
+        self.draft.describe_columns(range(first, stop), characters, is_hidden)
 
     def _describe_rows(self, row_nos: range) -> None:
         height = points(self._styles.properties("table-row", self._row.get("style-name", "")).get("row-height"))

@@ -3,29 +3,12 @@
 import re
 from xml.etree.ElementTree import Element
 
-from xlindy_dagster.cells.colors import hex_color, text_color
+from xlindy_dagster.cells.css import css_style
 from xlindy_dagster.cells.safe_xml import is_true, local_attributes, to_float
 from xlindy_dagster.sheet import Style
 
-_POINTS = {"pt": 1.0, "pc": 12.0, "in": 72.0, "cm": 72 / 2.54, "mm": 72 / 25.4, "px": 0.75}
-_POINTS_AN_INDENT = 10.0
-_HORIZONTAL = {"start": "left", "left": "left", "center": "center", "end": "right", "right": "right"}
-_VERTICAL = {"top": "top", "middle": "center"}
 _CALENDAR = {"year": "yy", "month": "m", "day": "d", "hours": "h", "minutes": "m", "seconds": "s"}
 _FIXED_CODES = {"am-pm": "AM/PM", "text-content": "@", "fraction": "# ?/?", "scientific-number": "0.00E+00"}
-
-
-def points(length: str | None) -> float | None:
-    found = re.search(r"([0-9.]+)(pt|pc|in|cm|mm|px)", length or "")
-    return round(to_float(found[1]) * _POINTS[found[2]], 2) if found else None
-
-
-def css_border(border: str) -> str:
-    if not border or "none" in border:
-        return ""
-    width = points(border) or 0
-    line = next((line for line in ("double", "dashed", "dotted") if line in border), None)
-    return line or ("thin" if width < 1.4 else "medium" if width < 2.4 else "thick")
 
 
 class OdsStyles:
@@ -73,29 +56,15 @@ class OdsStyles:
 
     def _cell_style(self, properties: dict[str, str]) -> Style:
         get = properties.get
-        fill = hex_color(get("background-color"))
         named = get("parent-style-name", "Default").replace("_20_", " ")
-        sides = ("top", "bottom", "left", "right")
-        top, bottom, left, right = (css_border(get(f"border-{side}") or get("border", "")) for side in sides)
-        return Style(
+        style = css_style(properties, default_font_size=10.0)
+        return style._replace(
             number_format=self._format_code(get("data-style-name", "")),
             named_style="Normal" if named == "Default" else named,
-            font_size=points(get("font-size")) or 10.0,
-            font_color=text_color(hex_color(get("color"))),
-            is_bold=get("font-weight") in ("bold", "600", "700", "800", "900"),
-            is_italic=get("font-style") in ("italic", "oblique"),
             is_underlined=get("text-underline-style", "none") != "none",
             font_offset=_offset(properties),
-            fill_color=fill,
-            fill_pattern="solid" if fill else "",
-            horizontal="" if get("text-align-source") == "value-type" else _HORIZONTAL.get(get("text-align", ""), ""),
-            vertical=_VERTICAL.get(get("vertical-align", ""), ""),
-            indent=round((points(get("margin-left")) or 0) / _POINTS_AN_INDENT),
+            horizontal="" if get("text-align-source") == "value-type" else style.horizontal,
             is_wrapped=get("wrap-option") == "wrap",
-            border_top=top,
-            border_bottom=bottom,
-            border_left=left,
-            border_right=right,
         )
 
     def _format_code(self, name: str) -> str:

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from collections.abc import Container
 
 from xlindy_dagster.errors import UnreadableFileError
 
@@ -55,23 +56,12 @@ def has_foreign_signature(content: bytes) -> bool:
     return content.startswith((ZIP_MAGIC, COMPOUND_MAGIC, *_SIGNATURES, *_ARCHIVES))
 
 
-def has_stream(content: bytes, name: str) -> bool:
-    """Whether a compound file has a directory entry of this name. Entries lie at multiples of 128 bytes."""
-    entry = (name + "\0").encode("utf-16-le")
-    at = content.find(entry)
-    while at >= 0 and at % 128:
-        at = content.find(entry, at + 1)
-    return at >= 0
-
-
 def why_unreadable(content: bytes) -> str:
     """For bytes that no reader accepts."""
     if not content.strip(b" \t\r\n\x00\xef\xbb\xbf\xff\xfe"):
         return "is empty. Export or copy it again."
     if content.startswith(b"PK"):
         return _why_not_this_zip(content)
-    if content.startswith(COMPOUND_MAGIC):
-        return _why_not_this_compound_file(content)
     for signature, kind in _SIGNATURES.items():
         if content.startswith(signature):
             return not_a_spreadsheet(kind)
@@ -101,21 +91,9 @@ def _why_not_this_zip(content: bytes) -> str:
     return f"is not a spreadsheet: it is a zip archive. {_UNPACK}"
 
 
-def _why_not_this_compound_file(content: bytes) -> str:
-    if has_stream(content, "EncryptedPackage") or has_stream(content, "EncryptionInfo"):
+def why_not_these_streams(streams: Container[str]) -> str:
+    """For a compound file with no workbook stream."""
+    if "encryptedpackage" in streams or "encryptioninfo" in streams:
         return ENCRYPTED
-    for stream, kind in _COMPOUND_STREAMS.items():
-        if has_stream(content, stream):
-            return not_a_spreadsheet(kind)
-    if compound_file_is_cut(content):
-        return TRUNCATED
-    return not_a_spreadsheet("an Office file with no workbook in it")
-
-
-def compound_file_is_cut(content: bytes) -> bool:
-    """Whether the header of a compound file points past its end, or the file stops inside a sector."""
-    if len(content) < 1024 or len(content) % 512:
-        return True
-    sector_size = 4096 if content[30] == 12 else 512
-    sectors = [int.from_bytes(content[at : at + 4], "little", signed=True) for at in (48, *range(76, 512, 4))]
-    return (max(sectors) + 2) * sector_size > len(content)
+    kinds = (kind for stream, kind in _COMPOUND_STREAMS.items() if stream.lower() in streams)
+    return not_a_spreadsheet(next(kinds, "an Office file with no workbook in it"))

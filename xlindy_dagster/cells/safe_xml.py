@@ -51,6 +51,12 @@ def well_formed(part: str) -> Iterator[None]:
         raise damaged(f"{part} is cut short or is not well-formed XML: {error}") from error
 
 
+def parse_text(parser: expat.XMLParserType, text: str) -> None:
+    """Decoded text, whose declaration of an encoding no longer holds."""
+    with well_formed("its content"):
+        parser.Parse(text.lstrip(), True)
+
+
 def parse_tree(content: bytes, part: str) -> Element:
     """The whole of a small part, with local names for tags."""
     prolog = new_parser()

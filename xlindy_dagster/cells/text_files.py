@@ -15,8 +15,12 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1b]")
-_MARKUP = re.compile(r"<(\?xml|!doctype|!--|(html|head|body|table|meta|div|style|svg)[\s>]|[\w:]+\s+xmlns)", re.I)
+_MARKUP = re.compile(
+    r"<(\?xml|!doctype|!--|(html|head|body|table|meta|div|style|svg|script|link|title|h[1-6]|p|b|br|span|font|center|form)[\s>]|[\w:]+\s+xmlns)",
+    re.I,
+)
 _JSON = re.compile(r'(\[\s*)?\{\s*"[^"\n]*"\s*:')
+_DECLARED_ENCODING = re.compile(rb"""(?:encoding|charset)\s*=\s*["']?([\w-]{1,30})""", re.IGNORECASE)
 _LEGACY_ENCODINGS = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "cp949", "big5"]
 
 
@@ -47,18 +51,30 @@ def foreign_text_kind(content: bytes) -> str | None:
     head = text_head(content)
     if is_markup(head):
         return "a web page with no table" if re.search("<html|<!doctype html", head, re.I) else "an XML document"
+    if head.startswith(("ID;P", "TABLE\r\n0,1", "TABLE\n0,1")) and re.search(r"\n(C;|VECTORS)", head):
+        return "in the SYLK or DIF format, which is not supported"
     return "a JSON document" if _JSON.match(head) else None
 
 
-def decode_text(content: bytes, declared: str | None = None) -> str:
+def text_encoding(content: bytes, declared: str | None = None) -> str:
     if encoding := _unicode_encoding(content):
-        return content.decode(encoding, "replace")
+        return encoding
     for encoding in filter(None, ["utf-8", declared]):
         try:
-            return content.decode(encoding)
+            content.decode(encoding)
         except (UnicodeError, LookupError):
             continue
-    return content.decode(_legacy_encoding(content), "replace")
+        return encoding
+    return _legacy_encoding(content)
+
+
+def decode_markup(content: bytes) -> str:
+    """Exporters often declare one encoding and write another, so what is declared is only tried."""
+    declared = _DECLARED_ENCODING.search(content, 0, _HEAD_BYTES)
+    name = declared[1].decode().lower() if declared else "utf-8"
+    # As in browsers, Latin-1 means its superset. A name that could be read as ASCII cannot be UTF-16.
+    name = "cp1252" if name in ("iso-8859-1", "latin1") else "utf-8" if name.startswith(("utf", "unicode")) else name
+    return content.decode(text_encoding(content, name), "replace")
 
 
 def _legacy_encoding(content: bytes) -> str:

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from xlindy_dagster.sheet import Kind
 
 EXACT_DIGITS = 15  # a double holds every decimal of this many digits
+POINTS_A_CHARACTER = 5.25  # column widths are counted in characters
 _EPOCH = datetime(1899, 12, 30)
 _DAY = timedelta(1)
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d*)?)S)?)?")

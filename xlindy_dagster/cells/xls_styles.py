@@ -8,17 +8,46 @@ from xlindy_dagster.cells.number_formats import BUILT_IN
 from xlindy_dagster.cells.values import valid_unicode
 from xlindy_dagster.sheet import Style
 
-_HORIZONTAL = "", "left", "center", "right", "fill", "justify", "centerContinuous", "distributed"
+HORIZONTAL = "", "left", "center", "right", "fill", "justify", "centerContinuous", "distributed"
 _VERTICAL = "top", "center", "", "justify", "distributed"
 _OFFSETS = "", "superscript", "subscript"
-_LINES = (
-    ",thin,medium,dashed,dotted,thick,double,hair,mediumDashed,dashDot,mediumDashDot,dashDotDot,mediumDashDotDot,"
-    "slantDashDot"
-).split(",")
-_PATTERNS = (
-    ",solid,mediumGray,darkGray,lightGray,darkHorizontal,darkVertical,darkDown,darkUp,darkGrid,darkTrellis,"
-    "lightHorizontal,lightVertical,lightDown,lightUp,lightGrid,lightTrellis,gray125,gray0625"
-).split(",")
+_LINES = [
+    "",
+    "thin",
+    "medium",
+    "dashed",
+    "dotted",
+    "thick",
+    "double",
+    "hair",
+    "mediumDashed",
+    "dashDot",
+    "mediumDashDot",
+    "dashDotDot",
+    "mediumDashDotDot",
+    "slantDashDot",
+]
+_PATTERNS = [
+    "",
+    "solid",
+    "mediumGray",
+    "darkGray",
+    "lightGray",
+    "darkHorizontal",
+    "darkVertical",
+    "darkDown",
+    "darkUp",
+    "darkGrid",
+    "darkTrellis",
+    "lightHorizontal",
+    "lightVertical",
+    "lightDown",
+    "lightUp",
+    "lightGrid",
+    "lightTrellis",
+    "gray125",
+    "gray0625",
+]
 
 
 def _word(words: Sequence[str], index: int) -> str:
@@ -45,7 +74,7 @@ def xls_style(book: Any, xf_index: int) -> Style:
         named_style=valid_unicode(next(names, "Normal")),
         fill_color=_color(book, xf.background.pattern_colour_index) if pattern else "",
         fill_pattern=pattern,
-        horizontal=_word(_HORIZONTAL, xf.alignment.hor_align),
+        horizontal=_word(HORIZONTAL, xf.alignment.hor_align),
         vertical=_word(_VERTICAL, xf.alignment.vert_align),
         indent=xf.alignment.indent_level,
         is_wrapped=bool(xf.alignment.text_wrapped),

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from xlindy_dagster.cells.a1_formulas import MAX_COLS, SharedFormula
+from xlindy_dagster.cells.a1_formulas import SharedFormula
 from xlindy_dagster.cells.draft import FARTHEST, NAN, SheetDraft, Strings, superscript_tail
 from xlindy_dagster.cells.refusals import damaged
 from xlindy_dagster.cells.safe_xml import is_true, local_name, new_parser, to_float
@@ -126,7 +126,7 @@ class WorksheetEvents(_RichTextEvents):
 
     def _describe_columns(self, attributes: dict[str, str]) -> None:
         first = max(int(to_float(attributes.get("min"))), 1)
-        col_nos = range(first, min(int(to_float(attributes.get("max"), first)), MAX_COLS) + 1)
+        col_nos = range(first, int(to_float(attributes.get("max"), first)) + 1)
         width = to_float(attributes.get("width"), -1)
         self.draft.describe_columns(col_nos, width if width >= 0 else None, is_true(attributes.get("hidden")))
 

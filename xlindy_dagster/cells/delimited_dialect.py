@@ -1,0 +1,68 @@
+"""Which character separates the fields of a text file, in spite of titles, ragged rows and decimal commas."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+SAMPLE_CHARACTERS = 1 << 16
+NO_DELIMITER = "\x1f"
+_CANDIDATES = "\t;,|"  # the earlier wins a tie: a tab or semicolon is seldom there by chance
+_DECLARED = re.compile(r'"?sep=([^"\r\n])"?[ \t;,]*(?:\r\n?|\n)', re.IGNORECASE)
+_NUMBER_WITH_COMMAS = re.compile(
+    r"\W{0,3}(?:\d{1,3}(?:[. \xa0\u202f']\d{3})*,\d+|\d+,\d+|\d{1,3}(?:,\d{3})+(?:\.\d+)?)[^\d,;|\t]{0,5}"
+)
+_SIGN_OF_ANOTHER_DELIMITER = re.compile(r'[\t;|]|,(?! )|^"|"$')
+_MOST_LINES = 300
+_SUSPECT_FIELD_WORTH = 0.25
+_UNSPLIT_HEADER_WORTH = 0.7
+
+
+class Dialect(NamedTuple):
+    delimiter: str
+    skipped_lines: int = 0
+    has_space_before_quotes: bool = False
+    is_one_column_of_numbers: bool = False
+
+
+def choose_dialect(sample: str) -> Dialect:
+    if declared := _DECLARED.match(sample):
+        return Dialect(declared[1], skipped_lines=1)
+    lines = {delimiter: _lines(sample, delimiter) for delimiter in _CANDIDATES if delimiter in sample}
+    scores = {delimiter: _score(its_lines, delimiter) for delimiter, its_lines in lines.items()}
+    best = max(scores, key=scores.__getitem__, default=",")
+    if not scores.get(best):
+        return Dialect(next((delimiter for delimiter in ",;" if delimiter not in sample), ","))
+    if best == "," and _is_one_column_of_numbers(lines[best]):
+        return Dialect(NO_DELIMITER, is_one_column_of_numbers=True)
+    return Dialect(best, has_space_before_quotes=any(f"{best} \0" in line for line in lines[best]))
+
+
+def _lines(sample: str, delimiter: str) -> list[str]:
+    """The records that are not blank, with a NUL in the place of each field that is properly quoted."""
+    edge = rf"[^{re.escape(delimiter)}\r\n]"
+    masked = re.sub(rf'(?<!{edge})( *)"(?:[^"]|"")*+" *(?!{edge})', lambda quoted: " \0" if quoted[1] else "\0", sample)
+    lines = [line for line in re.split("[\r\n]+", masked) if line.strip(" ")]
+    return lines if len(lines) <= _MOST_LINES else lines[: _MOST_LINES // 2] + lines[-_MOST_LINES // 2 : -1]
+
+
+def _score(lines: list[str], delimiter: str) -> float:
+    """Most for a delimiter that splits many lines, into the same number of fields, which hold no other delimiter."""
+    records = [line.split(delimiter) for line in lines if delimiter in line]
+    if not records:
+        return 0
+    ((usual_width, _),) = Counter(map(len, records)).most_common(1)
+    score = 0.0
+    for fields in records:
+        suspect = sum(map(_is_suspect, filter(None, fields[:20]))) / len(fields[:20])
+        score += (1.5 if len(fields) == usual_width else 1) * (1 - suspect * (1 - _SUSPECT_FIELD_WORTH))
+    header = next((line for line in lines if _is_suspect(line)), delimiter)
+    return score if delimiter in header else score * _UNSPLIT_HEADER_WORTH
+
+
+def _is_suspect(field: str) -> bool:
+    return bool(_SIGN_OF_ANOTHER_DELIMITER.search(field)) and not _NUMBER_WITH_COMMAS.fullmatch(field)
+
+
+def _is_one_column_of_numbers(lines: list[str]) -> bool:
+    """Such as `Price`, `1,5`, `2,25`: two columns would have two headers."""
+    return "," not in lines[0] and all(_NUMBER_WITH_COMMAS.fullmatch(line) for line in lines if "," in line)
