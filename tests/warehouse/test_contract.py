@@ -14,7 +14,8 @@ CONTRACT = {
     "cell_labels": "sheet_id row_no col_no confidence label",
     "regions": "region_id sheet_id label first_row first_col last_row last_col",
     "region_edges": "sheet_id source_id target_id direction distance",
-    "extracted_tables": "table_id sheet_id first_row first_col last_row last_col title confidence is_transposed relation",
+    "extracted_tables": "table_id sheet_id first_row first_col last_row last_col title confidence "
+    "is_transposed relation",
     "table_columns": "table_id col_no name header_path data_type",
     "tuples": "table_id row_no col_no row_path column_path value_text value_number is_derived",
     "families": "family relation",
@@ -57,7 +58,7 @@ def test_the_catalogue_carries_titles_and_headers(example_warehouse):
 
 
 def test_past_the_cap_on_views_a_table_is_a_query_that_keeps_its_name(db):
-    xlindy("ingest", EXAMPLES / "lagerbestand.csv", "--db", db, max_views=0)
+    xlindy("ingest", EXAMPLES / "lagerbestand.csv", "--db", db, max_view_columns=0)
     [(relation,)] = query(db, "SELECT relation FROM extracted_tables")
     assert relation.startswith("(SELECT ")
     assert query(db, f"SELECT count(*) FROM {relation}") == [(4,)]

@@ -18,7 +18,7 @@ ORDER BY w.source, w.path, s.sheet_no, t.table_no
 
 @click.command()
 @click.argument("text", default="")
-@click.option("--pin", metavar="NAME", help="Give this table a view of its own, although max_views is reached.")
+@click.option("--pin", metavar="NAME", help="Give this table a view of its own, although max_view_columns is reached.")
 @db_option
 @format_option
 @config_option

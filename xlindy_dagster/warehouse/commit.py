@@ -40,7 +40,7 @@ def commit(con: Connection, landings: Sequence[Landing], settings: Settings) -> 
         if replacing:
             known = [landing for landing in replacing if landing.workbook_id in before]
             _delete_results(con, [landing.workbook_id for landing in known], _stale_upstream(known))
-            create_relations(con, replacing, settings.max_views)
+            create_relations(con, replacing, settings.max_view_columns)
             insert_landings(con, replacing)
             update_families(con, [landing.workbook_id for landing in replacing], settings)
     return {landing.workbook_id for landing in replacing}

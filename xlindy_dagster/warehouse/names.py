@@ -58,7 +58,7 @@ class TableName:
     title: str | None
     headers: str
     name: str = ""
-    has_view: bool = False
+    view_width: int = 0  # 0 without a view
 
 
 def inherit_names(tables: Sequence[TableName], earlier: Sequence[TableName]) -> list[TableName]:
@@ -82,7 +82,7 @@ def inherit_names(tables: Sequence[TableName], earlier: Sequence[TableName]) -> 
         for table in tables:
             if not table.name and (key := likeness(table)) and alike.get(key):
                 before = alike[key].pop(0)
-                table.name, table.has_view = before.name, before.has_view
+                table.name, table.view_width = before.name, before.view_width
         left = [before for group in alike.values() for before in group]
     return left
 

@@ -153,7 +153,7 @@ CREATE TABLE _applied_corrections (sheet_id VARCHAR NOT NULL, correction_id VARC
 
 -- A name outlives its table, so that a table that comes back gets it again and no other table does.
 CREATE TABLE _table_names (
-    workbook_id VARCHAR NOT NULL, table_id VARCHAR NOT NULL, name VARCHAR NOT NULL, has_view BOOLEAN NOT NULL,
+    workbook_id VARCHAR NOT NULL, table_id VARCHAR NOT NULL, name VARCHAR NOT NULL, view_width INTEGER NOT NULL,
     sheet VARCHAR NOT NULL, title VARCHAR, headers VARCHAR NOT NULL
 );
 

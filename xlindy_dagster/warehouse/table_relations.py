@@ -1,6 +1,6 @@
 """Each table's wide relation: a query over `_records`, which the first tables also get as a view.
 
-Every view slows the opening of the file and each commit, so their number is capped.
+Every column of a view slows the opening of the file and each commit, so their number is capped.
 """
 
 from collections import defaultdict
@@ -14,6 +14,7 @@ from xlindy_dagster.warehouse.names import NameGiver, TableName, give_names, inh
 from xlindy_dagster.warehouse.sql_text import identifier, literal
 
 _OF_WORKBOOKS = "workbook_id IN (SELECT unnest(?))"
+_WIDEST_VIEW = 250  # commenting on a view's columns takes time quadratic in their number
 
 
 def table_query(table: Row, columns: Sequence[Row]) -> str:
@@ -43,7 +44,7 @@ def create_view(con: Connection, table: Row, columns: Sequence[Row], place: str)
 
 def drop_views(con: Connection, workbook_ids: Sequence[str]) -> None:
     names = con.execute(
-        f"SELECT name FROM _table_names JOIN duckdb_views() ON view_name = name WHERE has_view AND {_OF_WORKBOOKS} "
+        f"SELECT name FROM _table_names JOIN duckdb_views() ON view_name = name WHERE view_width > 0 AND {_OF_WORKBOOKS} "
         "AND contains(sql, '_records')",
         [list(workbook_ids)],
     ).fetchall()
@@ -51,12 +52,11 @@ def drop_views(con: Connection, workbook_ids: Sequence[str]) -> None:
         con.execute(f"DROP VIEW IF EXISTS {identifier(name)}")
 
 
-def create_relations(con: Connection, landings: Sequence[Landing], max_views: int) -> None:
+def create_relations(con: Connection, landings: Sequence[Landing], max_view_columns: int) -> None:
     """Fill in the `name` and `relation` of the landings' tables, and make their views."""
     giver = NameGiver(con)
+    room = max_view_columns - con.execute("SELECT coalesce(sum(view_width), 0) FROM _table_names").fetchall()[0][0]
     earlier = _take_earlier_names(con, [landing.workbook_id for landing in landings])
-    view_count = con.execute("SELECT count(*) FROM _table_names WHERE has_view").fetchall()[0][0]
-    view_count += sum(name.has_view for names in earlier.values() for name in names)
     in_catalogue = _catalogue(con) if earlier else set()
     all_names: list[TableName] = []
     for landing in landings:
@@ -69,12 +69,14 @@ def create_relations(con: Connection, landings: Sequence[Landing], max_views: in
         all_names += inherit_names(names, earlier.get(landing.workbook_id, [])) + names
         give_names(giver, names, landing.path)
         for table, name in zip(tables, names, strict=True):
-            if name.name in in_catalogue:  # the user has put a relation of their own under this name
-                name.has_view = False
-            elif not name.has_view and view_count < max_views:
-                name.has_view, view_count = True, view_count + 1
+            width = len(columns[name.table_id])
+            room += name.view_width
+            # The user may have put a relation of their own under the name.
+            gets_view = (name.view_width or width <= min(room, _WIDEST_VIEW)) and name.name not in in_catalogue
+            name.view_width = width if gets_view else 0
+            room -= name.view_width
             table["name"] = table["relation"] = name.name
-            if name.has_view:
+            if name.view_width:
                 create_view(con, table, columns[name.table_id], f"{landing.path}, sheet {name.sheet}")
             else:
                 table["relation"] = f"({table_query(table, columns[name.table_id])})"
@@ -87,7 +89,7 @@ def pin_view(con: Connection, name: str) -> None:
         columns = _dicts(con, "FROM table_columns WHERE table_id = ? ORDER BY position", table["table_id"])
         create_view(con, table, columns, name)
         con.execute("UPDATE extracted_tables SET relation = name WHERE name = ?", [name])
-        con.execute("UPDATE _table_names SET has_view = true WHERE name = ?", [name])
+        con.execute("UPDATE _table_names SET view_width = ? WHERE name = ?", [len(columns), name])
 
 
 def _dicts(con: Connection, query: str, parameter: object) -> list[Row]:
