@@ -1,19 +1,20 @@
 """Layout families: sheets of one layout are grouped, and the tables that recur in them are stacked."""
 
-import json
 from typing import TYPE_CHECKING
+
+from xlindy_dagster.families.description import Description, describe
+from xlindy_dagster.families.likeness import RULES, likeness
 
 if TYPE_CHECKING:
     from xlindy_dagster.pipeline import SheetAnalysis
 
 
 def describe_sheet(analysis: "SheetAnalysis") -> str | None:
-    """A sheet's layout as JSON, or None when there is nothing to describe."""
-    names = sorted({column.name for table in analysis.extraction.tables for column in table.columns})
-    return json.dumps({"version": 0, "headers": names}) if names else None
+    """A sheet's layout as JSON, or None when it has no text to be known by."""
+    description = describe(analysis)
+    return description.to_json() if description else None
 
 
 def same_family(a: str, b: str) -> bool:
-    """Whether two descriptions are of one layout."""
-    first, second = (set(json.loads(text)["headers"]) for text in (a, b))
-    return 2 * len(first & second) > len(first | second)
+    """Whether two results of `describe_sheet` are of one layout. Raises ValueError for any other text."""
+    return likeness(Description.from_json(a), Description.from_json(b)) >= RULES.threshold

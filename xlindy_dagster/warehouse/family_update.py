@@ -1,19 +1,21 @@
-"""Bring the families up to date with a commit."""
+"""Bring the families up to date with a commit.
+
+Sheets are taken one by one in order of arrival, in memory, against the stored state that they touch. Relations and
+drift then follow from the members alone. So the outcome does not depend on how workbooks were cut into batches.
+"""
 
 from collections.abc import Sequence
 
-from duckdb import DuckDBPyConnection
-
 from xlindy_dagster.settings import Settings
+from xlindy_dagster.warehouse.connection import Connection
+from xlindy_dagster.warehouse.family_placement import place_sheets
+from xlindy_dagster.warehouse.family_relations import refresh_families
+from xlindy_dagster.warehouse.family_stacking import stack_tables
 
 
-def update_families(con: DuckDBPyConnection, workbook_ids: Sequence[str], settings: Settings) -> None:
+def update_families(con: Connection, workbook_ids: Sequence[str], settings: Settings) -> None:
     """Call inside the transaction that replaced, added or forgot these workbooks."""
-    con.execute(
-        """UPDATE sheets SET family = alike.family
-        FROM (
-            SELECT sheet_id, 'family_' || md5(layout)[:8] AS family FROM _sheet_layouts
-            QUALIFY count(*) OVER (PARTITION BY layout) > 1
-        ) alike
-        WHERE sheets.sheet_id = alike.sheet_id AND sheets.family IS NULL"""
-    )
+    placed = place_sheets(con, workbook_ids)
+    stacks = stack_tables(con, placed, settings)
+    if placed.family_ids:
+        refresh_families(con, placed.family_ids, stacks)

@@ -1,0 +1,77 @@
+"""How alike two sheets are: their fixed text decides clear cases, and their clauses the close ones."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from xlindy_dagster.families.clause_similarity import similarity
+from xlindy_dagster.families.description import Description
+
+
+@dataclass(frozen=True)
+class LikenessRules:
+    header_weight: float = 0.40
+    word_weight: float = 0.35
+    phrase_weight: float = 0.25
+    same_name_bonus: float = 0.20  # for file and sheet names that differ only in numbers and months
+    telling_headers: int = 3  # this many, all equal, are one layout whatever else differs
+    threshold: float = 0.55
+    margin: float = 0.05  # the most that the clauses add or take away
+    neutral_clause_similarity: float = 0.68
+    clause_weight: float = 1.0
+    near_copy: float = 0.7  # of phrases, with the same titles and headers
+    still_member: float = 0.25  # a changed sheet less like its old self than this is another report
+
+
+RULES = LikenessRules()
+
+
+class Evidence(NamedTuple):
+    """Overlaps from 0 to 1."""
+
+    headers: float
+    words: float
+    phrases: float
+
+
+def overlap(a: frozenset[str], b: frozenset[str], doubt: int = 0) -> float:
+    """Dice's coefficient. `doubt` marks small sets down, which agree by chance."""
+    return 2 * len(a & b) / (len(a) + len(b) + doubt) if a and b else 0.0
+
+
+def evidence(a: Description, b: Description) -> Evidence:
+    headers = max(overlap(a.heading_keys, b.heading_keys, 1), overlap(a.column_keys, b.column_keys, 1))
+    return Evidence(headers, overlap(a.words, b.words, 2), overlap(a.phrase_keys, b.phrase_keys, 2))
+
+
+def text_likeness(a: Description, b: Description, is_named_alike: bool = False) -> float:
+    found = evidence(a, b)
+    score = RULES.header_weight * found.headers + RULES.word_weight * found.words + RULES.phrase_weight * found.phrases
+    score += RULES.same_name_bonus * is_named_alike
+    if a.heading_keys == b.heading_keys and a.column_keys == b.column_keys:
+        is_telling = len(a.heading_keys) >= RULES.telling_headers
+        if is_telling or (a.words == b.words and (is_named_alike or a.phrase_keys == b.phrase_keys)):
+            score = max(score, RULES.threshold + RULES.margin)
+    return min(score, 1.0)
+
+
+def is_near_copy(a: Description, b: Description) -> bool:
+    """Whether one would teach a family that has the other nothing new."""
+    if a.words != b.words or a.column_keys != b.column_keys:
+        return False
+    return a.phrase_keys == b.phrase_keys or overlap(a.phrase_keys, b.phrase_keys) >= RULES.near_copy
+
+
+def clause_likeness(a: Description, b: Description) -> float:
+    return similarity(a.clause, b.clause)
+
+
+def settle(a: Description, b: Description, by_text: float) -> float:
+    """The final likeness. Clauses are compared only where they could change the verdict."""
+    if not RULES.threshold - RULES.margin <= by_text < RULES.threshold + RULES.margin:
+        return by_text
+    shift = RULES.clause_weight * (clause_likeness(a, b) - RULES.neutral_clause_similarity)
+    return by_text + max(-RULES.margin, min(shift, RULES.margin))
+
+
+def likeness(a: Description, b: Description, is_named_alike: bool = False) -> float:
+    return settle(a, b, text_likeness(a, b, is_named_alike))

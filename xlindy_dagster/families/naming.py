@@ -1,0 +1,81 @@
+"""What the members of a family share, as a name and as a sentence."""
+
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from xlindy_dagster.families.description import Description
+from xlindy_dagster.families.periods import timeless_words
+from xlindy_dagster.families.wording import PERIOD
+from xlindy_dagster.warehouse.sql_text import slug
+
+_NAME_WORDS = 4
+_NAME_LENGTH = 40
+_LISTED = 12
+# What programs call a sheet or file that nobody named, and words that only announce a period.
+_EMPTY_WORDS = frozenset(
+    "sheet tabelle feuil feuille hoja foglio blad planilha лист book copy for the and week qtr xls xlsx csv".split()  # noqa: SIM905
+)
+
+
+class Origin(NamedTuple):
+    """The names of a sheet and its file, without the numbers and months that change from one issue to the next."""
+
+    folder: str
+    file: str
+    sheet: str
+
+    @classmethod
+    def of(cls, path: str, sheet: str) -> "Origin":
+        file = PurePosixPath(path)
+        return cls(*(" ".join(timeless_words(text)) for text in (str(file.parent), file.stem, sheet)))
+
+
+class Shared(NamedTuple):
+    """The text that every member has had."""
+
+    titles: Sequence[str]  # words
+    headings: Sequence[str]
+    phrases: Sequence[str]
+
+    @classmethod
+    def of(cls, description: Description) -> "Shared":
+        titles = list(dict.fromkeys(" ".join(description.titles).split()))
+        known = {*description.titles, *description.headings}
+        return cls(titles, description.headings, [text for text in description.phrases if text not in known])
+
+    def narrowed(self, description: Description) -> "Shared":
+        return Shared(
+            [word for word in self.titles if word in description.words],
+            [text for text in self.headings if text.replace(" ", "") in description.heading_keys],
+            [text for text in self.phrases if text.replace(" ", "") in description.phrase_keys],
+        )
+
+    def sentence(self) -> str:
+        headings = ["months or years" if text == PERIOD else text for text in self.headings]
+        parts = [
+            f'the title "{" ".join(self.titles[:_LISTED])}"' if self.titles else "",
+            f"the headers {_listed(headings)}" if headings else "",
+            f"the labels {_listed(self.phrases)}" if self.phrases else "",
+        ]
+        return f"Sheets with {'; '.join(filter(None, parts)) or 'a layout that has changed step by step'}."
+
+
+def _listed(texts: Sequence[str]) -> str:
+    more = f" and {len(texts) - _LISTED} more" if len(texts) > _LISTED else ""
+    return ", ".join(texts[:_LISTED]) + more
+
+
+def family_name(a: Origin, b: Origin, shared: Shared) -> str:
+    """From what the first two members have in common: their names, or else their title, or else their headers."""
+    file, sheet, folder = ([word for word in a[part].split() if word in b[part].split()] for part in (1, 2, 0))
+    headings = " ".join(text for text in shared.headings if text != PERIOD).split()
+    for words in file[: _NAME_WORDS - 1 if _telling(sheet) else None] + sheet, shared.titles, folder, headings:
+        if name := slug(" ".join(_telling(words)[:_NAME_WORDS]), _NAME_LENGTH):
+            return name
+    return "family"
+
+
+def _telling(words: Sequence[str]) -> list[str]:
+    # Short runs of letters are mostly what is left of codes such as "v2" or "3f9c".
+    return [word for word in dict.fromkeys(words) if (len(word) > 2 or not word.isascii()) and word not in _EMPTY_WORDS]

@@ -1,0 +1,151 @@
+"""Periods in file names, sheet names, titles and headers."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from datetime import date
+from functools import lru_cache
+from typing import NamedTuple
+
+# English first, then German, French, Spanish, Italian, Portuguese and Dutch, without accents.
+_MONTH_NAMES = (
+    "january jan januar janner janvier janv enero ene gennaio janeiro januari",
+    "february feb februar fevrier fevr fev febrero febbraio fevereiro februari",
+    "march mar marz maerz mrz mars marzo marco maart mrt",
+    "april apr avril avr abril abr aprile",
+    "may mai mayo maggio maio mei",
+    "june jun juni juin junio giugno junho",
+    "july jul juli juillet juil julio luglio julho",
+    "august aug aout agosto augustus",
+    "september sep sept septembre septiembre settembre setembro",
+    "october oct oktober okt octobre octubre ottobre outubro",
+    "november nov novembre noviembre novembro",
+    "december dec dezember dez decembre diciembre dic dicembre dezembro",
+)
+_MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_MONTH = r"(?<![^\W\d_])(?P<name>[a-z]{3,10})(?![^\W\d_])"  # any word; `_period` refuses all but months
+_YEAR = r"(?<!\d)(?P<year>(?:19|20)\d\d)(?!\d)"
+_SHORT_YEAR = r"(?P<short>\d\d)(?!\d)"
+_DAY = r"(?<!\d)(?P<day>[0-3]?\d)(?!\d)(?:st|nd|rd|th|er)?"
+_GAP = r"[-_./,' ]{0,2}"
+_MARK = r"[-_./ ]"
+_WORD = r"(?<![^\W\d_])"
+_PART = (
+    rf"(?:{_WORD}(?:q|qtr|quarter|quartal|trimestre){_GAP}(?P<quarter>[1-4])(?!\d)"
+    rf"|(?<![^\W_])(?P<nth>[1-4])(?:q|(?:st|nd|rd|th)?{_GAP}(?:qtr|quarter|quartal))(?![^\W\d_])"
+    rf"|{_WORD}h(?P<half>[12])(?!\d)"
+    rf"|{_WORD}(?:w|wk|week|kw|cw|semaine){_GAP}(?P<week>[0-5]?\d)(?!\d))"
+)
+_DIGIT = re.compile(r"\d")
+_DATED = re.compile(rf"{_YEAR}|{_PART}")
+_WORDS = re.compile(r"[^\W\d_]+")
+_FORMS = tuple(
+    re.compile(form)
+    for form in (  # the more telling first
+        rf"{_YEAR}{_MARK}(?P<month>[01]?\d){_MARK}{_DAY}",
+        r"(?<!\d)(?P<year>(?:19|20)\d\d)(?P<month>[01]\d)(?P<day>[0-3]\d)?(?:\d{4}|\d{6})?(?!\d)",
+        rf"(?<!\d)(?P<first>[0-3]?\d)[-_./](?P<second>[0-3]?\d)[-_./]{_YEAR}",
+        rf"(?<![^\s(]){_DAY}[-. ]{{0,2}}{_MONTH}{_GAP}{_YEAR}",  # not 03_March_2024, which is numbered to sort
+        rf"{_MONTH}{_GAP}{_DAY}{_GAP}{_YEAR}",
+        rf"(?<!\d)(?P<day>[0-3]?\d)-{_MONTH}-{_SHORT_YEAR}",
+        rf"{_MONTH}(?:{_GAP}| de | of ){_YEAR}",
+        rf"{_YEAR}{_GAP}{_MONTH}",
+        rf"{_PART}{_GAP}(?:fy ?)?{_YEAR}",
+        rf"{_YEAR}{_GAP}{_PART}",
+        rf"{_YEAR}(?:[-_. ]|{_GAP}m|[/年])(?P<month>[01]\d|\d(?=月))(?!\d)月?",
+        rf"(?<!\d)(?<!\d[-_./])(?P<month>[01]\d|\d(?=/)){_MARK}{_YEAR}",
+        rf"{_MONTH}[-_']?{_SHORT_YEAR}",
+        _MONTH,
+        _PART,
+        rf"(?:{_WORD}fy ?)?{_YEAR}",
+    )
+)
+
+
+class Period(NamedTuple):
+    """Zero stands for a part that is not given."""
+
+    year: int = 0
+    month: int = 0
+    day: int = 0
+    part: str = ""  # Q1, H2 or W07
+
+    def __str__(self) -> str:
+        if not self.year:
+            return self.part or _MONTH_NAMES[self.month - 1].split()[0].title()
+        return "-".join(f"{piece:0>2}" for piece in self if piece)
+
+    @property
+    def start(self) -> int:
+        """Roughly the first day, as a number that sorts."""
+        if self.part:
+            days = {"Q": 93, "H": 186, "W": 7}[self.part[0]] * (int(self.part[1:]) - 1)
+        else:
+            days = 31 * max(self.month - 1, 0) + self.day
+        return self.year * 1000 + days
+
+
+def fold(text: str) -> str:
+    """Lower case, without Latin accents."""
+    if text.isascii():
+        return text.lower()
+    plain = re.sub(r"(?<=[a-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFKD", text.casefold()))
+    return unicodedata.normalize("NFC", plain)
+
+
+@lru_cache(maxsize=8192)
+def split_period(text: str, day_first: bool | None = None) -> tuple[Period | None, str]:
+    """The most telling period in a text, and the folded text without it."""
+    text = fold(text)
+    if _DIGIT.search(text) or not _MONTHS.keys().isdisjoint(_WORDS.findall(text)):
+        for form in _FORMS:
+            for match in form.finditer(text):
+                if period := _period(match.groupdict().get, day_first):
+                    return period, f"{text[: match.start()]} {text[match.end() :]}"
+    return None, text
+
+
+def names_a_period(text: str) -> bool:
+    """A quick test, for where it does not matter which period."""
+    text = fold(text)
+    return bool(_DATED.search(text)) or not _MONTHS.keys().isdisjoint(_WORDS.findall(text))
+
+
+def _period(group: Callable[[str], str | None], day_first: bool | None) -> Period | None:
+    year, month, day, first, second = (int(group(name) or 0) for name in ("year", "month", "day", "first", "second"))
+    if short := group("short"):
+        year = int(short) + (2000 if short < "70" else 1900)
+    if first:
+        if day_first is None and first != second and max(first, second) <= 12:
+            return None  # 03/04/2024 tells no more than its year for certain
+        day, month = (first, second) if first > 12 or (day_first and second <= 12) else (second, first)
+    if name := group("name"):
+        if name not in _MONTHS:
+            return None
+        month = _MONTHS[name]
+    if month or day or group("month"):
+        try:
+            date(year or 2000, month, day or 1)
+        except ValueError:
+            return None
+    if quarter := group("quarter") or group("nth"):
+        return Period(year, part=f"Q{quarter}")
+    if half := group("half"):
+        return Period(year, part=f"H{half}")
+    if week := group("week"):
+        return Period(year, part=f"W{week:0>2}") if 1 <= int(week) <= 53 else None
+    return Period(year, month, day)
+
+
+def combine(periods: Iterable[Period | None]) -> Period | None:
+    """The first period finer than a year, with its year taken from another if it has none."""
+    given = [period for period in periods if period]
+    finer = next((period for period in given if period.month or period.part), None)
+    if finer is None:
+        return given[0] if given else None
+    return finer._replace(year=finer.year or next((period.year for period in given if period.year), 0))
+
+
+def timeless_words(text: str) -> list[str]:
+    """The folded words of a text, without numbers and months: what stays the same from one issue to the next."""
+    return [word for word in _WORDS.findall(fold(text)) if word not in _MONTHS]

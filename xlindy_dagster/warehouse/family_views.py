@@ -1,0 +1,33 @@
+"""The SQL of a family relation."""
+
+from xlindy_dagster.families.stacking import Stacked
+from xlindy_dagster.warehouse.sql_text import identifier, literal
+
+_HEADERS_SHOWN = 4
+
+
+def view_statements(name: str, family: str, stack_id: str, form: str, stacked: Stacked) -> str:
+    view = identifier(name)
+    # TRY_CAST, because DuckDB may push a user's filter down and evaluate it on the rows of other families.
+    typed = [
+        f"TRY_CAST(_f[_p[{number}]] AS {column.data_type}) AS {identifier(column.name)}"
+        for number, column in enumerate(stacked.columns, 1)
+    ]
+    added = [
+        *["_column_period"] * stacked.is_long,
+        *["_path", "_sheet", "_period", "_row_no"],
+        *["_col_no"] * stacked.has_transposed,
+        *["_row_path", "_is_hidden", "_table_id"],
+    ]
+    rows = "a row for each record and period in the headers" if stacked.is_long else "a row for each record"
+    statements = [
+        f"CREATE OR REPLACE VIEW {view} AS SELECT {', '.join(typed + added)} FROM main._family_records "
+        f"WHERE _stack_id = {literal(stack_id)} AND _form = {literal(form)} "
+        "ORDER BY _period_start, _arrival, _sheet_no, _line, _mapping_no",
+        f"COMMENT ON VIEW {view} IS {literal(f'A table of the family {family}, from all its sheets: {rows}.')}",
+    ]
+    statements += [
+        f"COMMENT ON COLUMN {view}.{identifier(column.name)} IS {literal('; '.join(column.headers[:_HEADERS_SHOWN]))}"
+        for column in stacked.columns
+    ]
+    return "; ".join(statements)
