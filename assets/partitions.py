@@ -1,0 +1,25 @@
+"""One partition a workbook."""
+
+import dagster as dg
+
+from xlindy_dagster.warehouse.sql_text import slug
+
+PARTITIONS_NAME = "workbooks"
+workbook_partitions = dg.DynamicPartitionsDefinition(name=PARTITIONS_NAME)
+
+
+def partition_key(workbook_id: str, path: str) -> str:
+    """Dagster validates no dynamic key, and gives "|" and "..." a meaning, so the path goes in as a slug."""
+    return f"{slug(path) or 'workbook'}-{workbook_id}"
+
+
+def workbook_id_of(key: str) -> str:
+    return key.partition("-")[2]
+
+
+def registered_keys(instance: dg.DagsterInstance) -> list[str]:
+    return list(instance.get_dynamic_partitions(PARTITIONS_NAME))
+
+
+def has_partitions(context: dg.AssetExecutionContext) -> bool:
+    return bool(context.has_partition_key or context.has_partition_key_range)

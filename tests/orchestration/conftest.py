@@ -1,0 +1,24 @@
+import os
+
+import dagster as dg
+import pytest
+
+from support.dagster_project import PLUG_INS, Project
+from support.warehouses import environment
+from xlindy_dagster.cli.up_instance import claimed_instance
+from xlindy_dagster.settings import load_settings
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """On the instance that `xlindy up` would make."""
+    drop = tmp_path / "drop"
+    drop.mkdir()
+    variables = environment(db=tmp_path / "w.duckdb", drop_folder=drop, wait=0, workers=1, **PLUG_INS)
+    for name in os.environ.keys() - variables.keys():
+        monkeypatch.delenv(name)
+    for name, value in (variables | {"DAGSTER_HOME": "", "DAGSTER_DISABLE_TELEMETRY": "1"}).items():
+        monkeypatch.setenv(name, value)
+    settings = load_settings()
+    with claimed_instance(settings) as home, dg.DagsterInstance.from_config(str(home)) as instance:
+        yield Project(settings, instance)

@@ -1,0 +1,183 @@
+"""`xlindy up` and `dagster dev`, with the real daemon. Starting one is slow, so each test tells a whole story."""
+
+import shutil
+import signal
+import socket
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import dagster as dg
+import psutil
+import pytest
+
+from support.dagster_project import GREEN, PLUG_INS, RED, statuses, write_broken, write_sales
+from support.dagster_servers import fetch, graphql, serving
+from support.warehouses import COMMAND, environment, query, snapshot, xlindy
+from xlindy_dagster.assets.cron import local_timezone
+from xlindy_dagster.assets.partitions import registered_keys
+from xlindy_dagster.cli.up_processes import any_free_port
+from xlindy_dagster.warehouse.connection import reading
+
+ROOT = Path(__file__).parents[2]
+LOCATION = {"repositoryLocationName": "xlindy", "repositoryName": "__repository__"}
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """Where `xlindy up` keeps its instance, named in this process's environment so that a test can open it."""
+    (tmp_path / "drop").mkdir()
+    folder = tmp_path / "w.duckdb.state" / "dagster"
+    monkeypatch.setenv("DAGSTER_HOME", str(folder))
+    return folder
+
+
+def users_environment(**settings):
+    variables = environment(**PLUG_INS, **settings) | {"PATH": "/usr/bin:/bin"}
+    return {name: value for name, value in variables.items() if not name.startswith("DAGSTER_")}
+
+
+@contextmanager
+def up(folder, home, *flags, sensor_seconds=1):
+    port = any_free_port()
+    with serving(
+        [*COMMAND, "up", "drop", "--db", "w.duckdb", "--port", port, *flags],
+        folder / "up.log",
+        cwd=folder,
+        env=users_environment(sensor_seconds=sensor_seconds),
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN),  # as in a shell's background
+    ) as server:
+        server.wait_for(lambda: "Stop with Ctrl-C" in server.output)
+        with dg.DagsterInstance.from_config(str(home)) as instance:
+            yield server, port, instance
+
+
+def sensor(port, name="drop_folder_sensor"):
+    fields = "... on Sensor { sensorState { status ticks(limit: 20) { status timestamp } } }"
+    question = f"query($s: SensorSelector!) {{ sensorOrError(sensorSelector: $s) {{ {fields} }} }}"
+    return graphql(port, question, s=LOCATION | {"sensorName": name})["sensorState"]
+
+
+def wait_until_idle(server, port, instance):
+    """Until both sensors have looked again and found nothing."""
+    for name in "drop_folder_sensor", "warehouse_sensor":
+        server.wait_for(lambda: all(run.is_finished for run in instance.get_runs()))
+        seen = max(tick["timestamp"] for tick in server.wait_for(lambda name=name: sensor(port, name)["ticks"]))
+        server.wait_for(
+            lambda name=name, seen=seen: any(
+                tick["timestamp"] > seen and tick["status"] == "SKIPPED" for tick in sensor(port, name)["ticks"]
+            )
+        )
+
+
+def materialisations(instance, asset="tuples"):
+    return instance.fetch_materializations(dg.AssetKey(asset), 100).records
+
+
+def test_the_sensor_lands_good_files_beside_a_broken_one_and_only_once(tmp_path, home):
+    drop, db, sent = tmp_path / "drop", tmp_path / "w.duckdb", tmp_path / "sent"
+    write_sales(sent / "a.xlsx")
+    write_broken(sent / "b.xlsx")
+    write_sales(sent / "2024" / "c.xlsx", north=20)
+
+    with up(tmp_path, home) as (server, port, instance):
+        assert not instance.telemetry_enabled
+        family = psutil.Process(server.process.pid).children(recursive=True)
+        listening = {c.laddr.ip for p in family for c in p.net_connections() if c.status == psutil.CONN_LISTEN}
+        assert {address.removeprefix("::ffff:") for address in listening} == {"127.0.0.1"}
+
+        shutil.copytree(sent, tmp_path / "arriving")
+        (tmp_path / "arriving").rename(drop / "in")
+        expected = {"in_2024_c_xlsx": GREEN, "in_a_xlsx": GREEN, "in_b_xlsx": RED}
+        server.wait_for(lambda: statuses(instance) == expected)
+        with reading(db) as con:
+            assert con.execute("SELECT sum(units) FROM (FROM a UNION ALL FROM c)").fetchall() == [(54,)]
+        link = materialisations(instance)[0].asset_materialization.metadata["review"].value
+        assert b"<html" in fetch(link)
+
+        with reading(db):  # keeps the sensor from writing, which would lock out the snapshot
+            before = snapshot(db)
+        shutil.copytree(sent, tmp_path / "again")
+        for file in (tmp_path / "again").rglob("*.xlsx"):
+            file.replace(drop / "in" / file.relative_to(tmp_path / "again"))
+        wait_until_idle(server, port, instance)
+        assert instance.get_runs_count() == 1
+        assert snapshot(db) == before
+
+        backfill = {
+            "assetSelection": [{"path": [asset]} for asset in ("extracted_tables", "tuples", "families")],
+            "partitionNames": [key for key in registered_keys(instance) if not key.startswith("in_b_")],
+            "runConfigData": {"ops": {"stages": {"config": {"detector": "tirs"}}}},
+        }
+        launch = "mutation($b: LaunchBackfillParams!) { launchPartitionBackfill(backfillParams: $b) { __typename } }"
+        assert graphql(port, launch, b=backfill) == {"__typename": "LaunchBackfillSuccess"}
+        server.wait_for(lambda: len(materialisations(instance)) == 4)
+
+        second = xlindy("up", drop, "--db", db, "--port", any_free_port(), **PLUG_INS)
+        assert second.returncode == 1
+        assert "Another `xlindy up`" in second.stderr
+        assert server.stop(signal.SIGINT) == (0, [])
+        assert len(materialisations(instance, "cells")) == 2
+    assert query(db, "SELECT DISTINCT settings ->> 'detector' FROM workbooks WHERE status = 'ingested'") == [("tirs",)]
+
+
+def test_after_a_kill_sensor_and_schedule_together_ingest_each_file_once(tmp_path, home):
+    write_sales(tmp_path / "drop" / "a.xlsx")
+    under_way = dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED])
+    with up(tmp_path, home) as (server, _, instance):
+        server.wait_for(lambda: instance.get_runs(under_way) or statuses(instance))
+        server.kill()
+
+    # The sensor looks once, when it is turned on. The second file is left to the schedule.
+    with up(tmp_path, home, "--schedule", "* * * * *", sensor_seconds=3600) as (server, port, instance):
+        assert sensor(port)["status"] == "STOPPED"
+        start = "mutation($s: SensorSelector!) { startSensor(sensorSelector: $s) { __typename } }"
+        graphql(port, start, s=LOCATION | {"sensorName": "drop_folder_sensor"})
+        server.wait_for(lambda: statuses(instance) == {"a_xlsx": GREEN})
+        server.wait_for(lambda: all(run.is_finished for run in instance.get_runs()))
+        server.wait_for(lambda: [tick for tick in sensor(port)["ticks"] if tick["status"] != "STARTED"])
+        earlier = len(materialisations(instance))
+
+        write_sales(tmp_path / "b.xlsx", north=20).rename(tmp_path / "drop" / "b.xlsx")
+        server.wait_for(lambda: statuses(instance) == {"a_xlsx": GREEN, "b_xlsx": GREEN})
+        assert server.stop(signal.SIGTERM) == (0, [])
+        records = materialisations(instance)
+        assert len(records) == earlier + 1
+        assert instance.get_run_by_id(records[0].run_id).tags["dagster/schedule_name"] == "drop_folder_schedule"
+    assert query(tmp_path / "w.duckdb", "SELECT count(*), max(version) FROM workbook_history") == [(2, 1)]
+
+
+def test_dagster_dev_loads_the_workspace_with_telemetry_off(tmp_path):
+    for name in "workspace.yaml", "dagster.yaml":
+        shutil.copy(ROOT / name, tmp_path)
+    port = any_free_port()
+    command = [sys.executable, "-m", "dagster", "dev", "-w", "workspace.yaml", "--port", port]
+    with serving(command, tmp_path / "dev.log", cwd=tmp_path, env=users_environment()) as server:
+        assets = server.wait_for(lambda: graphql(port, "{ assetNodes { assetKey { path } } }"))
+        assert len(assets) == 11
+        assert b'"telemetryEnabled": false' in fetch(f"http://127.0.0.1:{port}/")
+        assert server.stop(signal.SIGINT)[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["nowhere"], "nowhere is not a folder"),
+        ([".", "--port", "{busy}"], "Port {busy} is in use"),
+        ([".", "--port", "{free}", "--review-port", "{busy}"], "Choose another with --review-port"),
+        ([".", "--port", "{free}", "--schedule", "daily"], "'daily' is not a cron expression"),
+    ],
+)
+def test_a_wrong_call_is_refused_before_anything_starts(tmp_path, arguments, message):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        ports = {"busy": taken.getsockname()[1], "free": any_free_port()}
+        result = xlindy("up", *(argument.format(**ports) for argument in arguments), cwd=tmp_path)
+    assert result.returncode == 2
+    assert message.format(**ports) in result.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(("variable", "zone"), [(":Europe/Berlin", "Europe/Berlin"), ("no such zone", "UTC")])
+def test_cron_times_are_local(monkeypatch, variable, zone):
+    monkeypatch.setenv("TZ", variable)
+    assert local_timezone() == zone
