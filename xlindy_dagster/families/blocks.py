@@ -56,6 +56,8 @@ def sheet_to_blocks(analysis: "SheetAnalysis") -> list[Block]:
 def _table_blocks(table: Table, max_cells: int) -> list[Block]:
     top, left, bottom, right = table.box
     # Fractions of a line give the data two borders of its own, even with one record or none.
+    header: Sequence[float]
+    data: Sequence[float]
     if table.is_transposed:
         header, data = (top, left, bottom, left), (top, left + 0.5, bottom, right + 0.75)
     else:

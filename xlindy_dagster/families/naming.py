@@ -1,5 +1,6 @@
 """What the members of a family share, as a name and as a sentence."""
 
+import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from xlindy_dagster.warehouse.sql_text import slug
 _NAME_WORDS = 4
 _NAME_LENGTH = 40
 _LISTED = 12
+_HEX_CODE = re.compile(r"(?<![^\W_])(?=[a-f]*\d)[\da-f]{4,}(?![^\W_])", re.IGNORECASE)  # as in a UUID
 # What programs call a sheet or file that nobody named, and words that only announce a period.
 _EMPTY_WORDS = frozenset(
     "sheet tabelle feuil feuille hoja foglio blad planilha лист book copy for the and week qtr xls xlsx csv".split()  # noqa: SIM905
@@ -28,7 +30,9 @@ class Origin(NamedTuple):
     @classmethod
     def of(cls, path: str, sheet: str) -> "Origin":
         file = PurePosixPath(path)
-        return cls(*(" ".join(timeless_words(text)) for text in (str(file.parent), file.stem, sheet)))
+        return cls(
+            *(" ".join(timeless_words(_HEX_CODE.sub("", text))) for text in (str(file.parent), file.stem, sheet))
+        )
 
 
 class Shared(NamedTuple):
@@ -51,19 +55,21 @@ class Shared(NamedTuple):
             [text for text in self.phrases if text.replace(" ", "") in description.phrase_keys],
         )
 
-    def sentence(self) -> str:
-        headings = ["months or years" if text == PERIOD else text for text in self.headings]
+    def summary(self) -> str:
         parts = [
-            f'the title "{" ".join(self.titles[:_LISTED])}"' if self.titles else "",
-            f"the headers {_listed(headings)}" if headings else "",
-            f"the labels {_listed(self.phrases)}" if self.phrases else "",
+            f'the title words "{" ".join(self.titles[:_LISTED])}"' if self.titles else "",
+            f"the headers {listed(self.headings)}" if self.headings else "",
+            f"the labels {listed(self.phrases)}" if self.phrases else "",
         ]
-        return f"Sheets with {'; '.join(filter(None, parts)) or 'a layout that has changed step by step'}."
+        return "; ".join(filter(None, parts))
+
+    def sentence(self) -> str:
+        return f"Sheets with {self.summary() or 'a layout that has changed step by step'}."
 
 
-def _listed(texts: Sequence[str]) -> str:
+def listed(texts: Sequence[str]) -> str:
     more = f" and {len(texts) - _LISTED} more" if len(texts) > _LISTED else ""
-    return ", ".join(texts[:_LISTED]) + more
+    return ", ".join(texts[:_LISTED]).replace(PERIOD, "(periods)") + more
 
 
 def family_name(a: Origin, b: Origin, shared: Shared) -> str:

@@ -1,4 +1,4 @@
-"""The incremental flow: a sheet joins the family that it is most like, or waits in the pool for a second of its kind."""
+"""The incremental flow: a sheet joins the family that it is most like, or waits in the pool for its like."""
 
 import hashlib
 import zlib
