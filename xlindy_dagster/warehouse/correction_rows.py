@@ -2,11 +2,14 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
 from duckdb import DuckDBPyConnection
 
+from xlindy_dagster.arrays import Ints
 from xlindy_dagster.corrections import Corrections
 from xlindy_dagster.corrections.model import Correction
 from xlindy_dagster.corrections.words import steady_texts
+from xlindy_dagster.geometry import Box
 
 if TYPE_CHECKING:
     from xlindy_dagster.evaluation.corpus import LabelledSheet
@@ -58,7 +61,8 @@ def _members(con: DuckDBPyConnection, correction: Correction) -> set[str]:
         con,
         r"""SELECT sheet_id FROM (
             SELECT sheet_id, trim(regexp_replace(lower(text), '[\s\pZ]+', ' ', 'g')) AS plain FROM _cells WHERE kind = 0
-        ) WHERE plain IN (SELECT unnest($1::VARCHAR[])) GROUP BY sheet_id HAVING count(DISTINCT plain) * 2 >= len($1)""",
+        ) WHERE plain IN (SELECT unnest($1::VARCHAR[]))
+        GROUP BY sheet_id HAVING count(DISTINCT plain) * 2 >= len($1)""",
         texts,
     )
 
@@ -88,21 +92,26 @@ def corrected_sheets(con: DuckDBPyConnection) -> "list[LabelledSheet]":
     Sheets of one family, or else of one workbook, share a group.
     """
     from xlindy_dagster.evaluation.corpus import LabelledSheet
-    from xlindy_dagster.geometry import Box
     from xlindy_dagster.warehouse.stored import load_sheet
 
     found = con.execute(
         """SELECT sheet_id, path, name, coalesce(family, workbook_id), family
         FROM sheets JOIN _workbooks USING (workbook_id)
-        WHERE sheet_id IN (SELECT sheet_id FROM _applied_corrections) AND cell_count > 0 ORDER BY source, path, sheet_no"""
+        WHERE sheet_id IN (SELECT sheet_id FROM _applied_corrections) AND cell_count > 0
+        ORDER BY source, path, sheet_no"""
     ).fetchall()
-    labels = (
-        "SELECT coalesce(corrected, predicted) AS role FROM _cell_labels WHERE sheet_id = ? ORDER BY row_no, col_no"
-    )
-    boxes = "SELECT first_row, first_col, last_row, last_col FROM extracted_tables WHERE sheet_id = ? ORDER BY ALL"
     sheets = []
     for sheet_id, path, name, group, family in found:
-        roles = con.execute(labels, [sheet_id]).fetchnumpy()["role"].astype("int8")
-        tables = [Box(*box) for box in con.execute(boxes, [sheet_id]).fetchall()]
+        roles, tables = final_result(con, sheet_id)
         sheets.append(LabelledSheet("corrections", path, name, group, load_sheet(con, sheet_id), tables, roles, family))
     return sheets
+
+
+def final_result(con: DuckDBPyConnection, sheet_id: str) -> tuple[Ints, list[Box]]:
+    """A sheet's labels and table boxes, after corrections."""
+    query = (
+        "SELECT coalesce(corrected, predicted) AS label FROM _cell_labels WHERE sheet_id = ? ORDER BY row_no, col_no"
+    )
+    labels = np.array(con.execute(query, [sheet_id]).fetchnumpy()["label"], np.int8)
+    query = "SELECT first_row, first_col, last_row, last_col FROM extracted_tables WHERE sheet_id = ? ORDER BY ALL"
+    return labels, [Box(*box) for box in con.execute(query, [sheet_id]).fetchall()]

@@ -1,0 +1,81 @@
+"""The review page as a Starlette application."""
+
+import json
+import socket
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any, get_type_hints
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from xlindy_dagster.corrections.plain import from_plain
+from xlindy_dagster.errors import UsageError, WarehouseBusyError, XlindyError
+from xlindy_dagster.review.api import Api
+from xlindy_dagster.review.guard import Guard
+from xlindy_dagster.review.open_sheets import NotFoundError, OutdatedError
+from xlindy_dagster.settings import Settings
+
+Endpoint = Callable[[Request], Awaitable[Response]]
+
+_STATIC = Path(__file__).parent / "static"
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_STATUSES: dict[type[Exception], int] = {
+    UsageError: 400,
+    NotFoundError: 404,
+    OutdatedError: 409,
+    WarehouseBusyError: 503,
+}
+
+
+def create_app(settings: Settings) -> Starlette:
+    api = Api(settings)
+    calls = [name for name in vars(Api) if not name.startswith("_")]
+    # A route for each file, so that no part of a request ever becomes a path.
+    files = [file for file in sorted(_STATIC.iterdir()) if file.suffix in _MEDIA_TYPES]
+    routes = [
+        Route("/", _file(_STATIC / "index.html")),
+        *(Route(f"/static/{file.name}", _file(file)) for file in files),
+        *(Route(f"/api/{name}", _call(getattr(api, name)), methods=["POST"]) for name in calls),
+    ]
+    guard = Middleware(Guard, review_url=settings.review_url)
+    return Starlette(routes=routes, middleware=[guard], exception_handlers={XlindyError: _explain})
+
+
+def serve(settings: Settings, listener: socket.socket) -> None:
+    config = uvicorn.Config(
+        create_app(settings), log_level="warning", ws="none", lifespan="off", timeout_graceful_shutdown=3
+    )
+    uvicorn.Server(config).run([listener])
+
+
+def _file(path: Path) -> Endpoint:
+    async def endpoint(request: Request) -> Response:
+        return Response(path.read_bytes(), media_type=_MEDIA_TYPES[path.suffix])
+
+    return endpoint
+
+
+def _call(function: Callable[[Any], Any]) -> Endpoint:
+    kind = get_type_hints(function)["asked"]
+
+    async def endpoint(request: Request) -> Response:
+        try:
+            body = json.loads(await request.body())
+            json.dumps(body, ensure_ascii=False).encode()  # half a surrogate pair could be neither queried nor saved
+            asked = from_plain(kind, body)
+        except (RecursionError, ValueError) as error:
+            raise UsageError(f"That cannot be done: {error}.") from error
+        answer = await run_in_threadpool(function, asked)
+        return answer if isinstance(answer, Response) else JSONResponse(answer)
+
+    return endpoint
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    return JSONResponse({"error": str(error)}, _STATUSES.get(type(error), 422))

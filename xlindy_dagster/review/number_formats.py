@@ -1,0 +1,106 @@
+"""Values as a spreadsheet shows them under their number formats. For display only: no stored value comes from here."""
+
+import re
+from datetime import datetime, timedelta
+from decimal import ROUND_HALF_UP, Context, Decimal
+from functools import lru_cache
+
+from xlindy_dagster.cell_text import EPOCH, spell
+from xlindy_dagster.sheet import Kind
+
+_TOKEN = re.compile(
+    r'"[^"]*"|[\\_*].|\[[^\]]*\]|General|AM/PM|[0#?.,]*[0#?][0#?.,]*(?:E[+-]0+)?|y+|m+|d+|h+|s+|.', re.I
+)
+_DIGITS = re.compile(r"[0#?.,]*[0#?]")
+_CURRENCY = re.compile(r"\[\$([^\]-]*)")
+_WIDE = Context(prec=400, rounding=ROUND_HALF_UP)
+
+
+def display(kind: Kind, number: float, number_format: str) -> str:
+    try:
+        if kind == Kind.NUMBER:
+            return _number(number, _sections(number_format))
+        if kind in (Kind.DATE, Kind.TIME):
+            moment = EPOCH + timedelta(seconds=round(number * 86_400))
+            return _moment(moment, _sections(number_format)[0]) or spell(kind, number)
+    except (ArithmeticError, ValueError):
+        return repr(number)
+    return "" if kind == Kind.UNCALCULATED else spell(kind, number)
+
+
+@lru_cache(maxsize=1024)
+def _sections(number_format: str) -> list[list[str]]:
+    sections: list[list[str]] = [[]]
+    for token in _TOKEN.findall(number_format):
+        if token == ";":
+            sections.append([])
+        else:
+            sections[-1].append(token)
+    return sections
+
+
+def _literal(token: str) -> str:
+    if token[0] == "[":
+        currency = _CURRENCY.match(token)
+        return currency[1] if currency else ""
+    if len(token) > 1 and token[0] in '"\\_*':
+        return {'"': token[1:-1], "\\": token[1], "_": "", "*": " "}[token[0]]
+    return token
+
+
+def _general(number: float) -> str:
+    return f"{number:.0f}" if number == int(number) and abs(number) < 1e15 else f"{number:.10g}"
+
+
+def _number(number: float, sections: list[list[str]]) -> str:
+    no = 1 if number < 0 and len(sections) > 1 else 2 if number == 0 and len(sections) > 2 else 0
+    tokens = sections[no]
+    patterns = [token for token in tokens if _DIGITS.match(token) or token.lower() in ("general", "@")]
+    has_condition = any(token[:2] in ("[<", "[>", "[=") for section in sections for token in section)
+    # Fractions, telephone numbers, conditions and formats that hide a value are shown plainly.
+    if len(patterns) > 1 or has_condition or not (patterns or number == 0):
+        return _general(number)
+    size = abs(number) * 100 ** tokens.count("%")
+    text = "".join(_digits(size, token) if token in patterns else _literal(token) for token in tokens).strip()
+    return "-" * (number < 0 and no == 0) + (text or "0")
+
+
+def _digits(size: float, pattern: str) -> str:
+    if not _DIGITS.match(pattern):
+        return _general(size)
+    pattern, _, exponent = pattern.upper().partition("E")
+    digits = pattern.rstrip(",")
+    whole, _, decimals = digits.partition(".")
+    places = len(decimals.replace(",", ""))
+    if exponent:
+        return f"{size:.{places}E}"
+    value = Decimal(repr(size)).scaleb(-3 * (len(pattern) - len(digits)))
+    before, _, after = f"{value.quantize(Decimal(1).scaleb(-places), context=_WIDE):f}".partition(".")
+    before = f"{int(before):,}" if "," in whole else before.zfill(whole.count("0"))
+    after = after.rstrip("0").ljust(decimals.count("0"), "0")
+    return ("" if before == "0" and "0" not in whole else before) + "." * bool(after) + after
+
+
+def _moment(moment: datetime, tokens: list[str]) -> str:
+    """Empty if the format has no part of a date or time."""
+    codes = [token.lower() for token in tokens if token[0].lower() in "ymdhs"]
+    if not codes or "General" in tokens:
+        return ""
+    hour = (moment.hour - 1) % 12 + 1 if "am/pm" in map(str.lower, tokens) else moment.hour
+    shown = []
+    for no, code in enumerate(codes):
+        is_minute = code[0] == "m" and ((no and codes[no - 1][0] == "h") or "".join(codes[no + 1 : no + 2])[:1] == "s")
+        if code[0] == "y":
+            shown.append(f"{moment:%Y}" if len(code) > 2 else f"{moment:%y}")
+        elif code[0] in "md" and len(code) > 2:
+            name = f"{moment:%B}" if code[0] == "m" else f"{moment:%A}"
+            shown.append(name if len(code) == 4 else name[:3])
+        else:
+            parts = {"m": moment.minute if is_minute else moment.month, "d": moment.day, "h": hour, "s": moment.second}
+            shown.append(f"{parts[code[0]]:0{min(2, len(code))}}")
+    pieces = iter(shown)
+    half_day = "AM" if moment.hour < 12 else "PM"
+    return "".join(
+        next(pieces) if token[0].lower() in "ymdhs" else half_day if token.lower() == "am/pm" else _literal(token)
+        for token in tokens
+    )
