@@ -41,6 +41,7 @@ def _insert_features(con: Connection, landings: Sequence[Landing]) -> None:
         packed = pa.concat_tables(x.tables["cell_features"] for x in landings if tuple(x.feature_names) == names)
         pieces = [chunk.flatten().to_numpy().reshape(-1, len(names)).T for chunk in packed["features"].chunks]
         matrix = np.concatenate(pieces, axis=1, out=np.empty((len(names), len(packed)), np.float32))
+        packed = packed.set_column(0, "sheet_id", packed["sheet_id"].cast(pa.string()))
         columns = {name: packed[name].combine_chunks() for name in ("sheet_id", "row_no", "col_no")}
         features = {name: pa.array(values, from_pandas=True) for name, values in zip(names, matrix, strict=True)}
         insert_table(con, "cell_features", pa.table(columns | features))

@@ -44,8 +44,8 @@ def create_view(con: Connection, table: Row, columns: Sequence[Row], place: str)
 
 def drop_views(con: Connection, workbook_ids: Sequence[str]) -> None:
     names = con.execute(
-        f"SELECT name FROM _table_names JOIN duckdb_views() ON view_name = name WHERE view_width > 0 AND {_OF_WORKBOOKS} "
-        "AND contains(sql, '_records')",
+        f"SELECT name FROM _table_names JOIN duckdb_views() ON view_name = name "
+        f"WHERE view_width > 0 AND {_OF_WORKBOOKS} AND contains(sql, '_records')",
         [list(workbook_ids)],
     ).fetchall()
     for (name,) in names:
@@ -53,7 +53,7 @@ def drop_views(con: Connection, workbook_ids: Sequence[str]) -> None:
 
 
 def create_relations(con: Connection, landings: Sequence[Landing], max_view_columns: int) -> None:
-    """Fill in the `name` and `relation` of the landings' tables, and make their views."""
+    """Fill in the `name` and `relation` of the landings' tables, and make views."""
     giver = NameGiver(con)
     room = max_view_columns - con.execute("SELECT coalesce(sum(view_width), 0) FROM _table_names").fetchall()[0][0]
     earlier = _take_earlier_names(con, [landing.workbook_id for landing in landings])
