@@ -3,6 +3,8 @@
 import random
 
 from support.sheets import labelled_sheet_from
+from xlindy_dagster.evaluation.corpus import LabelledSheet
+from xlindy_dagster.geometry import Box
 from xlindy_dagster.region_edges import regions_to_edges
 from xlindy_dagster.regions import labels_to_regions
 from xlindy_dagster.stage_results import Layout
@@ -22,3 +24,10 @@ def random_layout(seed, height=12, width=9):
 
 def found(detector, picture, **attributes):
     return [table.box.a1 for table in sorted(detector.detect(layout_from(picture, **attributes)), key=lambda t: t.box)]
+
+
+def annotated(picture, tables, group="group", file="sheet.xlsx", dataset="set"):
+    """A labelled sheet whose roles are its own letters."""
+    sheet, labels = labelled_sheet_from(picture)
+    boxes = [Box.from_a1(table) for table in tables]
+    return LabelledSheet(dataset, file, sheet.name, group, sheet, boxes, labels.labels.astype("int8"))

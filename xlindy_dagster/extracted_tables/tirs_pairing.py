@@ -48,7 +48,8 @@ class Pairing:
 
     def create_tables(self) -> list[Box]:
         for axis in ROWS, COLS:
-            for region in self.data if len(self.fences[axis]) else ():
+            spans = self.boxes[self.data, 3 - axis] - self.boxes[self.data, 1 - axis] + 1
+            for region in self.data[spans >= _MIN_SIDE] if len(self.fences[axis]) else ():
                 if self.is_free[region]:
                     self._pair_data(region, axis)
         for axis in ROWS, COLS:

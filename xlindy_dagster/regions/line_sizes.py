@@ -18,7 +18,8 @@ class LineSizes:
 
     def up_to(self, lines: Ints) -> Floats:
         """The distance from the sheet's edge to the far side of each line."""
-        return self.default * lines + self._extra[self._lines.searchsorted(lines, "right")]
+        distances: Floats = self.default * lines + self._extra[self._lines.searchsorted(lines, "right")]
+        return distances
 
     def total(self, firsts: Ints, lasts: Ints) -> Floats:
         return self.up_to(lasts) - self.up_to(firsts - 1)

@@ -24,7 +24,7 @@ class GeneticDetector(SearchSettings):
     model: InitVar[Model] = field(kw_only=True)
     weights: Floats = field(init=False, compare=False)
 
-    def __post_init__(self, model: Model) -> None:  # type: ignore[override]
+    def __post_init__(self, model: Model) -> None:
         super().__post_init__()
         object.__setattr__(self, "weights", model.part(PART).arrays["weights"])
 
