@@ -1,5 +1,3 @@
-import os
-
 import dagster as dg
 import pytest
 
@@ -10,13 +8,9 @@ from xlindy_dagster.settings import load_settings
 
 
 @pytest.fixture
-def project(tmp_path, monkeypatch):
+def project(drop, db, monkeypatch):
     """On the instance that `xlindy up` would make."""
-    drop = tmp_path / "drop"
-    drop.mkdir()
-    variables = environment(db=tmp_path / "w.duckdb", drop_folder=drop, wait=0, workers=1, **PLUG_INS)
-    for name in os.environ.keys() - variables.keys():
-        monkeypatch.delenv(name)
+    variables = environment(db=db, drop_folder=drop, wait=0, workers=1, **PLUG_INS)
     for name, value in (variables | {"DAGSTER_HOME": "", "DAGSTER_DISABLE_TELEMETRY": "1"}).items():
         monkeypatch.setenv(name, value)
     settings = load_settings()

@@ -3,8 +3,8 @@
 import dagster as dg
 import pytest
 
-from support.dagster_project import GREEN, RED, failure, held_open, materialised, shown, write_broken, write_sales
-from support.warehouses import query
+from support.dagster_project import GREEN, RED, failure, materialised, shown, write_broken, write_sales
+from support.warehouses import analyst
 from xlindy_dagster.assets.turns import TURN_TAG, turn
 from xlindy_dagster.ingestion.jobs import STAGES
 from xlindy_dagster.ingestion.runs import ingest
@@ -93,11 +93,11 @@ def test_a_partition_turns_green_only_once_its_rows_are_committed(project, read_
     project.tick_and_run()
     write_sales(project.drop / "b.xlsx", north=20)
 
-    with held_open(project.settings.db, read_only) as holder:
-        assert f"PID {holder}" in failure(project.tick_and_run())
+    with analyst(project.settings.db, read_only) as holder:
+        assert f"PID {holder.pid}" in failure(project.tick_and_run())
         assert project.statuses() == {"a_xlsx": GREEN, "b_xlsx": RED}
         assert project.is_idle()
-        assert f"PID {holder}" in project.tick("warehouse_sensor")
+        assert f"PID {holder.pid}" in project.tick("warehouse_sensor")
 
     (project.drop / "b.xlsx").unlink()  # the batch on disk is enough
     assert project.tick_and_run("warehouse_sensor").success
@@ -142,7 +142,7 @@ def test_a_saved_correction_rematerialises_only_what_it_affects(project):
     assert materialised(result) == [("corrections", None), *((s, "b_xlsx") for s in STAGES[3:]), ("families", None)]
     assert shown(result, "corrections")["dagster/row_count"] == 1
     widths = "SELECT last_col FROM extracted_tables JOIN sheets USING (sheet_id) JOIN workbooks USING (workbook_id)"
-    assert query(project.settings.db, f"{widths} ORDER BY path") == [(3,), (2,)]
+    assert project.query(f"{widths} ORDER BY path") == [(3,), (2,)]
     assert project.is_idle()
 
 

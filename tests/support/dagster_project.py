@@ -1,9 +1,5 @@
 """A drop folder, a warehouse and a Dagster instance, with ticks and runs made by hand in this process."""
 
-import subprocess
-import sys
-from contextlib import contextmanager
-
 import dagster as dg
 
 from support.sheets import write_xlsx
@@ -37,19 +33,6 @@ def statuses(instance):
     keys = registered_keys(instance)
     by_stage = [instance.get_status_by_partition(dg.AssetKey(stage), keys, workbook_partitions) for stage in STAGES]
     return {key.split("-")[0]: [found[key] and found[key].name for found in by_stage] for key in keys}
-
-
-@contextmanager
-def held_open(db, read_only):
-    """As by an analyst, in another process."""
-    script = f"import duckdb, sys; c = duckdb.connect(sys.argv[1], read_only={read_only}); print(flush=True); input()"
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-c", script, str(db)], **pipes) as holder:
-        try:
-            assert holder.stdout.readline() == b"\n"
-            yield holder.pid
-        finally:
-            holder.kill()
 
 
 class Project:
