@@ -1,16 +1,22 @@
 """Table boxes become typed relations, tuples and context (thesis, section 7.3)."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import pyarrow as pa
 
+from xlindy_dagster.arrays import Ints
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.settings import Settings
-from xlindy_dagster.sheet import Kind, Sheet
-from xlindy_dagster.stage_results import CellLabels, DetectedTable, Label
-from xlindy_dagster.table import Column, Extraction, Table, TableEdits, ValueCells
+from xlindy_dagster.sheet import Sheet
+from xlindy_dagster.stage_results import CellLabels, DetectedTable
+from xlindy_dagster.table import Extraction, FootnoteMark, TableEdits
+from xlindy_dagster.tuples import context
+from xlindy_dagster.tuples.column_units import inherit_unit
+from xlindy_dagster.tuples.footnotes import marked_cells
+from xlindy_dagster.tuples.grid import SheetFacts
+from xlindy_dagster.tuples.tables import box_to_table
+
+__all__ = ["extract"]
 
 
 def extract(
@@ -20,35 +26,57 @@ def extract(
     settings: Settings,
     edits: Mapping[Box, TableEdits] = {},
 ) -> Extraction:
-    return Extraction([_table(sheet, labels, table, edits.get(table.box, TableEdits())) for table in tables])
+    """A table for each box, and the text around the boxes as context."""
+    facts, extraction = SheetFacts(sheet, labels), Extraction()
+    boxes = [found.box for found in tables]
+    cells = [sheet.cells_in(box) for box in boxes]
+    is_outside = np.ones(len(sheet), bool)
+    for inside in cells:
+        is_outside[inside] = False
+    passages = context.read_passages(facts, np.flatnonzero(is_outside), boxes)
+    facts.footnote_marks = frozenset(p.key for p in passages if p.kind == "footnote" and p.key)
+    for index, found in enumerate(tables):
+        table, asides = box_to_table(facts, found, cells[index], settings, edits.get(found.box, TableEdits()))
+        extraction.tables.append(table)
+        passages += context.read_asides(facts, asides, index)
+    passages.sort(key=lambda passage: passage.box)
+    context.promote_captions(passages, boxes)
+    context.widen_sheet_context(passages, boxes)
+    extraction.footnote_marks = _tie_footnotes(sheet, passages, boxes, cells)
+    extraction.context = context.passages_to_items(passages)
+    own: list[list[context.Passage]] = [[] for _ in tables]
+    for passage in passages:
+        for index in passage.tables:
+            own[index].append(passage)
+    for table, around in zip(extraction.tables, own, strict=True):
+        table.title = context.title_of(around, table.box)
+        inherit_unit(table, context.unit_passages(around, table.box))
+    return extraction
 
 
-def _table(sheet: Sheet, labels: CellLabels, found: DetectedTable, edits: TableEdits) -> Table:
-    cells = sheet.cells_in(found.box)
-    along, across = (sheet.cols, sheet.rows) if found.is_transposed else (sheet.rows, sheet.cols)
-    lines, records = np.unique(along[cells], return_inverse=True)
-    column_lines, places = np.unique(across[cells], return_inverse=True)
-    grid = np.full((max(len(lines), 1), len(column_lines)), -1)
-    grid[records, places] = cells
-    body = grid[1:]
-    columns: list[Column] = []
-    for place, line in enumerate(column_lines.tolist()):
-        path = [sheet.text_at(grid[0, place])] if grid[0, place] >= 0 else []
-        edit = edits.columns.get(line)
-        name = (edit and edit.name) or re.sub(r"\W+", "_", " ".join(path).lower()).strip("_") or "column"
-        while name in [column.name for column in columns]:
-            name += "_2"
-        own = body[:, place][body[:, place] >= 0]
-        is_numeric = bool(len(own) and (sheet.kinds[own] == Kind.NUMBER).all())
-        columns.append(Column(line, name, path, "DOUBLE" if is_numeric else "VARCHAR", not place and not is_numeric))
-    has_labels = bool(columns and columns[0].is_row_label)
-    is_derived = ((labels.labels[body] == Label.DERIVED) | (body < 0))[:, 1:].all(axis=1) & (len(columns) > 1)
-    record, column = np.nonzero((body >= 0) & (np.arange(len(columns)) >= has_labels))
-    paths = [[sheet.text_at(row[0])] if has_labels and row[0] >= 0 else [] for row in body]
-    return Table(
-        found.box, found.confidence, found.is_transposed, None, columns, lines[1:], is_derived,
-        np.zeros(len(body), bool), pa.array(paths, pa.list_(pa.string())),
-        sheet.texts.take(pa.array(body.ravel(), mask=body.ravel() < 0)),
-        ValueCells(body[record, column], record, column, sheet.numbers[body[record, column]], is_derived[record]),
-        is_approved=edits.is_approved,
-    )  # fmt: skip
+def _tie_footnotes(
+    sheet: Sheet, passages: Sequence[context.Passage], boxes: Sequence[Box], cells: Sequence[Ints]
+) -> list[FootnoteMark]:
+    """A mark means the first footnote of that mark below it. A footnote belongs to the tables that refer to it."""
+    notes: dict[str, list[context.Passage]] = {}
+    for passage in passages:
+        if passage.kind == "footnote" and passage.key:
+            notes.setdefault(passage.key, []).append(passage)
+    if not notes:
+        return []
+    marks = []
+    referring: dict[context.Passage, dict[int, None]] = {}
+    for index in range(len(boxes)):
+        titles = [p.box for p in passages if p.kind in ("title", "unit") and index in p.tables and p.home is None]
+        for cell, mark in marked_cells(
+            sheet, np.concatenate([*map(sheet.cells_in, titles), cells[index]]), list(notes)
+        ):
+            row_no, col_no = int(sheet.rows[cell]), int(sheet.cols[cell])
+            if any(note.box.holds(row_no, col_no) for note in notes[mark]):
+                continue
+            note = min(notes[mark], key=lambda note: (note.box.first_row < row_no, index not in note.tables))
+            referring.setdefault(note, {})[index] = None
+            marks.append(FootnoteMark(row_no, col_no, index, mark, *note.box[:2], note.value or note.text))
+    for note, tables in referring.items():
+        note.tables = list(tables)
+    return marks

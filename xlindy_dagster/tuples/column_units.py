@@ -1,0 +1,67 @@
+"""The unit and scale of each column: its own, or else its table's."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from xlindy_dagster.arrays import Ints
+from xlindy_dagster.table import Column, Table
+from xlindy_dagster.tuples.column_types import ColumnType, TypeFinder
+from xlindy_dagster.tuples.grid import Grid
+from xlindy_dagster.tuples.readings import CURRENCY, Form
+from xlindy_dagster.tuples.units import read_unit
+
+FRACTION = "fraction"  # shown as 12%, held as 0.12
+_NO_AMOUNT = re.compile(r"\b(?:year|rank|rate|ratio|index|per|price|margin|share|count|headcount|id|code)\b")
+
+
+def add_units(grid: Grid, finder: TypeFinder, columns: list[Column], cols: list[int], types: list[ColumnType]) -> None:
+    """A column's own unit: from the innermost header that gives one, else from its values or their format."""
+    has_units = any(reading.unit for reading in grid.readings)
+    for column, col in zip(columns, cols, strict=True):
+        if types[col].form != Form.NUMBER or column.is_row_label or not finder.samples:
+            continue
+        units = [read_unit(text) for text in column.header_path[::-1]]
+        shown = grid.facts.formats[grid.sheet.style_ids[finder.samples[col]]]
+        written = _written_units(grid, finder.rows, col) if has_units else []
+        if shown.is_percent or written == ["%"]:
+            column.unit = FRACTION
+            continue
+        column.unit = next((unit.name for unit in units if unit.name), None) or (
+            written[0] if len(written) == 1 else shown.currency or None
+        )
+        if column.unit != "%":
+            # A format that divides by a thousand shows thousands, but stores the whole amount.
+            column.scale = 1.0 if shown.thousands_scale else next((unit.scale for unit in units if unit.scale), None)
+
+
+def _written_units(grid: Grid, rows: Ints, col: int) -> list[str]:
+    ids, firsts = np.unique(grid.reading_ids[rows, col], return_index=True)
+    units = {
+        grid.readings[index].unit: int(rows[first]) for index, first in zip(ids.tolist(), firsts.tolist(), strict=True)
+    }
+    units.pop("", None)
+    if len(units) > 1:
+        row = max(units.values())
+        message = (
+            f"The column of {grid.address(row, col)} mixes {' and '.join(sorted(units))}, so its sum means nothing."
+        )
+        grid.report("mixed_units", row, col, message)
+    return sorted(units)
+
+
+def inherit_unit(table: Table, texts: Iterable[str]) -> None:
+    """Give a table the first unit and scale that these texts name, and pass them to its columns of amounts."""
+    units = list(map(read_unit, texts))
+    table.unit = next((unit.name for unit in units if unit.name), None)
+    table.scale = next((unit.scale for unit in units if unit.scale), None)
+    for column in table.columns if table.unit or table.scale else []:
+        is_number = column.data_type.startswith(("BIGINT", "DECIMAL", "DOUBLE")) and not column.is_row_label
+        is_alike = column.unit is None or (column.unit == table.unit or re.fullmatch(CURRENCY, column.unit))
+        if (
+            is_number
+            and is_alike
+            and (table.unit == "%" or not _NO_AMOUNT.search(" ".join(column.header_path).lower()))
+        ):
+            column.unit, column.scale = column.unit or table.unit, column.scale or table.scale

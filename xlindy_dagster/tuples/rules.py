@@ -1,0 +1,34 @@
+"""The thresholds of extraction."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Rules:
+    # Values
+    max_misfit_share: float = 0.25  # of a typed column; with more it is text
+    max_exact_decimals: int = 6  # a stored double with more is a measurement or a quotient
+    # Structure
+    max_header_rows: int = 12
+    max_depth: int = 12  # of row parents
+    max_group_label_share: float = 0.7  # of rows that carry a label which is written once a group
+    # Totals. Evidence counts the digits in which a row agrees with a sum: about -log10 of the odds of a coincidence.
+    evidence_with_layout: float = 1.5
+    evidence_with_label: float = 3.5
+    evidence_alone: float = 7.0
+    max_rounding_share: float = 0.02  # of a total
+    probe_lines: int = 24  # columns in which a row's arithmetic is tried
+    max_summed_columns: int = 400
+    max_searches: int = 5000  # rows of one table that are tried
+    max_failed_searches: int = 300  # in a row; after that only plain totals are tried
+    search_rounds: int = 60  # times that the search for totals may pass over a table
+    # Bounds on what one table or sheet yields
+    max_blank_slots: int = 4_000_000
+    max_slots_per_cell: int = 20
+    max_problems: int = 100  # of one code
+    max_listed_checks: int = 200  # of one total row or column and one outcome
+    max_context_cells: int = 4000
+    max_tables_a_passage: int = 50
+
+
+RULES = Rules()
