@@ -1,5 +1,7 @@
 """Cell features: the six groups of section 4.2 of Koci's thesis, with row, column and arithmetic context."""
 
+import re
+
 import numpy as np
 
 from xlindy_dagster.cell_features.content import content_features
@@ -13,7 +15,17 @@ from xlindy_dagster.cell_features.thinning import thin
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stage_results import CellFeatures
 
-__all__ = ["sheet_to_features"]
+__all__ = ["is_categorical", "sheet_to_features"]
+
+_CATEGORIES = re.compile(
+    r".*(content_type|_alignment|_keyword)|(top|bottom|left|right).*_formula|border_.*|fill_pattern|number_format"
+    r"|built_in_style|(offset|formula|reference)_type"
+)
+
+
+def is_categorical(name: str) -> bool:
+    """Whether a feature's values are codes, and not amounts."""
+    return bool(_CATEGORIES.fullmatch(name))
 
 
 def sheet_to_features(sheet: Sheet) -> CellFeatures:

@@ -17,31 +17,31 @@ from xlindy_dagster.stage_results import CellFeatures, CellLabels, Label
 
 PART = "cell_labels"
 _MAX_CONFIDENCE = 0.999  # 1 is kept for what a user said
-_LEAST_PROBABILITY = 1e-4
+KEEP = len(Label)  # a class of its own: whatever the pass before said
 
 
 @dataclass(frozen=True, eq=False)
 class Pass:
-    """One classifier of a chain. Each after the first also sees what the one before made of the whole sheet."""
+    """One classifier of a chain. Each after the first also sees what the one before made of the sheet."""
 
     scorer: Scorer
     inputs: tuple[str, ...]  # names of features; `name=code` is 1 where a category has that code
-    classes: tuple[int, ...]  # the labels that it has seen
-    is_correction: bool = False  # it scales the odds of the pass before, and does not replace them
+    classes: tuple[int, ...]  # the labels that it has seen, and KEEP
+    is_correction: bool = False  # it sees only each cell's own earlier label, and mostly keeps it
 
     def probabilities(self, sheet: Sheet, features: CellFeatures, before: Floats | None) -> Floats:
         """A row a `Label`, a column a scored cell."""
-        result = np.zeros((len(Label), len(features.scored)), np.float32)
-        result[list(self.classes)] = self.scorer.predict_proba(pass_inputs(self.inputs, sheet, features, before)).T
         if self.is_correction and before is not None:
-            result *= floored(before)
-            result /= result.sum(axis=0)
-        return result
+            matrix = with_labels(select_inputs(self.inputs, features.names, features.matrix), before.argmax(axis=0))
+        else:
+            matrix = pass_inputs(self.inputs, sheet, features, before)
+        result = np.zeros((KEEP + 1, len(matrix)), np.float32)
+        result[list(self.classes)] = self.scorer.predict_proba(matrix).T
+        return result[:KEEP] if before is None else result[:KEEP] + result[KEEP] * before
 
 
-def floored(probabilities: Floats) -> Floats:
-    """No label is ruled out so firmly that a correction cannot bring it back."""
-    return np.maximum(probabilities, _LEAST_PROBABILITY)
+def with_labels(matrix: Floats, labels: Ints) -> Floats:
+    return np.hstack((matrix, np.eye(len(Label), dtype=np.float32)[labels]))
 
 
 def pass_inputs(inputs: tuple[str, ...], sheet: Sheet, features: CellFeatures, before: Floats | None) -> Floats:

@@ -51,13 +51,16 @@ class Example:
 _known: WeakKeyDictionary[LabelledSheet, list[Example]] = WeakKeyDictionary()
 
 
-def gold_example(labelled: LabelledSheet) -> Example:
-    """Every scored cell that has a role."""
-    features = sheet_to_features(labelled.sheet)
-    assert labelled.roles is not None
-    roles = labelled.roles[features.scored]
-    cells = np.flatnonzero(roles != UNLABELLED)
-    return Example(labelled.sheet, features, labelled.group, cells, roles[cells], np.ones(len(cells)))
+def gold_examples(sheets: Sequence[LabelledSheet]) -> list[Example]:
+    """Every scored cell that was given a role."""
+    examples = []
+    for labelled in sheets:
+        if labelled.roles is not None and (labelled.roles != UNLABELLED).any():
+            features = sheet_to_features(labelled.sheet)
+            roles = labelled.roles[features.scored]
+            cells = np.flatnonzero(roles != UNLABELLED)
+            examples.append(Example(labelled.sheet, features, labelled.group, cells, roles[cells], np.ones(len(cells))))
+    return examples
 
 
 def augmented_examples(sheets: Sequence[LabelledSheet], generated: int) -> list[Example]:

@@ -2,78 +2,106 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
+from typing import Literal
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier
 
 from xlindy_dagster.arrays import Floats
+from xlindy_dagster.cell_features import is_categorical
 from xlindy_dagster.cell_labels.trained import Pass, pass_inputs, passes_to_part
+from xlindy_dagster.errors import UsageError
 from xlindy_dagster.evaluation.corpus import LabelledSheet
 from xlindy_dagster.learning.model import ModelPart
-from xlindy_dagster.learning.trees import BoostedTrees
-from xlindy_dagster.training.label_examples import Example, augmented_examples
+from xlindy_dagster.training import label_tuning
+from xlindy_dagster.training.label_anchors import draw_anchors
+from xlindy_dagster.training.label_examples import Example, augmented_examples, gold_examples
+from xlindy_dagster.training.label_methods import METHODS
+from xlindy_dagster.training.label_tuning import Cells, Recipe, Search
 
-_BINS = 40
+# Sizes change when a line is hidden, and of a diagonal neighbour only the content has proved to matter.
+_SIZES = ("cell_height", "cell_width")
+_DIAGONALS = ("top_left_", "top_right_", "bottom_left_", "bottom_right_")
+_FIRST_PASS = {"max_iter": 25, "learning_rate": 0.25}
 
 
 @dataclass(frozen=True)
 class LabellerOptions:
-    generated: int = 800
-    rounds: int = 50
-    first_rounds: int = 25
+    method: str = "boosted"  # a key of METHODS
+    under_sample: int | Literal["auto"] | None = None  # the data cells to keep; "auto" searches for the number
+    select_features: bool = False
+    grid_search: bool = False
+    generated: int = 800  # sheets that `boosted` adds
+    search: Search = field(default_factory=Search)
 
 
-def fit_labeller(sheets: Sequence[LabelledSheet], options: LabellerOptions = LabellerOptions()) -> ModelPart:
-    examples = augmented_examples(sheets, options.generated)
-    names = examples[0].features.names
-    inputs = tuple(
-        n
-        for n in names
-        if n not in ("cell_height", "cell_width")
-        and not n.startswith(("top_left", "top_right", "bottom_left", "bottom_right"))
-        or n.endswith("content_type")
-    )
-    halves = [[e for e in examples if zlib.crc32(e.group.encode()) % 2 == half] for half in (0, 1)]
-    firsts = [_fit(inputs, half, [None] * len(half), options.first_rounds, 0.25) for half in halves]
-    befores = [firsts[1 - h].probabilities(e.sheet, e.features, None) for h in (0, 1) for e in halves[h]]
-    second = _fit(inputs, halves[0] + halves[1], befores, options.rounds, 0.15)
-    return passes_to_part(
-        [firsts[0], second], {"options": asdict(options), "cells": sum(len(e.cells) for e in examples)}
-    )
+DEFAULT_OPTIONS = LabellerOptions()
 
 
-def _fit(
-    inputs: tuple[str, ...], examples: Sequence[Example], befores: Sequence[Floats | None], rounds: int, rate: float
+def fit_labeller(sheets: Sequence[LabelledSheet], options: LabellerOptions = DEFAULT_OPTIONS) -> ModelPart:
+    """The part "cell_labels". The thesis's methods learn from the given roles alone, in one pass."""
+    is_boosted = options.method == "boosted"
+    examples = augmented_examples(sheets, options.generated) if is_boosted else gold_examples(sheets)
+    if not examples:
+        raise UsageError('No sheet has cell roles to learn from. Add "roles" to the lines of labels.jsonl.')
+    inputs = _plain_inputs(examples) if is_boosted else _binarised_inputs(examples)
+    cells = _cells(examples, inputs, [None] * len(examples))
+    recipe = _tuned(Recipe(METHODS[options.method], tuple(range(len(inputs)))), cells, options)
+    inputs = tuple(inputs[column] for column in recipe.columns)
+    passes = _two_passes(recipe, inputs, examples) if is_boosted else [_fit_pass(recipe, inputs, examples)]
+    about = {"options": asdict(options), "data_cells": recipe.data_cells, "parameters": recipe.parameters}
+    part = passes_to_part(passes, about | {"cells": len(cells.roles)})
+    return draw_anchors(examples).added_to(part)
+
+
+def _plain_inputs(examples: Sequence[Example]) -> tuple[str, ...]:
+    names = (name for name in examples[0].features.names if name not in _SIZES)
+    return tuple(name for name in names if not name.startswith(_DIAGONALS) or name.endswith("content_type"))
+
+
+def _binarised_inputs(examples: Sequence[Example]) -> tuple[str, ...]:
+    """A Boolean input for each value that a category takes (4.3.4)."""
+    inputs = []
+    for column, name in enumerate(examples[0].features.names):
+        if is_categorical(name):
+            codes = np.unique(np.concatenate([example.features.matrix[:, column] for example in examples]))
+            inputs += [f"{name}={code:.0f}" for code in codes.tolist()]
+        else:
+            inputs.append(name)
+    return tuple(inputs)
+
+
+def _cells(examples: Sequence[Example], inputs: tuple[str, ...], befores: Sequence[Floats | None]) -> Cells:
+    pairs = zip(examples, befores, strict=True)
+    matrix = np.vstack([pass_inputs(inputs, e.sheet, e.features, before)[e.cells] for e, before in pairs])
+    sheets = np.arange(len(examples)).repeat([len(e.cells) for e in examples])
+    groups = np.unique([e.group for e in examples], return_inverse=True)[1]
+    roles, weights = np.concatenate([e.roles for e in examples]), np.concatenate([e.weights for e in examples])
+    return Cells(matrix, roles, weights, sheets, groups[sheets])
+
+
+def _tuned(recipe: Recipe, cells: Cells, options: LabellerOptions) -> Recipe:
+    if options.under_sample == "auto":
+        recipe = label_tuning.with_best_sample_size(recipe, cells, options.search)
+    else:
+        recipe = replace(recipe, data_cells=options.under_sample)
+    if options.select_features:
+        recipe = label_tuning.with_best_features(recipe, cells, options.search)
+    return label_tuning.with_best_parameters(recipe, cells) if options.grid_search else recipe
+
+
+def _fit_pass(
+    recipe: Recipe, inputs: tuple[str, ...], examples: Sequence[Example], befores: Sequence[Floats] = ()
 ) -> Pass:
-    matrix = np.vstack(
-        [pass_inputs(inputs, e.sheet, e.features, b)[e.cells] for e, b in zip(examples, befores, strict=True)]
-    )
-    model = HistGradientBoostingClassifier(
-        learning_rate=rate,
-        max_iter=rounds,
-        max_leaf_nodes=16,
-        l2_regularization=5,
-        max_features=0.25,
-        max_bins=_BINS,
-        early_stopping=False,
-        random_state=0,
-    )
-    model.fit(
-        _snapped(matrix), np.concatenate([e.roles for e in examples]), np.concatenate([e.weights for e in examples])
-    )
-    return Pass(BoostedTrees.from_sklearn(model), inputs, tuple(model.classes_.tolist()))
+    cells = _cells(examples, inputs, befores or [None] * len(examples))
+    fitted = replace(recipe, columns=tuple(range(cells.matrix.shape[1]))).fit(cells)
+    return Pass(fitted.scorer, inputs, fitted.classes)
 
 
-def _snapped(matrix: Floats) -> Floats:
-    """Each column rounded to fewer values than there are bins, which spares scikit-learn its slow weighted quantiles."""
-    snapped = np.empty(matrix.shape, order="F")
-    for index, values in enumerate(matrix.T):
-        ordered = np.sort(values)
-        levels = np.unique(ordered)
-        if len(levels) > _BINS:
-            quantiles = (np.linspace(0, 1, _BINS // 2) * (len(among) - 1) for among in (ordered, levels))
-            levels = np.union1d(ordered[next(quantiles).astype(int)], levels[next(quantiles).astype(int)])
-            values = levels[((levels[1:] + levels[:-1]) / 2).searchsorted(values)]
-        snapped[:, index] = values
-    return snapped
+def _two_passes(recipe: Recipe, inputs: tuple[str, ...], examples: Sequence[Example]) -> list[Pass]:
+    """The second pass learns from first-pass labels of sheets that the first had not seen, mistakes and all."""
+    halves = [[e for e in examples if zlib.crc32(e.group.encode()) % 2 == half] for half in (0, 1)]
+    firsts = [_fit_pass(replace(recipe, parameters=_FIRST_PASS), inputs, half) for half in halves]
+    pairs = zip(reversed(firsts), halves, strict=True)
+    befores = [first.probabilities(e.sheet, e.features, None) for first, half in pairs for e in half]
+    return [firsts[0], _fit_pass(recipe, inputs, halves[0] + halves[1], befores)]
