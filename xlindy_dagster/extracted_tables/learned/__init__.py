@@ -1,1 +1,5 @@
-"""The learned detector."""
+"""The learned table detector."""
+
+from xlindy_dagster.extracted_tables.learned.detector import LearnedDetector
+
+__all__ = ["LearnedDetector"]

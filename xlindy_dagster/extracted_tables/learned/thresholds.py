@@ -1,0 +1,22 @@
+"""The numbers that bound the detector's work and decide what it reports."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    context_lines: int = 3  # kept on each side of a change when like lines are folded
+    fine_lines: int = 48  # past this many, lines count as alike when only their rough make-up is
+    like_changes: int = 24  # of a change that recurs, this many are kept at each end
+    max_grid_lines: int = 4000  # a larger grid is cut in two
+    max_grid_cells: int = 250_000
+    max_formulas: int = 200  # read for the ranges that they tie together
+    min_edge: float = 0.02  # probability from which a line is tried as a border
+    min_pair: float = 0.004  # the same for two opposite borders together
+    ends_a_start: int = 4
+    new_strips: int = 8  # tried in each round, and more on a long sheet
+    boxes_a_sheet: int = 24  # scored in full, and more on a long sheet
+    min_table: float = 0.3  # probability from which a box is reported as a table
+
+
+THRESHOLDS = Thresholds()
