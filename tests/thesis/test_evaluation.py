@@ -17,7 +17,6 @@ from xlindy_dagster.evaluation.statistics import survey
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.learning.model import ModelPart
 from xlindy_dagster.stage_results import DetectedTable, Label
-from xlindy_dagster.training import detector, labeller
 
 SALES = """
     *Region* | *Q1* | *Q2*
@@ -120,12 +119,11 @@ def test_fold_models_are_trained_once_and_kept(folder, tmp_path):
 
 
 def test_no_part_of_a_held_out_model_saw_its_sheets(monkeypatch):
-    def groups_in(sheets, labeller=None):
-        seen = labeller.part("cell_labels").header["groups"] if labeller else []
+    def groups_in(part, sheets, labeller):
+        seen = labeller.part("cell_labels").header["groups"] if part != "cell_labels" else []
         return ModelPart({"groups": sorted({*seen, *(s.group for s in sheets)})}, {})
 
-    monkeypatch.setattr(labeller, "fit_labeller", groups_in)
-    monkeypatch.setattr(detector, "fit_detector", groups_in)
+    monkeypatch.setattr(splits, "fit_part", groups_in)
     offices = [annotated("H|H", [], f"g{n}", f"office{n % 3}_{n}.xlsx", "offices") for n in range(12)]
     others = [annotated("H|H", [], f"g{n}", "other.xlsx", "others") for n in range(10, 20)]
     by_publisher = splits.by_publisher("offices", offices, offices + others)

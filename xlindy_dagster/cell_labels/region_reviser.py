@@ -16,7 +16,7 @@ _MAX_CONFIDENCE = 0.99  # 1 stands for a user's word
 
 class RegionReviser:
     def __init__(self, model: Model, min_suspicion: float = 0.5, min_probability: float = 0.83) -> None:
-        """A region is relabelled if it is wrong with `min_suspicion`, and its new label right with `min_probability`."""
+        """The options are the least chances that a region's label is wrong, and that its new one is right."""
         check_option("min_suspicion", min_suspicion, 0, 1)
         check_option("min_probability", min_probability, 0, 1)
         self.min_suspicion, self.min_probability = min_suspicion, min_probability

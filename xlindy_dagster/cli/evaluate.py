@@ -103,6 +103,8 @@ def command(
         scores |= _score_families(settings, sheets)
     if "statistics" in plan.measures:
         scores["statistics"] = report.statistics_rows(sheets)
+    if is_held_out and "families" in scores:
+        _say("Families are scored on each folder whole, with the usual model. No sheet is held out for them.")
     if not scores:
         raise UsageError(f"These folders have no labels for {' or '.join(plan.measures)}.")
     if as_json:

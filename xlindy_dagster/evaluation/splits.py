@@ -9,6 +9,7 @@ from xlindy_dagster.errors import UsageError
 from xlindy_dagster.evaluation.corpus import FOLDS, LabelledSheet
 from xlindy_dagster.learning.model import Model, ModelPart
 from xlindy_dagster.settings import Settings
+from xlindy_dagster.training.parts import fit_part
 
 
 @dataclass(frozen=True)
@@ -97,21 +98,9 @@ class SplitModels:
     def _fit(self, split: Split, name: str) -> ModelPart:
         if not split.training:
             raise UsageError(f"With split {split.name} held out, no sheet is left to train on. Add --train-on FOLDER.")
+        labeller = Model()
+        if name in ("extracted_tables", "region_reviser"):
+            source = split.labeller_from or split
+            labeller = self._labellers.setdefault(source.name, self.model(source, ["cell_labels"]))
         self.on_training(f"Training {name} for split {split.name}")
-        if name == "cell_labels":
-            from xlindy_dagster.training.labeller import fit_labeller
-
-            return fit_labeller(split.training)
-        if name == "genetic":
-            from xlindy_dagster.training.genetic_weights import fit_genetic
-
-            return fit_genetic(split.training)
-        source = split.labeller_from or split
-        labeller = self._labellers.setdefault(source.name, self.model(source, ["cell_labels"]))
-        if name == "region_reviser":
-            from xlindy_dagster.training.region_reviser import fit_region_reviser
-
-            return fit_region_reviser(split.training, labeller)
-        from xlindy_dagster.training.detector import fit_detector
-
-        return fit_detector(split.training, labeller)
+        return fit_part(name, split.training, labeller)
