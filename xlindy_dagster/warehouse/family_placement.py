@@ -74,6 +74,8 @@ def place_sheets(con: Connection, workbook_ids: Sequence[str]) -> PlacedBatch:
     for workbook_id, group in groupby(sheets, key=lambda sheet: sheet.workbook_id):
         for exemplar in leaving.get(workbook_id, ()):
             placer.release(exemplar)
+            if exemplar.sheet_id in formers and formers[exemplar.sheet_id].workbook_id == workbook_id:
+                order.pop(exemplar.sheet_id, None)  # drawn from the pool a moment ago, but the new file may lack it
         for sheet in group:
             is_same_file = sheet.sheet_id in formers and formers[sheet.sheet_id].sha256 == sheet.sha256
             placement = placer.place(incoming[sheet.sheet_id], stood_for.get(sheet.sheet_id), is_same_file)

@@ -1,0 +1,127 @@
+import json
+import random
+
+import pytest
+
+from support.families_warehouse import Warehouse, described, pipeline, report
+from support.sheets import CORPUS, needs_corpus
+from support.warehouses import snapshot
+from xlindy_dagster.evaluation.corpus import read_labelled_folder
+from xlindy_dagster.evaluation.family_scores import family_report
+from xlindy_dagster.families import same_family
+from xlindy_dagster.families.description import Description
+from xlindy_dagster.families.naming import Origin
+from xlindy_dagster.families.placement import CANDIDATES, Exemplar, Placer
+from xlindy_dagster.warehouse.connection import writing
+
+STAFF = report("Team | Heads | Vacancies | Salary", title="Staff list")
+
+
+def test_two_months_give_one_clause_whatever_their_row_counts():
+    rows = [f"Town {chr(65 + n)} | {n * n + 3} | {n * 7 + 11}" for n in range(20)]
+    short = described(report("Region | Units | Amount", *rows[:3], title="Sales, January 2024"))
+    long = described(report("Region | Units | Amount", *rows, title="Sales, February 2024"))
+    assert Description.from_json(short).clause == Description.from_json(long).clause
+    assert same_family(short, long)
+
+
+def test_reports_of_one_outline_with_other_words_are_two_families():
+    assert not same_family(described(report()), described(report("Region | Heads | Salary", title="Staff list")))
+
+
+def test_sheet_without_text_has_no_description():
+    assert described("1 | 2\n3 | 4") is None
+
+
+def test_description_of_another_version_is_refused():
+    with pytest.raises(ValueError, match="version 1"):
+        same_family(described(report()), json.dumps({"version": 2}))
+
+
+def test_sheet_waits_in_the_pool_until_a_second_comes(warehouse):
+    warehouse.land({"sales_2024-01.xlsx": report(), "staff.xlsx": STAFF})
+    assert warehouse.families() == {"sales_2024-01.xlsx": None, "staff.xlsx": None}
+    warehouse.land({"sales_2024-01.xlsx": report()})
+    assert warehouse.relations() == []
+    warehouse.land({"sales_2024-02.xlsx": report(title="Sales report, February")})
+    assert warehouse.families() == {"sales_2024-01.xlsx": "sales", "sales_2024-02.xlsx": "sales", "staff.xlsx": None}
+    assert warehouse.rows("SELECT family, relation, description FROM families") == [
+        (
+            "sales",
+            "sales_all",
+            'Sheets with the title words "sales report"; the headers region, units, amount; '
+            "the labels north, south, east.",
+        )
+    ]
+
+
+def test_family_is_named_after_its_title_when_files_are_only_numbered(warehouse):
+    warehouse.land({"2024-01.xlsx": report(), "2024-02.xlsx": report(title="Sales report 2")})
+    assert warehouse.relations() == ["sales_report_all"]
+
+
+def test_file_sent_again_keeps_its_family_unless_it_is_another_report(warehouse):
+    warehouse.land({f"sales_{n}.xlsx": report(title=f"Sales report {n}") for n in (1, 2, 3)})
+    warehouse.land({"sales_1.xlsx": report("Region | Units | Amount | Tax | Freight")})
+    assert set(warehouse.families().values()) == {"sales"}
+    warehouse.land({"sales_2.xlsx": "*Team* | *Heads*\nLegal | 4\nAudit | 6"})
+    assert warehouse.families() == {"sales_1.xlsx": "sales", "sales_2.xlsx": None, "sales_3.xlsx": "sales"}
+    assert warehouse.rows("SELECT DISTINCT _path FROM sales_all ORDER BY 1") == [("sales_1.xlsx",), ("sales_3.xlsx",)]
+
+
+def test_pool_sheet_that_its_new_file_lacks_is_not_drawn_in(warehouse):
+    warehouse.land({"a.xlsx": STAFF, "b.xlsx": {"Old": report()}})
+    warehouse.land({"a.xlsx": report(), "b.xlsx": {"New": STAFF}})
+    assert warehouse.families()["b.xlsx"] is None
+
+
+def test_forgetting_every_member_leaves_nothing_of_the_family(warehouse):
+    files = {f"sales_{n}.xlsx": report(title=f"Sales report {n}") for n in (1, 2)} | {"staff.xlsx": STAFF}
+    warehouse.land(files)
+    warehouse.forget("sales_1.xlsx")
+    assert warehouse.rows("SELECT count(*) FROM sales_all") == [(3,)]
+    warehouse.forget("sales_2.xlsx", "staff.xlsx")
+    tables = warehouse.rows("SELECT table_name FROM duckdb_tables() WHERE starts_with(table_name, '_famil')")
+    assert len(tables) > 5
+    assert [name for (name,) in tables if warehouse.rows(f"FROM {name}")] == []
+    assert warehouse.rows("FROM duckdb_views() WHERE view_name = 'sales_all'") == []
+
+
+def test_state_does_not_depend_on_batches(tmp_path):
+    rng = random.Random(1)
+    headers = ["Region | Units | Amount", "Region | Units | Revenue", "Region | Amount | Units | Tax"]
+    files = {f"sales_2024-{n:02}.xlsx": report(rng.choice(headers), title=f"Sales report {n}") for n in range(1, 6)}
+    files |= {f"plan_{n}.xlsx": report(f"Item | {2020 + n} | {2021 + n}", title="Plan") for n in range(3)}
+    files |= {"staff.xlsx": {"A": STAFF, "B": STAFF}, "copy.xlsx": files["plan_1.xlsx"]}
+    order = rng.sample(list(files), len(files))
+    states = []
+    for size in 1, 3, len(order):
+        with writing(tmp_path / f"{size}.duckdb") as con:
+            for start in range(0, len(order), size):
+                Warehouse(con).land({path: files[path] for path in order[start : start + size]})
+        states.append(snapshot(tmp_path / f"{size}.duckdb"))
+    assert {"sales_all", "plan_all", "plan_long", "staff_all"} <= states[0].keys()
+    assert states[0] == states[1] == states[2]
+
+
+def test_placing_a_sheet_compares_it_with_a_few_only():
+    rng, placer = random.Random(2), Placer()
+    words = ["".join(rng.choices("bcdfghklmnprstvz", k=6)) for _ in range(300)]
+
+    def place(number, headings):
+        layout = Description(headings=headings, columns=headings, phrases=headings).to_json()
+        return placer.place(Exemplar.of(str(number), Origin("", "", ""), layout)).exemplar
+
+    layouts = [rng.sample(words, 8) for _ in range(1000)]
+    pool = [place(number, headings) for number, headings in enumerate(layouts)]
+    before = placer.comparisons
+    assert place(1000, [*layouts[900][:7], "renamed"]).family_id == pool[900].family_id is not None
+    assert placer.comparisons - before <= CANDIDATES
+
+
+@needs_corpus
+def test_accuracy_floor_on_fuste():
+    sheets = list(read_labelled_folder(CORPUS / "fuste"))[:90]
+    scores = family_report(sheets, pipeline())
+    assert scores["pair_f1"] >= 88
+    assert scores["purity"] >= 92.4
