@@ -58,7 +58,7 @@ def _as_table(layout: Layout, box: Box) -> DetectedTable:
     last_rows, last_cols = sheet.far_corners
     on_top = float((sheet.rows[headers] <= sheet.rows[others].min()).mean())
     on_left = float((sheet.cols[headers] < sheet.cols[others].min()).mean())
-    is_transposed = on_left > on_top
+    is_transposed = on_left > max(on_top, 0.5)
     starts, ends = (sheet.rows, last_rows) if is_transposed else (sheet.cols, last_cols)
     lines = np.unique(starts[cells])
     begun, ended = np.sort(starts[headers]).searchsorted(lines, "right"), np.sort(ends[headers]).searchsorted(lines)
