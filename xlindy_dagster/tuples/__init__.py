@@ -15,6 +15,7 @@ from xlindy_dagster.tuples.column_units import inherit_unit
 from xlindy_dagster.tuples.footnotes import marked_cells
 from xlindy_dagster.tuples.grid import SheetFacts
 from xlindy_dagster.tuples.tables import box_to_table
+from xlindy_dagster.tuples.words import ADMITS_ROUNDING
 
 __all__ = ["extract"]
 
@@ -34,6 +35,7 @@ def extract(
     for inside in cells:
         is_outside[inside] = False
     passages = context.read_passages(facts, np.flatnonzero(is_outside), boxes)
+    facts.admits_rounding = any(ADMITS_ROUNDING.search(passage.text) for passage in passages)
     facts.footnote_marks = frozenset(p.key for p in passages if p.kind == "footnote" and p.key)
     for index, found in enumerate(tables):
         table, asides = box_to_table(facts, found, cells[index], settings, edits.get(found.box, TableEdits()))

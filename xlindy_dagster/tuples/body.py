@@ -161,7 +161,7 @@ def _set_aside_lone_cells(grid: Grid, body: Body) -> None:
     """Rows without values: headings, banners, notes, or records whose values are missing."""
     counts = grid.filled.sum(axis=1)
     has_values = grid.filled[:, body.label_count :].any(axis=1)
-    is_lone = body.is_record & ((counts == 1) | ~has_values)
+    is_lone = body.is_record & ((counts == 1) | (~has_values & (counts <= 2)))
     is_told = body.is_record & (2 * (grid.is_certain & (grid.labels >= int(Label.TITLE))).sum(axis=1) > counts)
     for row in np.flatnonzero(is_told).tolist():
         _make_aside(grid, body, row)

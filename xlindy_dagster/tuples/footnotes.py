@@ -21,6 +21,7 @@ _ANYWHERE = re.compile(rf"({_SYMBOL})|{_BRACKETED}|\\(\d{{1,2}})\b|(?<![(\d/])(\
 _TRAILING = re.compile(
     rf"(?:(?<!\bm)(?<!\bkm)({_SYMBOL})|{_BRACKETED}|\\(\d{{1,2}})|(?<=[^\W\d]) ?(\d)[)/]|(?<=[a-z]{{3}})(\d))[\s,]*$"
 )
+_RAISED = re.compile(r"\W*(?:(?:\d{1,2}|[a-zA-Z])\b\W*)*")
 # A figure stuck to a word, or a letter to a figure: a superscript that lost its formatting.
 _STUCK = re.compile(r"(?:[a-z]{3}|\))(\d)(?:,(\d))?\s*$|\d ?([a-z])\s*$")
 
@@ -49,10 +50,10 @@ def marks_in(sheet: Sheet, text_id: int) -> list[str]:
 
 
 def without_mark(sheet: Sheet, text_id: int, known: Collection[str]) -> str:
-    """A label without the mark at its end. Only a mark that has a footnote goes, so "km²" stays."""
+    """A label without the mark at its end. Unless it is raised, only a mark that has a footnote goes."""
     text = sheet.strings[text_id]
     if tail := sheet.superscript_tails.get(text_id):
-        is_mark = any(mark in known for mark in marks_in(sheet, text_id))
+        is_mark = _RAISED.fullmatch(text[-tail:])
         is_power = text[-tail:].strip() in ("2", "3") and re.search(r"\b[kc]?m$", text[:-tail])
         return text[:-tail] if is_mark and not is_power and text[:-tail].strip() else text
     while known and (match := _TRAILING.search(text, max(len(text) - 24, 1))):

@@ -31,6 +31,7 @@ class SheetFacts:
     def __init__(self, sheet: Sheet, labels: CellLabels) -> None:
         self.sheet = sheet
         self.labels = labels
+        self.admits_rounding = False  # a note says that the figures may not add up
         self.footnote_marks: frozenset[str] = frozenset()  # those that a footnote on the sheet explains
 
     def of_styles(self, name: str) -> Any:

@@ -97,7 +97,10 @@ def _is_header(grid: Grid, start: int, row: int) -> bool | None:
     is_open = is_bracketed or not filled[0] or _has_spans(grid, row - 1)
     if alike > unlike:
         is_numbering = _is_series(grid, row) and (is_bracketed or share > 0.5 or not filled[0])
-        return bool(is_open and (is_numbering or (is_bracketed and share > 0.5 and not filled[0])))
+        if is_open and (is_numbering or (is_bracketed and share > 0.5 and not filled[0])):
+            return True
+        # Facts about each column, such as a series' first date, are values too. Words further down show them up.
+        return None if share > 0.9 else False
     if alike:
         return bool(is_open and (share > 0.5 or is_bracketed) and unlike > alike)
     if unlike:

@@ -101,13 +101,21 @@ def _demote_stray_headings(grid: Grid, body: Body, rows: Ints, depths: Ints, is_
     stands_out = (depths[following] > depths) | (is_bold & ~is_bold[following]) | body.is_banner[rows]
     stands_out |= is_labelled & grid.is_certain[rows, leads]
     # Groups start at the top of a table, or else each after a blank row.
-    is_grouped = is_heading[:3] & ~stands_out[:3] & (is_labelled[:3] | (is_heading.sum() > 1))
-    opens = bool(is_grouped[0] or (is_grouped.any() and is_labelled[is_heading].sum() > 1))
+    places = np.flatnonzero(is_heading)
+    is_regular = len(places) > 1 and bool((np.diff(places, append=len(rows)) > 2).all())
+    is_mostly_labelled = 2 * is_labelled[places].sum() > len(places)
+    opens = (is_heading[0] and (is_regular or is_mostly_labelled)) or (
+        places[0] < 3 and len(places) > 1 and is_mostly_labelled
+    )
     for place in np.flatnonzero(is_heading & ~stands_out).tolist():
         row, col = int(rows[place]), int(leads[place])
         text = grid.text(row, col)
         is_set_off = grid.follows_gap[row] or is_bold[place] or text.endswith(":") or (row, col) in grid.spans
-        if is_set_off or opens or (text.isupper() and not grid.text(int(rows[following[place]]), col).isupper()):
+        if (
+            is_set_off
+            or (opens and grid.filled[row].sum() == 1)
+            or (text.isupper() and not grid.text(int(rows[following[place]]), col).isupper())
+        ):
             continue
         body.is_heading[row], body.is_record[row] = False, True
         if is_labelled[place]:
@@ -151,7 +159,7 @@ def _heads(parent: _Row, row: _Row) -> bool:
         return parent.is_banner and (not row.is_banner or row.rank < parent.rank)
     if parent.is_heading and child is None:
         return not row.is_heading or row.depth >= parent.depth or parent.is_bold > row.is_bold
-    if parent.wording == Wording.TOTAL and not parent.is_heading and row.depth <= parent.depth:
+    if parent.wording == Wording.BARE and not parent.is_heading and row.depth <= parent.depth:
         return False  # the bare word names no group
     if row.depth > parent.depth:
         return parent.is_heading or row.is_bold <= parent.is_bold or not row.says_total

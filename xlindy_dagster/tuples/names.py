@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 _MAX_LENGTH = 60
+_MAX_LEVELS = 5
 _SPELLED = str.maketrans(
     {"%": " pct ", "&": " and ", "#": " no ", "ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i"}
     | {"+": " plus ", "<": " under ", ">": " over ", "€": " eur ", "£": " gbp ", "'": "", "’": ""}
@@ -46,8 +47,18 @@ def _name(path: Sequence[str], position: int) -> str:
     return f"{name}_" if name in _RESERVED else name
 
 
+def _shortened(paths: Sequence[Sequence[str]]) -> Sequence[Sequence[str]]:
+    """Of a very deep header, only as many of the outer levels as tell the columns apart."""
+    depth = max(map(len, paths))
+    for levels in range(1, depth) if depth > _MAX_LEVELS else []:
+        if len({tuple(path[:levels]) for path in paths}) == len(paths):
+            return [path[:levels] for path in paths]
+    return paths
+
+
 def column_names(paths: Sequence[Sequence[str]], chosen: Sequence[str | None]) -> list[str]:
     """A name for each header path. Names that a user chose come first, and are kept as far as they can be."""
+    paths = _shortened(paths)
     given = [(name or "").strip().lstrip("_") for name in chosen]
     wanted = [name or _name(path, position) for position, (path, name) in enumerate(zip(paths, given, strict=True), 1)]
     spoken_for = {name.lower() for name in wanted}

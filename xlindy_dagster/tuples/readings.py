@@ -42,7 +42,10 @@ _PLACEHOLDER = Reading(Form.PLACEHOLDER)
 LETTER = Reading(Form.PLACEHOLDER, is_marked=True)  # a flag among numbers, but a name or a grade among its like
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹ᵃᵇᶜᵈᵉᶠᵖʳ"
 CURRENCY = r"(?:[A-Z]{1,2})?\$|[£¥₠-₿฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|CZK|kr\.?|zł|Kč"
-_MARK = rf"[*†‡§]+|⁽?[{SUPERSCRIPTS}]+[⁾)]?|[(\[](?:[A-Za-z]{{1,2}}|\d{{1,2}}|note \d+)[)\]]| ?[a-fpru]| [A-FPR]|(?<=\d{{3}})E| \d[)/]"
+_MARK = (
+    rf"[*†‡§]+|⁽?[{SUPERSCRIPTS}]+[⁾)]?|[(\[](?:[A-Za-z]{{1,2}}|\d{{1,2}}|note \d+)[)\]]"
+    r"| ?[a-fpru]| [A-FPR]|(?<=\d{3})E| \d[)/]"
+)
 _NUMBER = re.compile(
     rf"(?P<before>[*†‡]+ ?|[rpe] |\\\d+ |\([a-z]\) )?(?P<open>(?:[-+(] ?|(?:{CURRENCY}) ?){{0,3}})"
     r"(?P<digits>\d+(?:[.,' ]\d+)*|[.,]\d+)(?P<exponent>[eE][-+]\d{1,3})?"
@@ -52,7 +55,7 @@ _UNIT = re.compile(rf"{CURRENCY}|%")
 _GROUPED = r"(\d*|[1-9]\d{{0,2}}(?:[{0}' ]\d{{3}})+|[1-9]\d?(?:{0}\d\d)+{0}\d{{3}})(?:{1}(\d+))?"
 _WITH_POINT, _WITH_COMMA = re.compile(_GROUPED.format(",", r"\.")), re.compile(_GROUPED.format(r"\.", ","))
 _UNGROUP = str.maketrans("", "", ",.' ")
-_LOOK_ALIKES = str.maketrans("−–‒‐‑－’٫٬％，．", "------'.,%,.")
+_LOOK_ALIKES = str.maketrans("−–‒‐‑－△▲’٫٬％，．（）", "--------'.,%,.()")
 _CLOCK = r"(\d{1,5}):([0-5]\d)(?::([0-5]\d)(\.\d{1,6})?)?(?: ?([ap])\.?m\.?)?"
 _TIME = re.compile(rf"(-?){_CLOCK}")
 _DATE = re.compile(
@@ -61,7 +64,9 @@ _DATE = re.compile(
     rf"([-/.月]|\.?,? (?:de )?)(\d{{1,4}})日?(?:(?:t|,? ){_CLOCK}z?)?"
 )
 _BOOLEANS = {"true": "TRUE", "false": "FALSE", "wahr": "TRUE", "falsch": "FALSE", "vrai": "TRUE", "faux": "FALSE"}
-_SYMBOLS = re.compile(r"[\W_]+|[(\[]?[a-z][)\]]?|[(\[][a-z]{1,2}[)\]]|\(\\?\d{1,2}\\\)|\W+ ?[(\[]?\w[)\]]")
+_SYMBOLS = re.compile(
+    r"[\W_]+|[(\[]?[a-z][)\]]?|[(\[][a-z]{1,2}[)\]]|\(\\?\d{1,2}\\\)|\W+ ?[(\[]?\w[)\]]|< ?\d[\d.,]*%?"
+)
 _ERROR = re.compile(r"#(?:div/0!|value!|ref!|name\?|num!|null!)")
 # Spares most words the full reading: short ones pass, as do those with a digit where a value would have its first.
 MAY_BE_VALUE = re.compile(

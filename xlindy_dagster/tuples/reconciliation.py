@@ -9,17 +9,18 @@ from xlindy_dagster.arrays import Bools, Floats, Ints
 from xlindy_dagster.table import Reconciliation, TotalCheck
 from xlindy_dagster.tuples.grid import Grid
 from xlindy_dagster.tuples.rules import RULES
-from xlindy_dagster.tuples.sums import Precision
+from xlindy_dagster.tuples.sums import Precision, measure_precision, zeroed
 from xlindy_dagster.tuples.total_formulas import Formulas, TotalFormula
 from xlindy_dagster.tuples.total_rows import Total, TotalRows
-from xlindy_dagster.tuples.words import NOT_ADDITIVE
+from xlindy_dagster.tuples.words import IDENTIFIER, NOT_ADDITIVE
 
 _OUTCOMES: tuple[Reconciliation, ...] = ("not_checkable", "agrees", "disagrees")  # each outranks those before it
 _UNKNOWN, _AGREES, _DISAGREES = range(3)
 
 
 class Reconciler:
-    def __init__(self, grid: Grid, amounts: Floats, precision: Precision, formulas: Formulas) -> None:
+    def __init__(self, grid: Grid, amounts: Floats, decimals: Ints, precision: Precision, formulas: Formulas) -> None:
+        self.decimals = decimals
         self.grid, self.amounts, self.precision, self.formulas = grid, amounts, precision, formulas
         self._checks: dict[tuple[int, int], TotalCheck] = {}
 
@@ -36,20 +37,50 @@ class Reconciler:
             return "not_checkable", []
         # A value that is withheld or unreadable leaves a sum short, through no fault of the total.
         is_withheld = np.isnan(self.amounts) & self.grid.filled
-        is_rate = np.array([bool(NOT_ADDITIVE.search(" ".join(path).lower())) for path in paths])
+        headers = [" ".join(path).lower() for path in paths]
+        is_rate = np.array([bool(NOT_ADDITIVE.search(header) or IDENTIFIER.search(header)) for header in headers])
         for row, total in rows.totals.items():
-            sums, outcomes = _compare(self.amounts, is_withheld, row, total, self.precision)
+            sums, outcomes = self._compare(self.amounts, self.decimals, is_withheld, row, total)
             outcomes[is_rate & (outcomes == _DISAGREES) & ~_is_share(self.amounts[row])] = _UNKNOWN
             cols = np.flatnonzero(~np.isnan(self.amounts[row]))
             self._record(np.full(len(cols), row), cols, sums[cols], outcomes[cols])
             self._report_skipped_rows(row, rows)
         for col, total in columns.items():
-            sums, outcomes = _compare(self.amounts.T, is_withheld.T, col, total, self.precision[np.array([col])])
+            sums, outcomes = self._compare(self.amounts.T, self.decimals.T, is_withheld.T, col, total)
             for row in np.flatnonzero(outcomes == _DISAGREES)[: RULES.max_listed_checks].tolist():
                 outcomes[row] *= not NOT_ADDITIVE.search(names[row_names[row]].lower())
             own = np.flatnonzero(~np.isnan(self.amounts[:, col]))
             self._record(own, np.full(len(own), col), sums[own], outcomes[own])
         return self._conclude()
+
+    def _compare(
+        self, amounts: Floats, decimals: Ints, is_withheld: Bools, line: int, total: Total
+    ) -> tuple[Floats, Ints]:
+        """The sums of a total's members, and an outcome for each."""
+        stated, parts = amounts[line], amounts[total.members]
+        counts = (~np.isnan(parts)).sum(axis=0)
+        sums = zeroed(parts).sum(axis=0) / (np.maximum(counts, 1) if total.is_average else 1)
+        misses = np.abs(sums - stated)
+        agrees = (misses <= 1e-9 * np.abs(stated)) | np.isnan(stated)
+        if agrees.all():
+            return sums, _AGREES * (counts > 0)
+        lines = np.append(line, total.members)
+        agrees |= misses <= measure_precision(amounts[lines], decimals[lines]).slack(stated, counts)
+        # A total may be written with fewer decimals than its parts.
+        agrees |= misses <= np.minimum(0.501 * 10.0 ** -decimals[line].astype(float), 0.001 * np.abs(stated))
+        # A figure within the range of its parts is their average, rate or last value, and no sum gone wrong.
+        low, high = np.fmin.reduce(parts, axis=0, initial=np.inf), np.fmax.reduce(parts, axis=0, initial=-np.inf)
+        is_excused = ((low <= stated) & (stated <= high) & ((counts > 1) | (not total.is_confirmed))) | total.is_average
+        is_excused |= is_withheld[total.members].any(axis=0) & ((stated > sums) | (low < 0) | (stated < 0))
+        is_excused |= (counts < 2) & (not total.is_confirmed)
+        if self.grid.facts.admits_rounding:
+            is_excused |= misses <= np.maximum(0.01 * np.abs(stated), 3 * counts * (np.abs(stated) > 100))
+        outcomes = np.where(agrees, _AGREES, np.where(is_excused, _UNKNOWN, _DISAGREES)) * (counts > 0)
+        # Where only arithmetic picked the members, many misses say that they were picked wrongly.
+        wrong = np.count_nonzero(outcomes == _DISAGREES)
+        if total.is_guessed and wrong > 1 and 4 * wrong > np.count_nonzero(~np.isnan(stated)):
+            outcomes[outcomes == _DISAGREES] = _UNKNOWN
+        return sums, outcomes
 
     def _record(self, rows: Ints, cols: Ints, sums: Floats, outcomes: Ints) -> None:
         listed = np.arange(len(rows))
@@ -84,7 +115,7 @@ class Reconciler:
             return
         col, term = int(cols[0]), formula.terms[0]
         between = np.arange(term.rows.stop, row)
-        skipped = between[np.nan_to_num(self.amounts[between, col]) != 0]
+        skipped = between[zeroed(self.amounts[between, col]) != 0]
         if term.cols == slice(col, col + 1) and len(skipped) and not rows.is_total[term.rows.start : row].any():
             message = (
                 f"The formula in {self.grid.address(row, col)} leaves out {self.grid.address(int(skipped[0]), col)}, "
@@ -109,18 +140,3 @@ def _is_share(stated: Floats) -> Bools:
     """Shares add up although they are rates."""
     is_whole: Bools = (stated == 100) | (stated == 1)
     return is_whole
-
-
-def _compare(amounts: Floats, is_withheld: Bools, line: int, total: Total, precision: Precision) -> tuple[Floats, Ints]:
-    """The sums of a total's members, and an outcome for each."""
-    stated, parts = amounts[line], amounts[total.members]
-    counts = (~np.isnan(parts)).sum(axis=0)
-    sums = np.nansum(parts, axis=0) / (np.maximum(counts, 1) if total.is_average else 1)
-    agrees = np.abs(sums - stated) <= precision.slack(stated, counts)
-    # A figure within the range of its parts is their average, rate or last value, and no sum gone wrong.
-    low, high = np.fmin.reduce(parts, axis=0, initial=np.inf), np.fmax.reduce(parts, axis=0, initial=-np.inf)
-    is_excused = ((low <= stated) & (stated <= high)) | (is_withheld[total.members].any(axis=0) & (stated > sums))
-    if not total.is_confirmed:
-        is_excused |= counts < 2
-    outcomes = np.where(agrees, _AGREES, np.where(is_excused | total.is_average, _UNKNOWN, _DISAGREES))
-    return sums, outcomes * (counts > 0)

@@ -13,7 +13,7 @@ from xlindy_dagster.tuples.footnotes import without_mark
 from xlindy_dagster.tuples.grid import Grid
 from xlindy_dagster.tuples.ranks import ranks
 from xlindy_dagster.tuples.readings import Form
-from xlindy_dagster.tuples.words import AVERAGE, EVERYTHING, OF_WHICH, TOTAL, TOTAL_TRIMMINGS, tidy
+from xlindy_dagster.tuples.words import AVERAGE, EVERYTHING, OF_WHICH, SHARE_OF_TOTAL, TOTAL, TOTAL_TRIMMINGS, tidy
 
 _LEADING = re.compile(r"\s*(?:[-–•·.…>]+\s*(?=[^\W\d]))?")
 # A quick first look for the words that `_wording` then weighs.
@@ -30,7 +30,8 @@ class Wording:
     EVERYTHING: Final = 1  # "All regions"
     AVERAGE: Final = 2
     PHRASE: Final = 3  # "Total assets", but also "Total Gas & Power"
-    TOTAL: Final = 4  # "Total", "Grand total (1)"
+    TOTAL: Final = 4  # "Grand total (1)", "Total for the year"
+    BARE: Final = 5  # "Total"
 
 
 @dataclass(eq=False)
@@ -45,7 +46,9 @@ def wording(text: str) -> int:
     text = text.lower()
     if text.isascii() and not _HINT.search(text):
         return Wording.NONE
-    if TOTAL.search(text):
+    if TOTAL.fullmatch(text.rstrip(":")):
+        return Wording.BARE
+    if TOTAL.search(text) and not SHARE_OF_TOTAL.search(text):
         return Wording.PHRASE if TOTAL_TRIMMINGS.sub("", TOTAL.sub(" ", text)) else Wording.TOTAL
     if AVERAGE.search(text):
         return Wording.AVERAGE

@@ -16,11 +16,12 @@ class Rules:
     evidence_with_layout: float = 1.5
     evidence_with_label: float = 3.5
     evidence_alone: float = 7.0
-    max_rounding_share: float = 0.02  # of a total
+    max_rounding_share: float = 0.05  # of a total
     probe_lines: int = 24  # columns in which a row's arithmetic is tried
     max_summed_columns: int = 400
+    max_failed_columns: int = 25  # in a row; after that only formulas mark a column as a total
     max_searches: int = 5000  # rows of one table that are tried
-    max_failed_searches: int = 300  # in a row; after that only plain totals are tried
+    max_failed_searches: int = 60  # in a row; after that only plain totals are tried
     search_rounds: int = 60  # times that the search for totals may pass over a table
     # Bounds on what one table or sheet yields
     max_blank_slots: int = 4_000_000

@@ -8,7 +8,7 @@ from xlindy_dagster.arrays import Bools, Floats, Ints
 from xlindy_dagster.tuples.conventions import INEXACT
 from xlindy_dagster.tuples.rules import RULES
 
-_COARSE_UNITS = (1000.0, 100.0, 10.0, 5.0)
+_COARSE_UNITS = np.array([1000.0, 100.0, 50.0, 10.0, 5.0, 3.0])  # census offices round at random to 3 or 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Precision:
 
     def slack(self, stated: Floats, count: int | Ints) -> Floats:
         """How far a sum of `count` rounded numbers may lie from its rounded total."""
-        steps = np.minimum((count + 1) / 2, 1.2 * np.sqrt(count + 1))
+        steps = np.minimum((count + 1) / 2, 1.5 * np.sqrt(count + 1))
         size = np.abs(stated)
         fine = np.minimum(
             self.units * steps, np.maximum(RULES.max_rounding_share * size, self.units * (self.units < 1))
@@ -33,13 +33,16 @@ class Precision:
         return slack
 
 
+def zeroed(numbers: Floats) -> Floats:
+    return np.where(np.isnan(numbers), 0, numbers)
+
+
 def measure_precision(numbers: Floats, decimals: Ints) -> Precision:
     most = np.where(np.isnan(numbers), 0, decimals).max(axis=0, initial=0)
     units = 10.0 ** -np.where(most == INEXACT, 4, most).astype(float)
-    grains = units.copy()
-    sample = np.nan_to_num(numbers[:200])
-    for unit in _COARSE_UNITS[::-1]:
-        grains[~np.fmod(sample, unit).any(axis=0)] = unit
+    sample = zeroed(numbers[:40])
+    keeps_to = ~np.fmod(sample, _COARSE_UNITS[:, None, None]).any(axis=1)
+    grains = np.maximum(units, (keeps_to * _COARSE_UNITS[:, None]).max(axis=0))
     return Precision(units, grains)
 
 
@@ -62,18 +65,23 @@ def best_sum(addends: Floats, line: int, members: Ints, ends: Bools | None, prec
         return None
     parts = addends[members]
     misses = np.abs(parts.cumsum(axis=0) - stated)
-    agrees = (misses <= precision.slack(stated, np.arange(1, len(members) + 1)[:, None])) & (stated != 0)
-    if not agrees.any():
+    # Few runs of members come anywhere near, and only those are worth an exact look.
+    sizes = np.abs(stated)
+    (near,) = (misses < RULES.max_rounding_share * sizes + precision.units * (sizes > 0)).any(axis=1).nonzero()
+    if not len(near):
+        return None
+    misses = misses[near]
+    agrees = (misses <= precision.slack(stated, near[:, None] + 1)) & (sizes > 0)
+    counts = agrees.sum(axis=1)
+    if not counts.any():
         return None
     # One number beside blanks equals itself, which shows nothing.
-    is_telling = agrees & ((parts != 0).cumsum(axis=0) > 1)
-    digits = np.log10(np.maximum(np.abs(stated) / (precision.grains + 2 * misses), 1)) + 0.3
+    is_telling = agrees & ((parts[: near[-1] + 1] != 0).cumsum(axis=0)[near] > 1)
+    digits = np.log10(np.maximum(sizes / (precision.grains + 2 * misses), 1)) + 0.3
     evidence = (np.minimum(digits, 6) * is_telling).sum(axis=1)
-    is_end = np.zeros(len(members), bool) if ends is None else ends.copy()
-    is_end[-1] = True
-    counts = agrees.sum(axis=1)
+    is_end = (near == len(members) - 1) if ends is None else (near == len(members) - 1) | ends[near]
     best = int(((counts > 0) * (counts + 0.6 * is_end + evidence / 1000)).argmax())
-    return Match(members[: best + 1], float(evidence[best]), counts[best] / compared, bool(is_end[best]))
+    return Match(members[: near[best] + 1], float(evidence[best]), counts[best] / compared, bool(is_end[best]))
 
 
 def probe(lines: Ints) -> Ints:

@@ -59,7 +59,7 @@ def box_to_table(
     types = unless_ambiguous(grid, spellings, types)
     values = table_values(grid, spellings, types, sources[records], is_total, body.label_count)
     total_columns = find_total_columns(grid, paths, records[~is_total], amounts, precision, formulas)
-    reconciler = Reconciler(grid, amounts, precision, formulas)
+    reconciler = Reconciler(grid, amounts, spellings.decimals, precision, formulas)
     reconciliation, checks = reconciler.check(totals, total_columns, paths, ids[:, -1], labels.texts)
 
     kept = _kept_columns(grid, header, body, heads)

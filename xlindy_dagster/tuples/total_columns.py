@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from xlindy_dagster.arrays import Bools, Floats, Ints
+from xlindy_dagster.arrays import Floats, Ints
 from xlindy_dagster.stage_results import Label
 from xlindy_dagster.tuples.grid import Grid
 from xlindy_dagster.tuples.row_labels import Wording, wording
 from xlindy_dagster.tuples.rules import RULES
-from xlindy_dagster.tuples.sums import Match, Precision, best_sum, probe
+from xlindy_dagster.tuples.sums import Match, Precision, best_sum, probe, zeroed
 from xlindy_dagster.tuples.total_formulas import Formulas
 from xlindy_dagster.tuples.total_rows import Total
 
@@ -26,25 +26,28 @@ def find_total_columns(
     cols = np.flatnonzero((is_amount | is_uncalculated).any(axis=0))
     if not len(cols):
         return {}
-    addends = np.nan_to_num(amounts[rows].T)
+    addends = zeroed(amounts[rows].T)
     is_derived = (grid.labels[rows] == int(Label.DERIVED)) & is_amount
     is_labelled = (2 * is_derived.sum(axis=0) > is_amount.sum(axis=0)).tolist()
     is_told = (2 * (is_derived & grid.is_certain[rows]).sum(axis=0) > is_amount.sum(axis=0)).tolist()
     has_formulas = formulas.is_formula[rows].any(axis=0).tolist()
     is_total = np.zeros(len(paths), bool)
-    totals = {}
+    headers, totals, failures = _Headers(paths), {}, 0
     for col in cols.tolist():
-        words = max(map(wording, paths[col]), default=Wording.NONE)
+        words = int(headers.wordings[col])
         members = _formula_members(formulas, rows, col) if has_formulas[col] else None
         is_candidate = words not in (Wording.NONE, Wording.AVERAGE) or is_labelled[col] or col in (cols[0], cols[-1])
-        if members is None and is_candidate and len(cols) > 2:
-            own = Precision(np.array([precision.units[col]]), np.array([precision.grains[col]]))
-            groups = _groups(col, cols[~is_total[cols]], paths)
+        if members is None and is_candidate and len(cols) > 2 and failures < RULES.max_failed_columns:
+            own = precision[np.array([col])]
+            groups = headers.groups(col, cols[~is_total[cols]])
             matches = (best_sum(addends, col, group, None, own) for group in groups)
             members = next((match.members for match in matches if match and _convinces(match, words)), None)
+            failures = failures + 1 if members is None else 0
         if members is not None or is_told[col]:
             is_total[col] = True
-            totals[col] = Total(cols[:0] if members is None else members)
+            totals[col] = Total(
+                cols[:0] if members is None else members, is_guessed=words < Wording.TOTAL or len(rows) > 8
+            )
     return totals
 
 
@@ -64,26 +67,24 @@ def _formula_members(formulas: Formulas, rows: Ints, col: int) -> Ints | None:
     return members if len(members) > 1 else None
 
 
-def _groups(col: int, cols: Ints, paths: Sequence[Sequence[str]]) -> Iterator[Ints]:
-    """Sets of columns that this one may add up, nearest first."""
-    path = paths[col]
-    near = cols[np.abs(cols - col) <= RULES.max_summed_columns]
-    sides = near[near < col][::-1], near[near > col]
-    if len(path) > 1:
-        for side in sides:
-            yield side[_having(side, paths, slice(None, -1), path)]
-            yield side[_having(side, paths, slice(-1, None), path)]
-    yield from sides
-    for side in sides:
-        is_plain: Bools = np.array(
-            [max(map(wording, paths[c]), default=0) < Wording.PHRASE for c in side.tolist()], bool
-        )
-        if not is_plain.all():
-            yield side[is_plain]
+class _Headers:
+    """The header paths, as numbers that can be compared a whole row at a time."""
 
+    def __init__(self, paths: Sequence[Sequence[str]]) -> None:
+        wordings = {text: wording(text) for text in {text for path in paths for text in path}}
+        self.wordings = np.array([max(map(wordings.__getitem__, path), default=Wording.NONE) for path in paths])
+        parents: dict[tuple[str, ...], int] = {}
+        leaves: dict[tuple[str, ...], int] = {}
+        self.parents = np.array([parents.setdefault(tuple(path[:-1]), len(parents)) for path in paths])
+        self.leaves = np.array([leaves.setdefault(tuple(path[-1:]), len(leaves)) for path in paths])
 
-def _having(cols: Ints, paths: Sequence[Sequence[str]], part: slice, path: Sequence[str]) -> Bools:
-    return np.array([paths[col][part] == path[part] for col in cols.tolist()], bool)
+    def groups(self, col: int, cols: Ints) -> Iterator[Ints]:
+        """Sets of columns that this one may add up, nearest first."""
+        sides = cols[cols < col][: -RULES.max_summed_columns : -1], cols[cols > col][: RULES.max_summed_columns]
+        is_plain = self.wordings < Wording.PHRASE
+        for is_member in self.parents == self.parents[col], self.leaves == self.leaves[col], is_plain:
+            yield from (part for side in sides if 1 < len(part := side[is_member[side]]) < len(side))
+        yield from (side for side in sides if len(side) > 1)
 
 
 def _convinces(match: Match, words: int) -> bool:

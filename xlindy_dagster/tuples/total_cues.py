@@ -43,7 +43,7 @@ def read_cues(
     wordings = _wordings(grid, body, labels, ids, has_amounts)
     is_parent = np.zeros(len(parents) + 1, bool)
     is_parent[parents] = True
-    is_under_total = np.append(body.is_heading & (labels.wordings[ids].max(axis=1) == Wording.TOTAL), False)[parents]
+    is_under_total = np.append(body.is_heading & (labels.wordings[ids].max(axis=1) >= Wording.TOTAL), False)[parents]
     stands_out = _is_rare(2 * (grid.is_bold & grid.filled).sum(axis=1) > grid.filled.sum(axis=1), records)
     if body.label_count:
         stands_out |= _is_rare(grid.is_bold[:, : body.label_count].any(axis=1) & grid.is_bold[:, -1], records)
@@ -52,7 +52,7 @@ def read_cues(
     is_candidate = is_labelled | stands_out | is_parent[:-1] | (wordings > Wording.NONE) | is_under_total
     first, last = (int(records[0]), int(records[-1])) if len(records) else (0, 0)
     is_candidate[[first, last, *members]] = True
-    is_candidate &= has_amounts | (wordings == Wording.TOTAL)
+    is_candidate &= has_amounts | (wordings >= Wording.TOTAL)
     is_candidate = (is_candidate | is_told) & body.is_record & ~is_data
     outer = ids[records, 0]
     has_groups = ids.shape[1] > 1 and 2 * np.count_nonzero(outer[1:] == outer[:-1]) >= len(outer) - 1 - wordings.any()

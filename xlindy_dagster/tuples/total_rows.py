@@ -16,7 +16,7 @@ from xlindy_dagster.tuples.grid import Grid
 from xlindy_dagster.tuples.readings import Form
 from xlindy_dagster.tuples.row_labels import RowLabels, Wording, wording
 from xlindy_dagster.tuples.rules import RULES
-from xlindy_dagster.tuples.sums import Match, Precision, best_sum, probe
+from xlindy_dagster.tuples.sums import Match, Precision, best_sum, probe, zeroed
 from xlindy_dagster.tuples.total_cues import Cues, read_cues
 from xlindy_dagster.tuples.total_formulas import Formulas
 from xlindy_dagster.tuples.words import TOTAL, TOTAL_TRIMMINGS
@@ -31,6 +31,7 @@ class Total:
     members: Ints  # what it adds up; empty if that is not known
     is_confirmed: bool = True  # its members add up to it in most places
     is_average: bool = False
+    is_guessed: bool = False  # neither words nor a formula say that it is a total of just these members
 
 
 @dataclass(eq=False)
@@ -47,7 +48,7 @@ class TotalFinder:
         self.grid, self.body, self.labels, self.ids, self.parents = grid, body, labels, ids, parents
         self.has_amounts = ~np.isnan(amounts).all(axis=1)
         probes = probe(np.flatnonzero(~np.isnan(amounts).all(axis=0)))
-        self.addends, self.precision = np.nan_to_num(amounts[:, probes]), precision[probes]
+        self.addends, self.precision = zeroed(amounts[:, probes]), precision[probes]
         self.found = TotalRows(np.zeros(len(amounts), bool))
         self.is_covered = np.zeros(len(amounts), bool)  # counted in some total already
         self.rows_left = RULES.search_rounds * len(amounts) + 1_000_000
@@ -59,7 +60,7 @@ class TotalFinder:
         unsettled, failures = [], 0
         for count, row in enumerate(np.flatnonzero(self.cues.is_candidate).tolist()):
             is_plain = (
-                self.cues.is_told[row] or row in self.cues.formula_members or self.cues.wordings[row] == Wording.TOTAL
+                self.cues.is_told[row] or row in self.cues.formula_members or self.cues.wordings[row] >= Wording.TOTAL
             )
             if count >= RULES.max_searches or (failures > RULES.max_failed_searches and not is_plain):
                 self._accept_unsearched(row, bool(is_plain))
@@ -69,7 +70,7 @@ class TotalFinder:
                 failures += 1
                 unsettled.append(row)
         # A total that stands before its parts can only be checked once the subtotals among them are known.
-        for row in unsettled[::-1]:
+        for row in unsettled[: RULES.max_searches // 10][::-1]:
             self._search(row, self._groups_below(row))
         for row in unsettled:
             if not self.found.is_total[row]:
@@ -99,7 +100,9 @@ class TotalFinder:
                 if match.share > 0.9:
                     break
         if best:
-            self._accept(row, Total(best.members))
+            self._accept(
+                row, Total(best.members, is_guessed=self.cues.wordings[row] < Wording.TOTAL or not best.is_whole)
+            )
         return best is not None
 
     def _convinces(self, row: int, match: Match) -> bool:
@@ -107,18 +110,19 @@ class TotalFinder:
         words = cues.wordings[row]
         if words >= Wording.PHRASE or cues.is_told[row]:
             if match.is_whole:
-                is_copy = size == 1 and match.share == 1 and (words == Wording.TOTAL or self._names_a_group(row))
+                is_copy = size == 1 and match.share == 1 and (words >= Wording.TOTAL or self._names_a_group(row))
                 return bool(
                     is_copy or (size > 1 and (match.share >= 0.5 or match.evidence >= RULES.evidence_with_layout))
                 )
             # A plain total under a list stands for the whole list, whatever part of it happens to add up.
-            stands_for_all = words == Wording.TOTAL and match.members[0] < row
+            stands_for_all = words >= Wording.TOTAL and match.members[0] < row
             return not stands_for_all and match.evidence >= RULES.evidence_with_label
-        if size < 2 or (match.share < 0.5 and match.evidence < 2 * RULES.evidence_alone):
+        if size < 2 or (match.share <= 0.5 and match.evidence < 2 * RULES.evidence_alone):
             return False
         is_parent = self.parents[match.members[0]] == row
         if match.is_whole and (is_parent or cues.stands_out[row] or words == Wording.EVERYTHING):
-            return match.evidence >= RULES.evidence_with_layout - 0.5 * (match.share == 1)
+            is_in_place = is_parent or abs(match.members[0] - row) == 1
+            return bool(match.evidence >= (0.5 if match.share == 1 and is_in_place else RULES.evidence_with_label))
         if (is_parent or cues.stands_out[row] or (cues.is_labelled[row] and match.is_whole)) and size > 2:
             return match.evidence >= RULES.evidence_with_label
         return match.evidence >= RULES.evidence_alone * (1 if size > 2 else 1.5)
@@ -196,15 +200,17 @@ class TotalFinder:
             self._accept(row, Total(members, is_average=True))
         elif (
             cues.is_told[row]
-            or (words == Wording.TOTAL and not self._is_named_total(row))
-            or (words == Wording.PHRASE and (self._is_dressed(row) or self._nearly_adds_up(row, members)))
+            or (words >= Wording.TOTAL and not self._is_named_total(row))
+            or (words == Wording.PHRASE and (self._is_dressed(row) or self._closes_a_list(row, members)))
         ):
             self._accept(row, Total(members, is_confirmed=False))
-        elif words >= Wording.PHRASE or (cues.is_labelled[row] and (cues.stands_out[row] or row == cues.last)):
-            col = int(self.grid.filled[row].argmax())
+        elif self._leads_with_total(row) or (
+            cues.is_labelled[row] and (words >= Wording.PHRASE or cues.stands_out[row])
+        ):
+            col = int((self.grid.forms[row] == Form.TEXT).argmax())
             message = (
-                f"{self.grid.address(row, col)} ({self.grid.text(row, col)[:60]!r}) looks like a total, but no rows add "
-                "up to it, so it is kept as data. If it is a total, label it derived on the review page."
+                f"{self.grid.address(row, col)} ({self.grid.text(row, col)[:60]!r}) looks like a total, but no rows "
+                "add up to it, so it is kept as data. If it is one, label it derived on the review page."
             )
             self.grid.report("possible_total", row, col, message)
 
@@ -221,8 +227,11 @@ class TotalFinder:
         ):
             return before[:0]
         is_total = self.found.is_total[before]
+        earlier = self.found.totals.get(int(before[is_total.argmax()]))
+        if earlier and not (len(earlier.members) and earlier.members[0] < before[is_total.argmax()]):
+            return before[:0]  # totals that stand before their parts make a tree, whose leaves may overlap
         if is_total[0]:
-            return before[~is_total]
+            return before[~is_total] if self.cues.wordings[row] >= Wording.TOTAL else before[:0]
         block = before[: is_total.argmax()] if is_total.any() else before
         if self.parents[row] >= 0:
             block = block[block > self.parents[row]]
@@ -236,11 +245,23 @@ class TotalFinder:
         is_close = np.abs(self.addends[members].mean(axis=0) - stated) <= 0.51 * self.precision.units
         return bool(2 * np.count_nonzero(is_close & (stated != 0)) > np.count_nonzero(stated))
 
-    def _nearly_adds_up(self, row: int, members: Ints) -> bool:
-        stated = self.addends[row]
-        is_near = np.abs(self.addends[members].sum(axis=0) - stated) < 0.1 * np.abs(stated)
-        is_last = row == self.cues.last or self.body.is_heading[row + 1] or self.grid.follows_gap[row + 1]
-        return bool(is_last and len(members) > 1 and 2 * np.count_nonzero(is_near) > np.count_nonzero(stated))
+    def _leads_with_total(self, row: int) -> bool:
+        labels = self.ids[row].tolist()
+        return self.cues.wordings[row] >= Wording.PHRASE and any(
+            TOTAL.match(self.labels.texts[i].lower()) for i in labels
+        )
+
+    def _closes_a_list(self, row: int, members: Ints) -> bool:
+        """Whether a row ends a run of rows, and is near their sum or, if labelled a total, at least half of it."""
+        if len(members) < 2 or not (
+            row == self.cues.last or self.body.is_heading[row + 1] or self.grid.follows_gap[row + 1]
+        ):
+            return False
+        stated, parts = self.addends[row], self.addends[members]
+        is_near = np.abs(parts.sum(axis=0) - stated) < 0.1 * np.abs(stated)
+        if self.cues.is_labelled[row] and self._leads_with_total(row):
+            is_near |= (stated > parts.max(axis=0)) & (2 * stated > parts.sum(axis=0))
+        return bool(2 * np.count_nonzero(is_near) > np.count_nonzero(stated))
 
     def _is_dressed(self, row: int) -> bool:
         """Whether more than its words sets a row apart as a total."""
@@ -281,4 +302,4 @@ class TotalFinder:
         if cues.stands_out[row] or row == cues.first or self._attributes(row) < 2 or self._lacks_attributes(row):
             return False
         is_labelled_data = self.grid.labels[row][self.grid.filled[row]] == int(Label.DATA)
-        return bool(np.count_nonzero(cues.wordings == Wording.TOTAL) < 3 or is_labelled_data.all())
+        return bool(np.count_nonzero(cues.wordings >= Wording.TOTAL) < 3 or is_labelled_data.all())

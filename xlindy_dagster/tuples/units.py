@@ -9,9 +9,11 @@ from xlindy_dagster.tuples.readings import CURRENCY
 _SIGNS = r"[$€£¥]|usd|eur|gbp|chf"
 _SCALES = {
     1e9: rf"billions?|milliards?|milliarden|mrd|mld|bn|miles de millones|(?:{_SIGNS}) ?bn?",
-    1e6: rf"millions?|millionen|millones|milioni|milhões|miljoen|mio|mill|mln|mn|(?:{_SIGNS}) ?m{{1,2}}|m(?:€|eur)|млн|百万",
+    1e6: rf"millions?|millionen|millones|milioni|milhões|miljoen|mio|mill|mln|mn|млн|百万"
+    rf"|(?:{_SIGNS}) ?m{{1,2}}|m(?:€|eur)",
     1e3: (
-        rf"thousands?|milliers?|tausend|tsd|en miles|miles de|migliaia|milhares|(?:{_SIGNS}) ?k|k(?:€|eur|usd|\$)|teur|тыс"
+        rf"thousands?|milliers?|tausend|tsd|en miles|miles de|migliaia|milhares"
+        rf"|(?:{_SIGNS}) ?k|k(?:€|eur|usd|\$)|teur|тыс"
         rf"|(?:['’‘(]|{_SIGNS}) ?000'?s?|000'?s|(?:in|en|x|×|\() ?1[ ,.]?000s?(?! (?:to|or|and|-))"
     ),
 }

@@ -32,8 +32,8 @@ def unless_ambiguous(grid: Grid, spellings: Spellings, types: Sequence[ColumnTyp
             ("ambiguous_date", "day_first") if reading.form == Form.DATE else ("ambiguous_number", "decimal_mark")
         )
         message = (
-            f"{grid.address(row, col)} ({grid.text(row, col)!r}) may be {reading.first} or {reading.second}, and nothing "
-            f"in the table tells which, so its column is text. Give the setting {setting} to read it."
+            f"{grid.address(row, col)} ({grid.text(row, col)!r}) may be {reading.first} or {reading.second}, "
+            f"and nothing in the table tells which, so its column is text. Give the setting {setting} to read it."
         )
         grid.report(code, row, col, message)
     return settled
@@ -74,7 +74,7 @@ def table_values(
     if (is_written := fits & (spelling_ids > 1)).any():
         fields.replace(is_written, pa.array(spellings.texts, pa.string()), spelling_ids[is_written])
     _round_off_noise(fields, fits & (spelling_ids < 2) & (decimals < INEXACT), numbers, decimals, grid)
-    _drop_leaders(fields, grid, ~is_typed[:label_count])
+    _tidy_labels(fields, grid, ~is_typed[:label_count])
     is_misfit = is_typed & ~fits & (forms != Form.EMPTY) & (forms != Form.UNCALCULATED)
     if is_misfit.any():
         is_converted = _convert(fields, grid, types, is_misfit)
@@ -97,14 +97,19 @@ def _round_off_noise(fields: _Fields, is_stored: Bools, numbers: Floats, decimal
         fields.replace(rest, pa.array([f"{number:.{places}f}" for number, places in pairs], pa.string()))
 
 
-def _drop_leaders(fields: _Fields, grid: Grid, is_text_label: Bools) -> None:
+def _tidy_labels(fields: _Fields, grid: Grid, is_text_label: Bools) -> None:
+    """Labels lose their raised footnote marks, and the dots that lead to their figures."""
     for col in np.flatnonzero(is_text_label).tolist():
         cells = fields.cells[:, col]
         sample = [grid.sheet.text_at(cell) for cell in cells[:12].tolist() if cell >= 0]
-        if any(text.rstrip().endswith(("....", ". . .", "……")) for text in sample):
-            where = np.zeros(fields.cells.shape, bool)
-            where[:, col] = cells >= 0
-            fields.replace(where, pa.array([grid.facts.text(cell) for cell in cells[cells >= 0].tolist()], pa.string()))
+        rows = cells >= 0
+        if not any(text.rstrip().endswith(("....", ". . .", "……")) for text in sample):
+            if not grid.sheet.superscript_tails:
+                continue
+            rows &= np.isin(grid.sheet.text_ids[cells], list(grid.sheet.superscript_tails))
+        where = np.zeros(fields.cells.shape, bool)
+        where[:, col] = rows
+        fields.replace(where, pa.array(list(map(grid.facts.unmarked, cells[rows].tolist())), pa.string()))
 
 
 def _convert(fields: _Fields, grid: Grid, types: Sequence[ColumnType], is_misfit: Bools) -> Bools:

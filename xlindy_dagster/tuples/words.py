@@ -3,8 +3,8 @@
 import re
 
 _TOTAL = (
-    r"(?:sub|sous|grand|sotto)?[- ]?tota(?:ls?|les?|ux|al|lt|li|is)|sums?|summ[ae]|somme|suma|soma|som"
-    r"|(?:zwischen|gesamt|end)summe|(?:ins)?gesamt(?:ergebnis)?|zusammen|ensemble|yhteensä|i alt|samtals|razem|ogółem"
+    r"(?:sub|sous|grand|sotto)?[- ]?tota(?:ls?|les?|ux|al|lt|li|is)|sums?|summ[ae]|somme|suma|^soma"
+    r"|(?:zwischen|gesamt|end)summe|(?:ins)?gesamt(?:ergebnis)?|zusammen|^ensemble|yhteensä|i alt|samtals|razem|ogółem"
     r"|celkem|spolu|összesen|ukupno|skupaj|kokku|kopā|iš viso|toplam|jumlah|tổng(?: cộng| số)?|итого|всего|всього"
     r"|разом|общо|σύνολο|(?:ال)?مجموع|(?:ال)?[إا]جمالي|(?:ال)?جملة|סך הכל|סה\"כ|합계|소계|총계"
 )
@@ -14,8 +14,12 @@ _FILLER = r"grand|overall|general|général|generale|geral|all|net|the|for|of|ye
 TOTAL = re.compile(rf"(?<![^\W\d])(?:{_TOTAL})(?![^\W\d])|{_TOTAL_UNSPACED}")
 # What is left of a label that says "total" and names nothing: punctuation, figures, asides.
 TOTAL_TRIMMINGS = re.compile(rf"\([^)]*\)|\[[^\]]*\]|\b(?:{_FILLER})\b|[\W\d_]")
+SHARE_OF_TOTAL = re.compile(r"(?:%|per ?cent(?:age)?|share|proportion) (?:of|du|del|to) (?:the )?tota")
 AVERAGE = re.compile(r"\b(?:average|avg|mean|moyenne|durchschnitt|mittelwert|promedio|média|gemiddelde)\b|平均")
-EVERYTHING = re.compile(r"(?:all|alle|tous|toutes|todos|todas|tutti|both|overall)\b")
+EVERYTHING = re.compile(r"(?:all|alle|tous|toutes|todos|todas|tutti|both sexes|overall)\b")
+ADMITS_ROUNDING = re.compile(
+    r"\b(?:not (?:necessarily )?(?:add|sum|equal)|random(?:ly)? (?:round|adjust)|perturb|arrondi)"
+)
 OF_WHICH = re.compile(r"\W*(?:of which|thereof|dont|darunter|davon|di cui|waarvan)\b", re.IGNORECASE)
 
 IDENTIFIER = re.compile(
