@@ -4,7 +4,7 @@ import inspect
 import warnings
 from collections.abc import Mapping
 from functools import cache
-from importlib.metadata import EntryPoint, EntryPoints, entry_points
+from importlib.metadata import EntryPoint, entry_points
 from typing import Any, Literal, Protocol, TypeAlias
 
 from xlindy_dagster.errors import UsageError, XlindyError
@@ -40,9 +40,7 @@ class BrokenPluginWarning(UserWarning):
     """An installed plug-in cannot be loaded, and is left out."""
 
 
-@cache
-def _all_entry_points() -> EntryPoints:
-    return entry_points()
+_all_entry_points = cache(entry_points)
 
 
 def _registered(kind: PluginKind) -> dict[str, EntryPoint]:

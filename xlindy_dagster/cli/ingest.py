@@ -57,7 +57,7 @@ def _report(outcomes: "list[Outcome]", settings: Settings, db_flag: Path | None)
     others = [f", {states[state]:,} {state}" for state in ("unchanged", "failed", "waiting") if states[state]]
     click.echo(f"{counted(states['ingested'], 'workbook')} ingested with {tables}{''.join(others)}.")
     if landed := [outcome.workbook_id for outcome in outcomes if outcome.state == "ingested"]:
-        sql = " ".join(filter(None, [_program(), "sql", db_flag and f"--db {shlex.quote(str(db_flag))}"]))
+        sql = f"{_program()} sql" + (f" --db {shlex.quote(str(db_flag))}" if db_flag else "")
         with suppress(WarehouseBusyError):
             _show_findings(landed, settings, sql)
 

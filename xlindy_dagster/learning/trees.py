@@ -39,7 +39,8 @@ class BoostedTrees:
         if width > MAX_LEAVES or any(tree.nodes["is_categorical"].any() for tree in predictors):
             raise ValueError(f"Trees may have at most {MAX_LEAVES} leaves, and no categorical splits.")
         leaf_values = np.zeros((len(predictors), width), np.float32)
-        splits, trees, left_leaves = [], [], []
+        splits, trees = [], []
+        left_leaves: list[int] = []
         for index, tree in enumerate(predictors):
             leaves: list[int] = []
             tests: dict[int, int] = {}
