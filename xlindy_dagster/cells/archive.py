@@ -48,6 +48,9 @@ class Archive:
             raise damaged(f"its part {name} is missing")
         if member.flag_bits & 1:
             raise UnreadableFileError(ENCRYPTED)
+        # Spreadsheets use no other method, and zipfile inflates the others without bound.
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise damaged(f"its part {name} is compressed by a method that spreadsheet programs do not use")
         try:
             with self._zip.open(member) as stream:
                 while chunk := stream.read(CHUNK_BYTES):

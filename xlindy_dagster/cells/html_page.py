@@ -49,7 +49,8 @@ class _Block:
 
 def read_page(page: str, budget: Budget) -> Sheet | None:
     """None if the page has no table."""
-    parser = _PageParser(budget)
+    check_cell_count(sum(map(page.count, ("<td", "<TD"))), budget.limits)
+    parser = _PageParser()
     parser.feed(page)
     parser.close()
     if not any(block.is_table and block.rows for block in parser.blocks):
@@ -64,13 +65,11 @@ def read_page(page: str, budget: Budget) -> Sheet | None:
 
 
 class _PageParser(HTMLParser):
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.blocks: list[_Block] = []
         self.styles = StyleSheet()
         self.open_tables: list[_Block] = []
-        self._budget = budget
-        self._cell_count = 0
         self._paragraph: _Cell | None = None
         self._unshown: str | None = None
         self._emphases: frozenset[str] = frozenset()
@@ -98,8 +97,6 @@ class _PageParser(HTMLParser):
         elif tag == "tr":
             table.rows.append(_Row(attributes, [], table.is_in_footer))
         else:
-            self._cell_count += 1
-            check_cell_count(self._cell_count, self._budget.limits)
             table.rows = table.rows or [_Row()]
             table.open_cell = _Cell(tag, attributes)
             table.rows[-1].cells.append(table.open_cell)

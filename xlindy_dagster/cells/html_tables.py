@@ -46,5 +46,5 @@ def _archived_pages(content: bytes) -> list[str]:
 
 def _why_no_table(pages: list[str]) -> str:
     if any("<frameset" in page for page in pages):
-        return "is only the frame of a web page, whose sheets are in a folder beside it. Save it as xlsx and drop it again."
+        return "is only the frame of a web page whose sheets lie in a folder beside it. Save it as xlsx."
     return "is not a spreadsheet: it is a web page or XML document with no table. Save the data as xlsx, ods or csv."

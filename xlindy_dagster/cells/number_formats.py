@@ -102,6 +102,7 @@ def _calendar_format(symbols: str) -> NumberFormat | None:
     if re.search("[0#?]", re.sub(r"s[.,]0+", "s", symbols)):
         return None
     letters = re.sub("am/pm|a/p", "h", symbols)
+    letters = re.sub("g+e+|^e+(?=[^a-z]|$)", "y", letters)  # a year of a Japanese or Taiwanese era
     has_time = "h" in letters or "s" in letters
     if "y" in letters or "d" in letters or "mmm" in letters or ("m" in letters and not has_time):
         return NumberFormat(Kind.DATE, has_day="d" in letters, has_time=has_time)

@@ -27,7 +27,7 @@ def local_name(name: str) -> str:
 
 def _refuse_entities(*_: object) -> NoReturn:
     raise UnreadableFileError(
-        "declares XML entities, which no spreadsheet program writes and which can expand without limit; "
+        "uses XML entities, which no spreadsheet program writes and which can expand without limit; "
         "no setting allows them. Save it again from a spreadsheet program."
     )
 
@@ -40,6 +40,7 @@ def new_parser() -> expat.XMLParserType:
     parser = expat.ParserCreate()
     parser.buffer_text = True
     parser.EntityDeclHandler = _refuse_entities
+    parser.SkippedEntityHandler = _refuse_entities
     return parser
 
 

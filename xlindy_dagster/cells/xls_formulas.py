@@ -212,7 +212,7 @@ class _Decompiler:
     def _linked_name(self) -> str:
         link, number = self._tokens.unpack("<HH2x")
         book = self._context.books[self._context.links[link][0]]
-        name = book.names[_from_one(number)]
+        name: str = book.names[_from_one(number)]
         if book is self._context.own and (scope := self._context.name_scopes[number - 1]):
             return sheet_prefix(book.sheets[scope - 1]) + name
         return sheet_prefix(book.file) + name if book.file else name

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from xlindy_dagster.cells.binary_fields import Fields
-from xlindy_dagster.cells.refusals import ENCRYPTED, TRUNCATED
+from xlindy_dagster.cells.refusals import TRUNCATED
 from xlindy_dagster.cells.xls_formulas import FormulaContext, LinkedBook, decompile
+from xlindy_dagster.cells.xls_write_protection import unscramble
 from xlindy_dagster.errors import UnreadableFileError
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.sheet import TableObject
@@ -35,9 +36,9 @@ class _Record(IntEnum):
 
 
 _WANTED = frozenset(map(int, _Record))
-# Names, links, notes, drawings, hyperlinks, conditional formats and the author: xlrd gives up on a whole workbook over
-# one odd record of these, and nothing that it makes of them is used.
-_KEPT_FROM_XLRD = frozenset([0x17, 0x18, 0x1C, 0x23, 0x5C, 0x5D, 0xEC, 0x1AE, 0x1B0, 0x1B1, 0x1B6, 0x1B8, 0x800])
+# Names, links, notes, protection, the author, drawings, hyperlinks and conditional formats: xlrd gives up on a whole
+# workbook over one odd record of these, and nothing that it makes of them is used.
+_KEPT_FROM_XLRD = frozenset([0x17, 0x18, 0x1C, 0x23, 0x2F, 0x5C, 0x5D, 0xEC, 0x1AE, 0x1B0, 0x1B1, 0x1B6, 0x1B8, 0x800])
 _UNASSIGNED_RECORD = b"\xfe\x7f"
 _HEADER = struct.Struct("<HH")
 _BUILT_IN_NAMES = [
@@ -70,9 +71,9 @@ class SheetRecords:
 
 class WorkbookRecords:
     def __init__(self, stream: bytes) -> None:
-        self.for_xlrd = bytearray(stream)
-        self._stream = stream
-        self._globals = list(self._substream(0))
+        self._read_globals(stream)
+        if password := next((content for record, content in self._globals if record == _Record.PASSWORD), None):
+            self._read_globals(unscramble(stream, password))
         self.sheets = [
             SheetRecords(int.from_bytes(content[:4], "little"), bool(content[4] & 3), content[5], content[6:])
             for record, content in self._globals
@@ -81,6 +82,11 @@ class WorkbookRecords:
         for sheet in self.sheets:
             if sheet.kind == WORKSHEET:
                 sheet.records = list(self._substream(sheet.offset))
+
+    def _read_globals(self, stream: bytes) -> None:
+        self.for_xlrd = bytearray(stream)
+        self._stream = stream
+        self._globals = list(self._substream(0))
 
     def _substream(self, at: int) -> Iterator[tuple[int, bytes]]:
         """The wanted records from a beginning to its end, without those of the charts nested in it."""
@@ -92,8 +98,6 @@ class WorkbookRecords:
             at += _HEADER.size + size
             if record not in _WANTED:
                 continue
-            if record == _Record.PASSWORD:
-                raise UnreadableFileError(ENCRYPTED)
             depth += (record == _Record.BEGINNING) - (record == _Record.END)
             if depth <= 0:
                 return

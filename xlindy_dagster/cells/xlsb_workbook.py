@@ -62,6 +62,8 @@ def _packed_number(packed: int) -> float:
 
 
 def _records(content: bytes) -> Iterator[tuple[int, Fields]]:
+    at = 0
+
     def variable_integer() -> int:
         nonlocal at
         value = 0
@@ -72,7 +74,6 @@ def _records(content: bytes) -> Iterator[tuple[int, Fields]]:
                 break
         return value
 
-    at = 0
     while at < len(content):
         record, size = variable_integer(), variable_integer()
         yield record, Fields(content[at : at + size])
