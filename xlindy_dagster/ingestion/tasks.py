@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from xlindy_dagster.cells.limits import check_file_size
+from xlindy_dagster.errors import UnreadableFileError
 from xlindy_dagster.ingestion.jobs import Job, Stamp
 from xlindy_dagster.ingestion.recipe import settings_for_rerun
 from xlindy_dagster.ingestion.work import Task
@@ -25,20 +27,19 @@ def task_from_file(job: Job, settings: Settings, recipe: str, is_forced: bool) -
     file = {"root": job.root, "location": job.location, **job.stamp._asdict(), "attempted_recipe": recipe}
     task = Task(Landing(job.workbook_id, job.source, job.path, "workbooks", time.time_ns(), None, file))
     task.landing.is_forced = is_forced
-    limit = settings.limits.max_file_mb
     try:
         if not Path(job.location).is_file() and not Path(job.location).is_dir():
             raise FileUnavailableError(f"{job.path} is no longer there, or is not a file.")
         with Path(job.location).open("rb") as stream:
             stamp = Stamp.of(os.fstat(stream.fileno()))
             file |= stamp._asdict()
-            if stamp.size > limit * MIB:
-                reason = f"is {stamp.size / MIB:,.1f} MB, more than the limit of {limit:g} MB."
-                return Task(task.landing.failed(f"{reason} Raise the setting limits.max_file_mb to read it."))
+            check_file_size(stamp.size, settings.limits)
             task.content = stream.read(stamp.size)
             is_fresh = stamp != job.stamp and abs(time.time_ns() - stamp.ctime_ns) < settings.settle_seconds * 1e9
             if Stamp.of(os.fstat(stream.fileno())) != stamp or (is_fresh and not is_forced):
                 raise FileUnavailableError(f"{job.path} is still being written. It lands once it is stable.")
+    except UnreadableFileError as error:
+        return Task(task.landing.failed(str(error)))
     except OSError as error:
         return Task(task.landing.crashed(f"cannot be read: {error.strerror}."))
     task.landing.sha256 = hashlib.sha256(task.content).hexdigest()

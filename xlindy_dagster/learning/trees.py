@@ -1,8 +1,8 @@
 """Gradient-boosted trees as plain arrays.
 
 Prediction follows QuickScorer (Lucchese et al., 2015): a tree's leaves are bits, each test that sends a row to the
-right clears the leaves on its left, and the lowest bit left is the row's leaf. What a feature's value clears in all
-trees at once is one row of a table, so NumPy does the work in a few wide operations.
+right clears the leaves on its left, and the lowest bit left is the row's leaf. No tree is walked, so NumPy does
+all trees in a few wide operations.
 """
 
 from collections.abc import Mapping
@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 from xlindy_dagster.arrays import Bools, Floats, Ints
 
 MAX_LEAVES = 32
-_ROWS_A_TABLE = 64  # features with few thresholds share a table of their combinations
-_BYTES_A_CHUNK = 1 << 18  # keeps the bits being worked on in cache
+_BLOCK = 32  # samples worked on at once: their bits for every node still fit in cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,31 +80,22 @@ class BoostedTrees:
 
     def raw_scores(self, matrix: Floats) -> Floats:
         """Log-odds, or a regressor's prediction: a row a sample, a column an output."""
-        scores = np.tile(self.baseline, (len(matrix), 1))
-        if not len(self.trees):
-            scores += self.leaf_values[:, 0].reshape(len(self.baseline), -1).sum(axis=1)
-            return scores
-        lookup = self._lookup
-        values = np.ascontiguousarray(np.asarray(matrix, np.float32).T[lookup.features])
-        is_missing = np.isnan(values)
-        codes = lookup.codes(values, is_missing)
-        with_missing = np.flatnonzero(is_missing.any(axis=1)).tolist()
-        first_leaves = np.arange(len(self.leaf_values)) * self.leaf_values.shape[1]
-        step = max(_BYTES_A_CHUNK // lookup.tables[0][0].nbytes, 16)
-        for start in range(0, len(matrix), step):
-            chunk = slice(start, start + step)
-            bits = lookup.tables[0].take(codes[0][chunk], axis=0)
-            for table, code in zip(lookup.tables[1:], codes[1:], strict=True):
-                bits &= table.take(code[chunk], axis=0)
-            for feature in with_missing:
-                bits[is_missing[feature, chunk]] &= lookup.if_missing[feature]
-            leaves = first_leaves + np.bitwise_count(~bits & (bits - 1))
-            scores[chunk] += self.leaf_values.take(leaves).reshape(len(bits), len(self.baseline), -1).sum(axis=2)
-        return scores
+        tests, count = self._tests, len(matrix)
+        values = tests.blocks(matrix)
+        scores = np.empty((len(values), len(self.baseline), _BLOCK), np.float32)
+        for block, block_scores in zip(values, scores, strict=True):
+            goes_right = block.take(tests.features, axis=0) > tests.thresholds
+            bits = goes_right.astype(tests.left_leaves.dtype).take(tests.of_nodes, axis=0)
+            bits *= tests.left_leaves
+            cleared = np.bitwise_or.reduce(bits, axis=0)
+            leaves = tests.first_leaves + np.bitwise_count(cleared & ~(cleared + 1))
+            self.leaf_values.take(leaves).reshape(len(self.baseline), -1, _BLOCK).sum(axis=1, out=block_scores)
+        raw: Floats = scores.transpose(0, 2, 1).reshape(-1, len(self.baseline))[:count] + self.baseline
+        return raw
 
     @cached_property
-    def _lookup(self) -> "_Lookup":
-        return _Lookup(self)
+    def _tests(self) -> "_Tests":
+        return _Tests(self)
 
 
 def _walk(nodes: list[tuple[int, int, int]], node: int, leaves: list[int], tests: dict[int, int]) -> None:
@@ -119,46 +109,36 @@ def _walk(nodes: list[tuple[int, int, int]], node: int, leaves: list[int], tests
     _walk(nodes, right, leaves, tests)
 
 
-class _Lookup:
-    """For each group of features, the leaves that survive each combination of their bins."""
+class _Tests:
+    """The distinct tests, and each tree's use of them. Constants are repeated across a block, since NumPy is several
+    times quicker on two flat arrays than when it broadcasts along short rows."""
 
     def __init__(self, model: BoostedTrees) -> None:
-        word = np.uint16 if model.leaf_values.shape[1] <= 16 else np.uint32
-        survivors = (~model.left_leaves).astype(word)
-        tests = {int(feature): np.flatnonzero(model.features == feature) for feature in np.unique(model.features)}
-        cuts = {feature: np.unique(model.thresholds[own]) for feature, own in tests.items()}
-        self.features = sorted(tests, key=lambda feature: len(cuts[feature]))
-        self.cuts = [cuts[feature] for feature in self.features]
-        self.if_missing = np.full((len(tests), len(model.leaf_values)), np.iinfo(word).max, word)
-        self.tables: list[NDArray[Any]] = []
-        self.group_starts: list[int] = []
-        strides = []
-        for index, feature in enumerate(self.features):
-            own = tests[feature]
-            table = np.full((len(cuts[feature]) + 1, len(model.leaf_values)), np.iinfo(word).max, word)
-            bins = cuts[feature].searchsorted(model.thresholds[own]) + 1
-            np.bitwise_and.at(table, (bins, model.trees[own]), survivors[own])
-            for row in range(2, len(table)):
-                table[row] &= table[row - 1]
-            rightwards = own[~model.missing_goes_left[own]]
-            np.bitwise_and.at(self.if_missing[index], model.trees[rightwards], survivors[rightwards])
-            if self.tables and len(self.tables[-1]) * len(table) <= _ROWS_A_TABLE:
-                strides.append(len(self.tables[-1]))
-                self.tables[-1] = (table[:, None] & self.tables[-1]).reshape(-1, table.shape[1])
-            else:
-                strides.append(1)
-                self.tables.append(table)
-                self.group_starts.append(index)
-        self.strides = np.array(strides)[:, None]
-        self.single_cuts = np.array([cut[0] for cut in self.cuts if len(cut) == 1], np.float32)[:, None]
+        tree_count, width = model.leaf_values.shape
+        # A feature appears twice: with missing values lowest, then with them highest.
+        self.used, features = np.unique(model.features * 2 + ~model.missing_goes_left, return_inverse=True)
+        thresholds = np.minimum(model.thresholds, np.finfo(np.float32).max)
+        distinct, of_tests = np.unique(features + 1j * thresholds.astype(np.float64), return_inverse=True)
+        self.features = distinct.real.astype(np.intp)
+        self.thresholds = _across_block(distinct.imag.astype(np.float32))
 
-    def codes(self, values: Floats, is_missing: Bools) -> list[Ints]:
-        """For each group, each sample's row of its table."""
-        bins = np.empty(values.shape, np.intp)
-        singles = len(self.single_cuts)
-        bins[:singles] = values[:singles] > self.single_cuts
-        for index in range(singles, len(values)):
-            bins[index] = self.cuts[index].searchsorted(values[index])
-        bins[is_missing] = 0
-        bins *= self.strides
-        return list(np.add.reduceat(bins, self.group_starts, axis=0))
+        by_tree = np.argsort(model.trees, kind="stable")
+        trees = model.trees[by_tree]
+        nodes = np.arange(len(trees)) - trees.searchsorted(trees), trees
+        self.of_nodes = np.zeros((width - 1, tree_count), np.intp)
+        self.of_nodes[nodes] = of_tests[by_tree]
+        left_leaves = np.zeros(self.of_nodes.shape, np.uint16 if width <= 16 else np.uint32)
+        left_leaves[nodes] = model.left_leaves[by_tree]
+        self.left_leaves = _across_block(left_leaves)
+        self.first_leaves = _across_block(np.arange(tree_count) * width)
+
+    def blocks(self, matrix: Floats) -> Floats:
+        """Blocks x used features x samples, the last block padded."""
+        padded = np.zeros((-(-len(matrix) // _BLOCK) * _BLOCK, len(self.used)), np.float32)
+        padded[: len(matrix)] = matrix.take(self.used // 2, axis=1)
+        np.copyto(padded, np.where(self.used % 2, np.inf, -np.inf).astype(np.float32), where=np.isnan(padded))
+        return np.ascontiguousarray(padded.reshape(len(padded) // _BLOCK, _BLOCK, len(self.used)).transpose(0, 2, 1))
+
+
+def _across_block(values: NDArray[Any]) -> NDArray[Any]:
+    return np.repeat(values[..., None], _BLOCK, axis=-1)
