@@ -27,6 +27,7 @@ from xlindy_dagster.families.shapes import split_header
         ("FY2024", "2024"),
         ("sales_may", "May"),
         ("2024-13", "2024"),
+        ("Figures may change", None),
         ("Summary of marketing", None),
         ("invoice 120245", None),
     ],

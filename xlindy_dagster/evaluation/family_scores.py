@@ -16,7 +16,7 @@ from xlindy_dagster.families.placement import Exemplar, Placer
 from xlindy_dagster.pipeline import Pipeline
 
 # The best single threshold for the clauses alone, over fuste and enron-families.
-CLAUSE_THRESHOLD = 0.72
+CLAUSE_THRESHOLD = 0.73
 MIN_CLUSTERED_FAMILY = 4
 MAX_CLUSTERED_SHEETS = 400  # k-medoids compares every pair
 

@@ -10,11 +10,13 @@ import numpy as np
 import pyarrow as pa
 
 from xlindy_dagster.arrays import Ints
+from xlindy_dagster.cell_text import spell
 from xlindy_dagster.families.blocks import Block, blocks_to_clause, sheet_to_blocks
 from xlindy_dagster.families.clauses import Clause
 from xlindy_dagster.families.periods import names_a_period
 from xlindy_dagster.families.shapes import BLANK, LONG, ORDINARY
 from xlindy_dagster.families.wording import RULES, phrase, read_wording
+from xlindy_dagster.sheet import Kind, Sheet
 from xlindy_dagster.table import Table
 from xlindy_dagster.tuples.readings import Form, read_text
 
@@ -99,8 +101,15 @@ def _captions(analysis: "SheetAnalysis") -> list[str]:
     """From the cells above the first table, where a report says which period it covers."""
     sheet, tables = analysis.sheet, analysis.extraction.tables
     above = int(sheet.rows.searchsorted(min(table.box.first_row for table in tables))) if tables else 0
-    texts = (sheet.text_at(index)[:200] for index in range(min(above, RULES.phrases)))
+    texts = (_text(sheet, index)[:200] for index in range(min(above, RULES.phrases)))
     return [text for text in dict.fromkeys(texts) if names_a_period(text)][:_CAPTIONS]
+
+
+def _text(sheet: Sheet, index: int) -> str:
+    """A text or a date. A bare 2000 is as likely an amount as a year."""
+    if sheet.kinds[index] == Kind.TEXT:
+        return sheet.strings[sheet.text_ids[index]]
+    return spell(Kind.DATE, float(sheet.numbers[index])) if sheet.kinds[index] == Kind.DATE else ""
 
 
 def _contents(table: Table) -> str:

@@ -16,7 +16,7 @@ class LikenessRules:
     telling_headers: int = 3  # this many, all equal, are one layout whatever else differs
     threshold: float = 0.55
     margin: float = 0.05  # the most that the clauses add or take away
-    neutral_clause_similarity: float = 0.68
+    neutral_clause_similarity: float = 0.70
     clause_weight: float = 1.0
     near_copy: float = 0.7  # of phrases, with the same titles and headers
     still_member: float = 0.25  # a changed sheet less like its old self than this is another report

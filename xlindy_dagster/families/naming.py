@@ -34,6 +34,11 @@ class Origin(NamedTuple):
             *(" ".join(timeless_words(_HEX_CODE.sub("", text))) for text in (str(file.parent), file.stem, sheet))
         )
 
+    def resembles(self, other: "Origin") -> bool:
+        """As "sales final" does "sales", in whichever folder."""
+        mine, theirs = (set(_telling(f"{origin.file} {origin.sheet}".split())) for origin in (self, other))
+        return self == other or (bool(mine and theirs) and (mine <= theirs or theirs <= mine))
+
 
 class Shared(NamedTuple):
     """The text that every member has had."""

@@ -38,6 +38,7 @@ _PART = (
 )
 _DIGIT = re.compile(r"\d")
 _DATED = re.compile(rf"{_YEAR}|{_PART}")
+_MAY_AS_VERB = re.compile(r"\w may [a-z]")
 _WORDS = re.compile(r"[^\W\d_]+")
 _FORMS = tuple(
     re.compile(form)
@@ -96,11 +97,11 @@ def fold(text: str) -> str:
 @lru_cache(maxsize=8192)
 def split_period(text: str, day_first: bool | None = None) -> tuple[Period | None, str]:
     """The most telling period in a text, and the folded text without it."""
-    text = fold(text)
+    has_verb, text = _MAY_AS_VERB.search(text), fold(text)
     if _DIGIT.search(text) or not _MONTHS.keys().isdisjoint(_WORDS.findall(text)):
         for form in _FORMS:
             for match in form.finditer(text):
-                if period := _period(match.groupdict().get, day_first):
+                if not (has_verb and match[0] == "may") and (period := _period(match.groupdict().get, day_first)):
                     return period, f"{text[: match.start()]} {text[match.end() :]}"
     return None, text
 

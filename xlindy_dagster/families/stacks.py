@@ -18,10 +18,13 @@ FORMAT_VERSION = 1
 class StackRules:
     """The overlap of columns that makes two tables one, by how much else says that they are the same report."""
 
-    with_title_and_name: float = 0.5  # one of two columns renamed; never more than one column on each side
-    with_title_or_name: float = 0.55
-    with_neither: float = 0.66
-    against_title_and_name: float = 0.85
+    with_name_and_title: float = 0.55  # one of three columns renamed and another added
+    one_for_one: float = 0.5  # with both too: one of two columns renamed
+    with_some_sign: float = 0.76  # one of five renamed
+    with_no_sign: float = 0.9
+    only_added_or_missing: float = 0.75  # takes no column for another, so needs no sign
+    same_title: float = 0.9  # overlaps of the titles' words
+    like_title: float = 0.5
     recent_stacks: int = 50  # compared column by column; older ones are found by an exact match
     recent_shapes: int = 20
 
@@ -109,7 +112,7 @@ class FamilyStacks:
             theirs = frozenset(stack.title.split())
             titles = overlap(title, theirs) if title and theirs else None
             if stack not in exact:
-                columns = _column_overlap(table.shape, stack, titles, origin == stack.origin)
+                columns = _column_overlap(table.shape, stack, titles, origin.resembles(stack.origin))
             else:  # among tables with the same columns on one sheet, the title is all that tells them apart
                 columns = 0.0 if len(exact) > 1 and stack.ordinal and titles == 0 else 1.0
             if columns:
@@ -132,11 +135,12 @@ def _column_overlap(shape: Shape, stack: Stack, titles: float | None, is_named_a
     recent = [other.measures for other in islice(reversed(stack.shapes), RULES.recent_shapes)]
     closest = max(recent, key=lambda measures: overlap(shape.measures, measures))
     found = overlap(shape.measures, closest)
-    is_titled_alike = titles is not None and titles >= 0.8
-    if titles is not None and not is_titled_alike and (not is_named_alike or stack.ordinal):
-        needed = RULES.against_title_and_name
-    elif is_named_alike and (is_titled_alike or titles is None) and len(shape.measures ^ closest) <= 2:
-        needed = RULES.with_title_and_name
+    if is_named_alike and (titles is None or titles >= RULES.same_title):
+        needed = RULES.one_for_one if len(shape.measures ^ closest) <= 2 else RULES.with_name_and_title
+    elif shape.measures < closest or closest < shape.measures:
+        needed = RULES.only_added_or_missing
+    elif titles is not None and titles >= (RULES.like_title if is_named_alike else RULES.same_title):
+        needed = RULES.with_some_sign
     else:
-        needed = RULES.with_title_or_name if is_titled_alike or is_named_alike else RULES.with_neither
+        needed = RULES.with_no_sign
     return found if found >= needed else 0.0
