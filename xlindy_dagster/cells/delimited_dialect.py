@@ -14,7 +14,7 @@ _NUMBER_WITH_COMMAS = re.compile(
 _SIGN_OF_ANOTHER_DELIMITER = re.compile(r'[\t;|]|,(?! )|^"|"$')
 _MOST_LINES = 300
 _SUSPECT_FIELD_WORTH = 0.25
-_UNSPLIT_HEADER_WORTH = 0.7
+_MISSED_LINE_WORTH = 0.7
 
 
 class Dialect(NamedTuple):
@@ -55,8 +55,10 @@ def _score(lines: list[str], delimiter: str) -> float:
     for fields in records:
         suspect = sum(map(_is_suspect, filter(None, fields[:20]))) / len(fields[:20])
         score += (1.5 if len(fields) == usual_width else 1) * (1 - suspect * (1 - _SUSPECT_FIELD_WORTH))
-    header = next((line for line in lines if _is_suspect(line)), delimiter)
-    return score if delimiter in header else score * _UNSPLIT_HEADER_WORTH
+    # A line that only another delimiter splits may well be the header.
+    last = max(at for at, line in enumerate(lines) if delimiter in line)
+    misses_a_line = any(delimiter not in line and _is_suspect(line) for line in lines[:last])
+    return score * _MISSED_LINE_WORTH if misses_a_line else score
 
 
 def _is_suspect(field: str) -> bool:

@@ -2,7 +2,6 @@
 
 import codecs
 import re
-import unicodedata
 
 from xlindy_dagster.cells.refusals import has_foreign_signature
 
@@ -85,10 +84,10 @@ def _legacy_encoding(content: bytes) -> str:
     if foreign.count("\ufffd") < len(foreign) / 5:
         return "utf-8"
     in_runs = sum(len(run) for run in re.findall(r"[^\x00-\x7f\xa0…–—]{3,}", as_western))
-    in_words = re.findall(r"(?<=[A-Za-z])[^\x00-\x7f\xa0´](?=[a-z])", as_western)
-    symbols = sum(unicodedata.category(character)[0] in "SN" for character in in_words)
-    if in_runs < len(foreign) / 3 and symbols <= len(in_words) / 20:
-        return "cp1252"
+    if in_runs < len(foreign) / 3:
+        # Polish letters fall on these signs, which no Western word has inside it.
+        signs_in_words = re.findall("(?<=[A-Za-zóê])[³¹¿](?=[a-z])", as_western)
+        return "cp1250" if len(signs_in_words) > len(foreign) / 20 else "cp1252"
     from charset_normalizer import from_bytes
 
     best = from_bytes(sample, cp_isolation=_LEGACY_ENCODINGS).best()
