@@ -29,7 +29,6 @@ from xlindy_dagster.corrections.model import (
     Anchors,
     ColumnMark,
     ColumnRule,
-    HeaderAnchor,
     Markup,
     MisfitError,
     OutsideRule,
@@ -55,9 +54,9 @@ def to_anchors(analysis: SheetAnalysis, markup: Markup) -> Anchors:
         try:
             rules.append(_describe_table(analysis, grids[table.is_transposed], table, wanted, marked))
         except MisfitError:
-            if replace(table, confidence=0) not in [replace(t, confidence=0) for t in table_marks(analysis)]:
-                raise
-            if table.confidence is None or (marked[sheet.cells_in(table.range)] != UNMARKED).any():
+            # A table that is as the detector found it can be left to the detector.
+            is_detected = any(table.range == found.range for found in table_marks(analysis))
+            if not is_detected or _is_edited(table, marked[sheet.cells_in(table.range)]):
                 raise
     boxes = [table.range for table in tables]
     deleted = [found.range for found in table_marks(analysis) if not any(map(found.range.overlaps, boxes))]
@@ -68,10 +67,15 @@ def to_anchors(analysis: SheetAnalysis, markup: Markup) -> Anchors:
         tables=tuple(rules),
         labels=_describe_outside(grids[False], np.where(in_boxes(sheet, boxes), UNMARKED, marked)),
     )
-    placed = to_markup(analysis, anchors, grids).tables or ()
-    for box in {tight_box(sheet, box) for box in boxes} - {tight_box(sheet, table.range) for table in placed}:
-        raise MisfitError(f"its header does not lead back to the table{f' {box.a1}' if box else ''}")
+    placed = [sheet.cells_in(table.range) for table in to_markup(analysis, anchors, grids).tables or ()]
+    for box in boxes:
+        if not any(np.array_equal(cells, sheet.cells_in(box)) for cells in placed):
+            raise MisfitError(f"its header does not lead back to the table {box.a1}")
     return anchors
+
+
+def _is_edited(table: TableMark, marked: Ints) -> bool:
+    return table.confidence is None or bool(table.columns) or bool((marked != UNMARKED).any())
 
 
 def _describe_table(analysis: SheetAnalysis, grid: Grid, table: TableMark, wanted: Ints, marked: Ints) -> TableRule:
@@ -91,9 +95,10 @@ def _describe_table(analysis: SheetAnalysis, grid: Grid, table: TableMark, wante
         ColumnRule(**vars(placed.columns.describe(column.line)), name=column.name, type=column.type)
         for column in table.columns
     )
-    is_marked = marked[grid.order] != UNMARKED
-    is_edited = table.confidence is None or columns or is_marked[placed.cells].any()
-    labels = describe_labels(placed, base, wanted, is_marked) if is_edited else ()
+    marked = marked[grid.order]
+    labels = (
+        describe_labels(placed, base, wanted, marked != UNMARKED) if _is_edited(table, marked[placed.cells]) else ()
+    )
     confidence = None if table.confidence is None else round(table.confidence, 3)
     return TableRule(header, end, table.is_transposed, confidence, columns, labels)
 
@@ -189,7 +194,7 @@ def _was_deleted(grid: Grid, box: Box, anchors: Anchors) -> bool:
 
 def header_score(grids: Grids, rule: TableRule) -> float:
     """From 0 to 1: how much of a table's header this sheet has."""
-    header: HeaderAnchor = replace(rule.header, nth=1, of=1)
+    header = replace(rule.header, nth=1, of=1)
     try:
         return find_header(grids[rule.is_transposed], header).score
     except MisfitError:

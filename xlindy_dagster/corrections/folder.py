@@ -4,7 +4,6 @@ import hashlib
 import os
 import re
 import tomllib
-import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING
 from xlindy_dagster.corrections.model import FORMAT_VERSION, Correction
 from xlindy_dagster.corrections.plain import from_plain, to_plain
 from xlindy_dagster.errors import XlindyError
+from xlindy_dagster.files import replacing
 
 if TYPE_CHECKING:
     from xlindy_dagster.pipeline import Corrector
@@ -101,22 +101,12 @@ def write_correction(folder: Path, correction_id: str, correction: Correction) -
 
     text = tomli_w.dumps({"format_version": FORMAT_VERSION, **to_plain(correction)}, indent=2)
     try:
-        write_atomically(folder / f"{correction_id}.toml", text.encode())
+        with replacing(folder / f"{correction_id}.toml") as unfinished, unfinished.open("wb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())  # unlike the warehouse, it cannot be made again
     except OSError as error:
         raise XlindyError(f"The correction cannot be saved in {folder}: {error.strerror}.") from error
-
-
-def write_atomically(file: Path, content: bytes) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = file.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        with unfinished.open("wb") as stream:
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
-        unfinished.replace(file)
-    finally:
-        unfinished.unlink(missing_ok=True)
 
 
 def remove_correction(folder: Path, correction_id: str) -> None:

@@ -52,11 +52,11 @@ class Grid:
         numbers = np.nan_to_num(sheet.numbers)
         is_year = (numbers >= 1900) & (numbers < 2100) & (numbers == np.floor(numbers))
         keys = np.select([sheet.kinds == Kind.DATE, is_year], [2, 1], 0)
-        is_text = sheet.kinds == Kind.TEXT
+        is_text = np.isin(sheet.kinds, (Kind.TEXT, Kind.ERROR))
         keys[is_text] = np.array(string_keys, int)[sheet.text_ids[is_text]]
         self.keys: Ints = keys[self.order]
         # A number or a date stored as text is no word to hold on to.
-        self.is_word: Bools = self.keys > 2
+        self.is_word: Bools = (self.keys > 2) & (sheet.kinds[self.order] == Kind.TEXT)
 
     def turned(self, box: Box) -> Box:
         """From the sheet's coordinates to the grid's, and back."""

@@ -34,7 +34,7 @@ class Placement(NamedTuple):
 def describe_header(grid: Grid, box: Box, labels: Ints) -> HeaderAnchor:
     """An anchor that finds the header of this box on this grid. `labels` are in the grid's order."""
     header_rows = _header_rows(grid, box, labels)
-    row = max(header_rows, key=lambda row: (len(np.unique(grid.keys[grid.row_in(box, row)])), row))
+    row = max(header_rows, key=lambda row: (len(np.unique(grid.keys[grid.row_in(box, row)])), -row))
     cells = grid.row_in(box, row)
     gaps = grid.cols[cells[1:]] - grid.last_cols[cells[:-1]] - 1
     blank_columns = int(gaps.max(initial=0))

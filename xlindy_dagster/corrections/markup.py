@@ -71,12 +71,9 @@ def table_marks(analysis: SheetAnalysis) -> tuple[TableMark, ...]:
 
 
 def tidy(sheet: Sheet, markup: Markup) -> Markup:
-    """The same edits with each drawn box shrunk to its cells, and without the labels that later ones cover."""
-    labels = tuple(
-        mark
-        for no, mark in enumerate(markup.labels, 1)
-        if not any(later.range.shared_area(mark.range) == mark.range.area for later in markup.labels[no:])
-    )
+    """The same edits with each drawn box shrunk to its cells, and without the labels that the latest covers."""
+    latest = markup.labels[-1:]
+    labels = tuple(m for m in markup.labels[:-1] if latest[0].range.union(m.range) != latest[0].range) + latest
     if markup.no_table:
         return Markup(markup.no_table, tuple(mark for mark in labels if mark.label not in TABLE_ONLY), ())
     if markup.tables is None:

@@ -107,6 +107,7 @@ class TableEnd:
     before_shape: str | None = None
     blank_rows: int | None = None  # so many end it, unless the records go on after them
     is_strict: bool = False  # they end it whatever follows
+    drops_last_texts: bool = False  # lone texts right under its last record are not part of it
 
 
 @dataclass(frozen=True)

@@ -71,10 +71,10 @@ class Body:
     def until_gap(self, blank_rows: int) -> int:
         return int(next(iter(np.flatnonzero(self.gaps >= max(1, blank_rows))), len(self)))
 
-    def until_records_stop(self, blank_rows: int) -> int:
+    def until_records_stop(self, blank_rows: int, drops_last_texts: bool = False) -> int:
         gaps = np.flatnonzero(self.gaps >= max(1, blank_rows)).tolist()
         length: int = next((line for line in gaps if not self._goes_on(line)), len(self))
-        while length and self.is_caption[length - 1]:
+        while drops_last_texts and length and self.is_caption[length - 1]:
             length -= 1
         return length
 
@@ -102,6 +102,8 @@ def describe_end(body: Body, last_row: int, labels: Ints) -> TableEnd:
     blank_rows = int(body.gaps[:length].max(initial=0)) + 1
     if body.until_records_stop(blank_rows) == length:
         end = TableEnd(blank_rows=blank_rows)
+    elif body.until_records_stop(blank_rows, drops_last_texts=True) == length:
+        end = TableEnd(blank_rows=blank_rows, drops_last_texts=True)
     elif body.until_gap(blank_rows) == length:
         end = TableEnd(blank_rows=blank_rows, is_strict=True)
     if length < len(body):
@@ -121,7 +123,7 @@ def find_length(body: Body, end: TableEnd) -> int:
     follower = body.until_follower(end)
     reach = [] if follower is None else [follower]
     if end.blank_rows is not None and not end.is_strict:
-        stop = body.until_records_stop(end.blank_rows)
+        stop = body.until_records_stop(end.blank_rows, end.drops_last_texts and follower is None)
         reach.append(stop if follower is None else min(stop, follower))
     closings = np.empty(0, int) if end.at is None else body.lines_with(end.at)
     if reach:

@@ -12,9 +12,9 @@ _MONTHS = (
     "juin|juillet|août|décembre|enero|abril|agosto|dici?embre|gennaio|maggio|giugno|luglio|settembre|ottobre|"
     "fevereiro|setembro|outubro|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 )
-_PERIOD = re.compile(rf"\b(?:{_MONTHS})\b")
+_PERIOD = re.compile(rf"(?<![^\W\d_])(?:{_MONTHS})(?![^\W\d_])")
 _DIGITS = re.compile(r"[-−]?\d(?:[\d.,:/-]*\d)?")
-_YEAR = re.compile(r"(?:19|20)\d\d")
+_YEAR = re.compile(r"(?:19|20)\d\d(?:\.0+)?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?: [\d:.]+)?")
 
 
@@ -27,6 +27,8 @@ def key_of(text: str) -> str:
     text = plain_text(text)
     if _YEAR.fullmatch(text):
         return YEAR
+    if text in ("true", "false", ""):  # booleans, and formulas with no value
+        return NUMBER
     return DATE if _DATE.fullmatch(text) else _DIGITS.sub(NUMBER, _PERIOD.sub("<period>", text))
 
 

@@ -20,11 +20,11 @@ from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 from openpyxl.worksheet.worksheet import Worksheet
 
 from xlindy_dagster.arrays import Ints
-from xlindy_dagster.corrections.folder import write_atomically
 from xlindy_dagster.corrections.markup import UNMARKED, in_boxes, label_marks
 from xlindy_dagster.corrections.model import NoTableReason
 from xlindy_dagster.errors import UsageError
 from xlindy_dagster.evaluation.annotated import LABEL_NAMES, RANGES_SHEET, STATUS_SHEET, TABLE
+from xlindy_dagster.files import replacing
 from xlindy_dagster.geometry import Box, column_letters
 from xlindy_dagster.review import workbook_lookup
 from xlindy_dagster.settings import Settings
@@ -77,7 +77,8 @@ def export_annotations(settings: Settings, name: str, output: Path | None) -> Pa
         raise UsageError(f"The copy is an xlsx file, so {output} must end in .xlsx.")
     results = [result for result in results if result.sheet.name not in (RANGES_SHEET, STATUS_SHEET)]
     try:
-        write_atomically(output, _annotated_copy(results, workbook.path))
+        with replacing(output) as unfinished:
+            unfinished.write_bytes(_annotated_copy(results, workbook.path))
     except OSError as error:
         raise UsageError(f"{output} cannot be written: {error.strerror}.") from error
     return output

@@ -5,19 +5,22 @@ const RIGHT_TO_LEFT = /^[^\p{L}]*[\p{Script=Arabic}\p{Script=Hebrew}]/u;
 const BORDERS = { medium: "2px solid", thick: "2px solid", double: "3px double", hair: "1px dotted", dotted: "1px dotted" };
 
 const colour = (code) => (/^[0-9a-f]{6}$/i.test(code) ? `#${code}` : "");
-const border = (name) => (name ? `${BORDERS[name] ?? "1px solid"} #475569` : "");
-const isLight = (code) => colour(code) && [0, 2, 4].every((at) => parseInt(code.slice(at, at + 2), 16) > 220);
+const border = (name) => (name ? `${BORDERS[name] ?? "1px solid"} #7c8798` : "");
+const lightness = (code) => [0.3, 0.59, 0.11].reduce((sum, weight, at) => sum + weight * parseInt(code.substr(2 * at, 2) || "0", 16), 0);
+
+export const fillOf = (style) => (style.fill_pattern === "solid" || !style.fill_pattern ? colour(style.fill_color) : "");
+
+/** Light text on a darker fill. */
+export const isInverse = (style) => Boolean(fillOf(style)) && lightness(style.font_color) > Math.max(150, lightness(style.fill_color) + 30);
 
 export function styleToCss(style, zoom) {
-  const fill = style.fill_pattern === "solid" || !style.fill_pattern ? colour(style.fill_color) : "";
   return {
-    fontSize: `${Math.min(style.font_size, 48) * 1.17 * zoom}px`,
+    fontSize: `${Math.min(style.font_size, 48) * 1.13 * zoom}px`,
     fontWeight: style.is_bold ? "700" : "",
     fontStyle: style.is_italic ? "italic" : "",
     textDecoration: style.is_underlined ? "underline" : "",
     // White on white would hide a cell that the reviewer has to see.
-    color: isLight(style.font_color) && (!fill || isLight(style.fill_color)) ? "#94a3b8" : colour(style.font_color),
-    backgroundColor: fill,
+    color: lightness(style.font_color) > 200 && !isInverse(style) ? "#94a3b8" : colour(style.font_color),
     whiteSpace: style.is_wrapped ? "pre-wrap" : "",
     alignItems: { top: "flex-start", center: "safe center" }[style.vertical] ?? "",
     borderTop: border(style.border_top),

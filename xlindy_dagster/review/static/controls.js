@@ -37,7 +37,7 @@ export class Controls {
   #wire() {
     const { session, grid } = this;
     const thenFocus = (action) => (event) => (action(event), grid.element.focus());
-    fill(byId("legend"), LABELS.map(({ name, text, meaning }, no) =>
+    fill(byId("legend"), h("span", {}, "Label the selection"), LABELS.map(({ name, text, meaning }, no) =>
       h("button", { "data-label": name, title: meaning, onclick: thenFocus(() => this.label(no)) }, text, h("kbd", {}, String(no + 1))),
     ));
     byId("draw").onclick = thenFocus(() => this.draw());

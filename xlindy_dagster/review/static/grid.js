@@ -1,7 +1,7 @@
 // The sheet. Only the cells in view exist as elements, so its length does not matter.
 
 import { Axis } from "./axis.js";
-import { alignment, isText, styleToCss } from "./cell_looks.js";
+import { alignment, fillOf, isInverse, isText, styleToCss } from "./cell_looks.js";
 import { fill, h, percent } from "./dom.js";
 import { LABELS, fromA1, letters, overlaps, span, toA1, union } from "./ranges.js";
 import { Tiles } from "./tiles.js";
@@ -114,6 +114,9 @@ export class Grid {
     const align = alignment(cell, style);
     const label = shown?.labels[cell.index];
     const css = { ...this.css[cell.style], ...this.#place(cell), textAlign: align };
+    // A border lies on the grid line, which the cell before it draws too.
+    if (style.border_top) Object.assign(css, { marginTop: "-1px", height: `calc(${css.height} + 1px)` });
+    if (style.border_left) Object.assign(css, { marginInlineStart: "-1px", width: `calc(${css.width} + 1px)` });
     const isMerged = cell.bottom > cell.top || cell.right > cell.left;
     if (isText(cell) && !isMerged && !style.is_wrapped) Object.assign(css, this.#spill(cell, align));
     const indent = { [align === "right" ? "paddingRight" : "paddingLeft"]: `${style.indent * 9 * this.zoom}px` };
@@ -121,7 +124,8 @@ export class Grid {
     element.dataset.address = letters(cell.left) + cell.top;
     if (shown && this.showsLabels) element.dataset.label = LABELS[label].name;
     element.classList.toggle("merged", isMerged);
-    element.classList.toggle("filled", Boolean(css.backgroundColor) && css.backgroundColor.toLowerCase() !== "#ffffff");
+    element.classList.toggle("inverse", isInverse(style));
+    element.style.setProperty("--fill", fillOf(style));
     element.classList.toggle("differs", Boolean(against) && against.labels[cell.index] !== label);
     return element;
   }

@@ -11,6 +11,10 @@ export class GridInput {
     Object.assign(this, { grid, session: grid.session, anchor: { row: 1, col: 1 }, focus: { row: 1, col: 1 } });
     grid.view.onpointerdown = (event) => event.button === 0 && this.#press(event);
     grid.element.onkeydown = (event) => this.#key(event) && event.preventDefault();
+    // Only now may it turn out that a selected cell is part of a merge.
+    this.session.on("cells", () => {
+      if (toA1(grid.rangeOf(this.anchor, this.focus)) !== toA1(this.session.selection)) this.#select(this.anchor, this.focus);
+    });
   }
 
   /** Select a range and bring it into view. */
