@@ -37,7 +37,7 @@ def read_body(grid: Grid, header: Header) -> Body:
     body = Body(label_count, is_record, np.zeros_like(is_record), np.zeros_like(is_record), asides)
     for row in repeats:
         # A section's name often takes the corner of its copy of the header.
-        if label_count and grid.text(row, 0) not in ["", *(grid.text(top, 0) for top in range(header.stop))]:
+        if grid.text(row, 0) not in ["", *(grid.text(top, 0) for top in range(header.stop))]:
             body.is_heading[row] = body.is_banner[row] = True
     _set_aside_inner_headers(grid, body)
     _set_aside_lone_cells(grid, body)

@@ -137,7 +137,7 @@ class TypeFinder:
         if not decimals and size < _BIGINT.limit:
             return _BIGINT
         for precision in 18, 38:
-            if size < (limit := 0.99 * 10.0 ** (precision - decimals)) and (is_all_written or size < 1e15):
+            if size < (limit := 0.99 * 10.0 ** (precision - decimals)) and (self.written[col] or size < 1e15):
                 return ColumnType(f"DECIMAL({precision},{decimals})", Form.NUMBER, limit, decimals)
         return _DOUBLE
 

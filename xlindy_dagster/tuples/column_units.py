@@ -13,18 +13,19 @@ from xlindy_dagster.tuples.readings import CURRENCY, Form
 from xlindy_dagster.tuples.units import read_unit
 
 FRACTION = "fraction"  # shown as 12%, held as 0.12
+_SIGNS = {"EUR": "€", "GBP": "£", "USD": "$", "US$": "$", "JPY": "¥", "INR": "₹", "kr.": "kr"}
 _NO_AMOUNT = re.compile(r"\b(?:year|rank|rate|ratio|index|per|price|margin|share|count|headcount|id|code)\b")
 
 
 def add_units(grid: Grid, finder: TypeFinder, columns: list[Column], cols: list[int], types: list[ColumnType]) -> None:
     """A column's own unit: from the innermost header that gives one, else from its values or their format."""
-    has_units = any(reading.unit for reading in grid.readings)
+    has_units = np.array([bool(reading.unit) for reading in grid.readings])[grid.reading_ids].any(axis=0).tolist()
     for column, col in zip(columns, cols, strict=True):
         if types[col].form != Form.NUMBER or column.is_row_label or not finder.samples:
             continue
         units = [read_unit(text) for text in column.header_path[::-1]]
         shown = grid.facts.formats[grid.sheet.style_ids[finder.samples[col]]]
-        written = _written_units(grid, finder.rows, col) if has_units else []
+        written = _written_units(grid, finder.rows, col) if has_units[col] else []
         if shown.is_percent or written == ["%"]:
             column.unit = FRACTION
             continue
@@ -38,12 +39,12 @@ def add_units(grid: Grid, finder: TypeFinder, columns: list[Column], cols: list[
 
 def _written_units(grid: Grid, rows: Ints, col: int) -> list[str]:
     ids, firsts = np.unique(grid.reading_ids[rows, col], return_index=True)
-    units = {
-        grid.readings[index].unit: int(rows[first]) for index, first in zip(ids.tolist(), firsts.tolist(), strict=True)
-    }
-    units.pop("", None)
+    units: dict[str, int] = {}
+    for first, index in sorted(zip(firsts.tolist(), ids.tolist(), strict=True)):
+        if unit := grid.readings[index].unit:
+            units.setdefault(_SIGNS.get(unit, unit), int(rows[first]))
     if len(units) > 1:
-        row = max(units.values())
+        row = list(units.values())[1]
         message = (
             f"The column of {grid.address(row, col)} mixes {' and '.join(sorted(units))}, so its sum means nothing."
         )

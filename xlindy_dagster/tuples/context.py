@@ -71,9 +71,7 @@ def _row_to_passages(facts: SheetFacts, cells: list[int], is_inside: bool) -> It
         box = Box(int(sheet.rows[cell]), cols[place], int(far_rows[cell]), last_cols[place])
         passage = Passage(box, text, int(facts.labels.labels[cell]), facts.labels.confidences[cell] == 1)
         after = texts[place + 1] if gaps[place + 1] <= 4 else ""
-        is_couple = (
-            bool(after) and gaps[place] > 0 and (len(cells) == 2 or (gaps[place + 1] == 0 and gaps[place + 2] > 0))
-        )
+        is_couple = bool(after) and gaps[place] > 0 and gaps[place + 1] <= (len(cells) == 2) and gaps[place + 2] > 0
         is_form = (
             bool(after) and len(cells) == 4 and place % 2 == 0 and is_text[place] and not all(is_text) and is_text[2]
         )

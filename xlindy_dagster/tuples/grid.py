@@ -65,7 +65,7 @@ class SheetFacts:
         text = self.sheet.strings[text_id]
         if tail := self.sheet.superscript_tails.get(text_id):
             return read_text(text[:-tail])._replace(is_marked=True) if text[:-tail].strip() else read_text("*")
-        return read_text(text) if MAY_BE_VALUE(text) else WORDS
+        return read_text(text)
 
 
 @dataclass(eq=False)
@@ -208,8 +208,10 @@ def _read_cells(facts: SheetFacts, cells: Ints) -> tuple[Ints, Floats, Ints, lis
     # The spelling of a very large number may hold digits that its double has lost.
     written = np.flatnonzero((kinds == int(Kind.TEXT)) | ((text_ids >= 0) & (np.abs(numbers) >= 1e9)))
     distinct, which = ranks(text_ids[written])
-    found = list(map(facts.read, distinct.tolist()))
-    is_value = np.array([reading.form != Form.TEXT for reading in found], bool)
+    strings = map(sheet.strings.__getitem__, distinct.tolist())
+    is_value = np.fromiter(map(bool, map(MAY_BE_VALUE, strings)), bool, len(distinct))
+    found = list(map(facts.read, distinct[is_value].tolist()))
+    is_value[is_value] = [reading.form != Form.TEXT for reading in found]
     readings = [WORDS, *(reading for reading in found if reading.form != Form.TEXT)]
     reading_ids = np.zeros(len(cells), np.int32)
     if len(readings) > 1:

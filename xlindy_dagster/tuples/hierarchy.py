@@ -99,6 +99,7 @@ def _demote_stray_headings(grid: Grid, body: Body, rows: Ints, depths: Ints, is_
     following = np.minimum(np.where(is_heading, len(rows), np.arange(len(rows))), len(rows) - 1)
     following = np.minimum.accumulate(following[::-1])[::-1]
     stands_out = (depths[following] > depths) | (is_bold & ~is_bold[following]) | body.is_banner[rows]
+    stands_out |= (leads[following] > leads) & (leads[following] < body.label_count)
     stands_out |= is_labelled & grid.is_certain[rows, leads]
     # Groups start at the top of a table, or else each after a blank row.
     places = np.flatnonzero(is_heading)
@@ -188,8 +189,13 @@ def restore_childless(grid: Grid, body: Body, parents: Ints, sources: Ints) -> N
     if not body.is_heading.any():
         return
     is_used = np.zeros(len(parents) + 1, bool)
-    is_used[parents] = True
-    is_used[sources[body.is_record, : body.label_count]] = True
+    above = parents[body.is_record]
+    while len(above := above[above >= 0]):
+        is_used[above] = True
+        above = parents[above]
+    is_carried = np.zeros_like(is_used)
+    is_carried[sources[body.is_record, : body.label_count]] = True
+    is_used[:-1] |= is_carried[:-1] & (grid.filled.sum(axis=1) == 1)
     for row in np.flatnonzero(body.is_heading & ~is_used[:-1]).tolist():
         body.is_heading[row], body.is_record[row] = False, not body.is_banner[row]
         if body.is_banner[row]:

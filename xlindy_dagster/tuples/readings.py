@@ -65,13 +65,13 @@ _DATE = re.compile(
 )
 _BOOLEANS = {"true": "TRUE", "false": "FALSE", "wahr": "TRUE", "falsch": "FALSE", "vrai": "TRUE", "faux": "FALSE"}
 _SYMBOLS = re.compile(
-    r"[\W_]+|[(\[]?[a-z][)\]]?|[(\[][a-z]{1,2}[)\]]|\(\\?\d{1,2}\\\)|\W+ ?[(\[]?\w[)\]]|< ?\d[\d.,]*%?"
+    r"[\W_]+|[(\[]?[a-z][)\]]?|[(\[][a-z]{1,2}[)\]]|\(\\?\d{1,2}\\\)|\W+ ?[(\[]?\w[)\]]|\[low\]|< ?\d[\d.,]*%?"
 )
 _ERROR = re.compile(r"#(?:div/0!|value!|ref!|name\?|num!|null!)")
 # Spares most words the full reading: short ones pass, as do those with a digit where a value would have its first.
 MAY_BE_VALUE = re.compile(
-    r"\s*(?:(?:[^\w]|[A-Z]{1,3}(?![-\w])|[A-Z]{3}|kr|[a-z]\b)*\d|[^\W\d]{2,10}[-/.,\s]+(?:\w{3,10}\W+)?\d\d?[a-z]*\W+\w"
-    r"|\D{1,5}\s*$|[\W_]+$|#|(?i:no[t ]|missing|suppressed|unknown|falsch))"
+    rf"\s*(?:(?:\W|{CURRENCY}|[a-z]\b)*\d|[^\W\d]{{2,10}}[-/.,\s]+(?:\w{{3,10}}\W+)?\d\d?[a-z]*\W+\w"
+    r"|\D{1,7}$|\D{1,5}\s*$|[\W_]+$|#|(?i:no[t ]|missing|suppressed|unknown))"
 ).match
 
 

@@ -70,9 +70,10 @@ def read_row_labels(grid: Grid, label_count: int, banners: Ints) -> RowLabels:
     raw = ["", *map(sheet.strings.__getitem__, distinct.tolist())]
     if marks := grid.facts.footnote_marks:
         raw[1:] = [without_mark(sheet, text_id, marks) for text_id in distinct.tolist()]
-    texts = list(map(tidy, raw))
+    texts = raw.copy()
     margins, wordings = np.zeros(len(raw), np.int32), np.zeros(len(raw), np.uint8)
     for index in _worth_a_look(raw):
+        texts[index] = tidy(raw[index])
         leading = _LEADING.match(raw[index])
         margins[index] = (len(leading[0].replace("…", "...")) if leading else 0) or bool(OF_WHICH.match(raw[index]))
         wordings[index] = wording(texts[index])
@@ -88,7 +89,7 @@ def read_row_labels(grid: Grid, label_count: int, banners: Ints) -> RowLabels:
 def _worth_a_look(texts: list[str]) -> list[int]:
     if len(texts) < _MANY_LABELS:
         return list(range(1, len(texts)))
-    pattern = rf"^[^a-z0-9]|[^ -~]|^(?:of |ther|d[aoi]|waar)|{_HINT.pattern}"
+    pattern = rf"^[^a-z0-9]|[^ -~]|  |[ .]$|^(?:of |ther|d[aoi]|waar)|{_HINT.pattern}"
     found: list[int] = pc.indices_nonzero(
         pc.match_substring_regex(pc.ascii_lower(pa.array(texts)), pattern)
     ).to_pylist()

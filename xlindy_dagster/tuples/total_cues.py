@@ -46,7 +46,7 @@ def read_cues(
     is_under_total = np.append(body.is_heading & (labels.wordings[ids].max(axis=1) >= Wording.TOTAL), False)[parents]
     stands_out = _is_rare(2 * (grid.is_bold & grid.filled).sum(axis=1) > grid.filled.sum(axis=1), records)
     if body.label_count:
-        stands_out |= _is_rare(grid.is_bold[:, : body.label_count].any(axis=1) & grid.is_bold[:, -1], records)
+        stands_out |= _is_rare(grid.is_bold[:, : body.label_count].any(axis=1), records)
         stands_out |= _is_rare(~labels.ids.any(axis=1), records)
     members = _formula_members(grid, body, formulas, wordings)
     is_candidate = is_labelled | stands_out | is_parent[:-1] | (wordings > Wording.NONE) | is_under_total

@@ -46,8 +46,11 @@ class TotalFinder:
     ) -> None:
         """`amounts` is NaN outside the value cells of records."""
         self.grid, self.body, self.labels, self.ids, self.parents = grid, body, labels, ids, parents
-        self.has_amounts = ~np.isnan(amounts).all(axis=1)
-        probes = probe(np.flatnonzero(~np.isnan(amounts).all(axis=0)))
+        is_amount = ~np.isnan(amounts)
+        is_summable = is_amount.any(axis=0)
+        # A row whose amounts are all withheld is still one of the parts.
+        self.has_amounts = body.is_record & (grid.filled & is_summable).any(axis=1)
+        probes = probe(np.flatnonzero(is_summable))
         self.addends, self.precision = zeroed(amounts[:, probes]), precision[probes]
         self.found = TotalRows(np.zeros(len(amounts), bool))
         self.is_covered = np.zeros(len(amounts), bool)  # counted in some total already

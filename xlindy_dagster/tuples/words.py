@@ -46,7 +46,7 @@ PLACEHOLDERS = frozenset(
     [
         *["n/a", "na", "n.a", "n. a", "#n/a", "nan", "null", "none", "nil", "n/d", "nd", "n.d", "n/s", "ns", "n.s"],
         *["n/m", "nm", "n.m", "np", "n.p", "nr", "n/r", "n.r", "nc", "n.c", "k.a", "s.o", "s/o", "tbd", "tbc", "xx"],
-        *["xxx", "low", "not available", "not applicable", "no data", "missing", "suppressed", "unknown", "n.e.s"],
+        *["xxx", "not available", "not applicable", "no data", "missing", "suppressed", "unknown", "n.e.s"],
     ]
 )
 
