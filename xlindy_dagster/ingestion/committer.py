@@ -16,7 +16,7 @@ from xlindy_dagster.warehouse.connection import Connection, writing
 from xlindy_dagster.warehouse.landing import Landing
 from xlindy_dagster.warehouse.published_copy import publish_copy
 
-_BATCH_BYTES = 192 * MIB
+_BATCH_BYTES = 96 * MIB
 _BATCH_SECONDS = 30.0
 _BRIEF_WAIT = 0.5  # long enough for a passing query
 _DISK_ERRORS = (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException)
@@ -40,17 +40,17 @@ class Committer:
     def finish(self, wait: float) -> None:
         """Commit what is left and whatever waits on disk, giving a holder of the warehouse `wait` seconds."""
         self._flush()
-        if waiting_batches(self._settings):
-            is_through = not self.obstacle and self._try_commit([], min(wait, _BRIEF_WAIT))
-            if not is_through and wait > 0:
-                if self._on_wait:
-                    self._on_wait(self.obstacle)
-                self._try_commit([], wait)
+        if not waiting_batches(self._settings) or self._try_commit([], min(wait, _BRIEF_WAIT)):
+            return
+        if wait > 0:
+            if self._on_wait:
+                self._on_wait(self.obstacle)
+            if self._try_commit([], wait):
+                return
+        reason = f"{self.obstacle} The batch waits on disk and lands with the next run."
         for path in waiting_batches(self._settings):
             for landing in load_batch(path, with_rows=False):
-                self._record(
-                    landing, "waiting", f"{self.obstacle} The batch waits on disk and lands with the next run."
-                )
+                self._record(landing, "waiting", reason)
 
     def _flush(self) -> None:
         batch, self._batch, self._batch_bytes = self._batch, [], 0
@@ -62,6 +62,9 @@ class Committer:
                     f"{self.obstacle} The batch cannot be kept in {self._settings.state_folder} either: "
                     f"{error.strerror}. Nothing is lost: the next run reads its files again."
                 ) from error
+            # Another process may commit it. If none does, `finish` corrects this.
+            for landing in batch:
+                self._record(landing, "failed" if landing.error else "ingested", landing.error)
         self._batch_started = time.monotonic()
 
     def _try_commit(self, batch: Sequence[Landing], wait: float) -> bool:
