@@ -99,18 +99,17 @@ def _schedule_tick(context: dg.ScheduleEvaluationContext) -> Tick:
 
 def _warehouse_tick(context: dg.SensorEvaluationContext, settings: Settings) -> Tick:
     if owed := scan_owed(context.instance):
-        if find_changes([settings.drop_folder], settings).jobs:
+        if settings.drop_folder.exists() and find_changes([settings.drop_folder], settings).jobs:
             return _folder_tick(context, settings)
         settle_scan(context.instance, owed)
     if batches := waiting_batches(settings):
-        with writing(settings.db, settings.wait):  # raises, naming the holder, while a run would be in vain
-            reasons, work = ["batches can be committed"], [batch.name for batch in batches]
+        _require_writable(settings)
+        reasons, work = ["batches can be committed"], [batch.name for batch in batches]
     else:
         backlog = Backlog.of(context.instance, settings)
         reasons = backlog.reasons
         if backlog.unapplied_corrections:
-            with writing(settings.db, settings.wait):
-                pass
+            _require_writable(settings)
         work = [*reasons, backlog.corrections_stamp, *(backlog.stamps[i] for i in backlog.unreported[:1])]
     if reasons:
         return _request_unless_it_keeps_failing(context, work, _request(", ".join(reasons), scans_folder=False))
@@ -118,11 +117,17 @@ def _warehouse_tick(context: dg.SensorEvaluationContext, settings: Settings) -> 
     return dg.SkipReason("Dagster is up to date with the warehouse.")
 
 
+def _require_writable(settings: Settings) -> None:
+    """Raises, naming the holder, for as long as a run would be in vain."""
+    with writing(settings.db, settings.wait):
+        pass
+
+
 def _request(reason: str, scans_folder: bool) -> dg.RunRequest:
     return dg.RunRequest(
         run_config={
             "ops": {stages.op.name: {"config": {"scan_folder": scans_folder}}},
-            "loggers": {"console": {"config": {"log_level": "INFO"}}},
+            "loggers": {"terminal": {}},
         },
         tags={"xlindy/reason": reason},
     )

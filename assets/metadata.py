@@ -17,6 +17,7 @@ ROW_COUNT = "dagster/partition_row_count"
 TABLES_IN_FULL = 25  # the event log is no place for a workbook of a thousand tables
 _PREVIEW_WIDTH = 40
 _LISTED = 50
+_TOTALS = {"agrees": "agree", "disagrees": "disagree", "not_checkable": "not checkable"}
 
 
 def stage_metadata(stage: str, workbook: WorkbookSummary, settings: Settings) -> Metadata:
@@ -97,11 +98,12 @@ def _cell_labels(workbook: WorkbookSummary) -> Metadata:
 
 def _extracted_tables(workbook: WorkbookSummary) -> Metadata:
     shown = workbook.tables[:TABLES_IN_FULL]
-    metadata: Metadata = {ROW_COUNT: len(workbook.tables), "settings": workbook.settings}
+    metadata: Metadata = {ROW_COUNT: len(workbook.tables)}
     if shown:
         rest = [f"And {len(workbook.tables) - len(shown):,} more tables."] if len(shown) < len(workbook.tables) else []
         metadata["preview"] = dg.MetadataValue.md("\n\n".join([*map(_preview, shown), *rest]))
-    return metadata | {f"columns of {table.name}": _table_schema(table) for table in shown}
+    metadata |= {f"columns of {table.name}": _table_schema(table) for table in shown}
+    return metadata | {"settings": workbook.settings}
 
 
 def _tuples(workbook: WorkbookSummary) -> Metadata:
@@ -112,7 +114,7 @@ def _preview(table: TableSummary) -> str:
     names = [name for name, _, _ in table.columns[:PREVIEW_COLUMNS]]
     facts = (
         f"{table.sheet}!{table.box.a1}, {table.row_count:,} rows by {len(table.columns):,} columns, "
-        f"confidence {table.confidence:.2f}, totals: {table.reconciliation.replace('_', ' ')}"
+        f"confidence {table.confidence:.2f}, totals {_TOTALS[table.reconciliation]}"
     )
     return "\n\n".join(
         [

@@ -10,7 +10,8 @@ workbook_partitions = dg.DynamicPartitionsDefinition(name=PARTITIONS_NAME)
 
 def partition_key(workbook_id: str, path: str) -> str:
     """Dagster validates no dynamic key, and gives "|" and "..." a meaning, so the path goes in as a slug."""
-    return f"{slug(path) or 'workbook'}-{workbook_id}"
+    name_first = " ".join(reversed(path.split("/")))  # the UI and the slug both cut a long key short
+    return f"{slug(name_first) or 'workbook'}-{workbook_id}"
 
 
 def workbook_id_of(key: str) -> str:

@@ -49,6 +49,9 @@ class Report:
                     shown["dagster/column_schema"] = schemas[stage]
                 yield dg.AssetMaterialization(stage, partition=key, metadata=shown)
         yield from self.checks(landed)
+        if landed:
+            tables = sum(len(workbook.tables) for workbook in landed.values())
+            self._context.log.info(f"Workbooks materialised: {len(landed):,}. Tables in them: {tables:,}.")
         for key, workbook in workbooks.items():
             if key not in landed:
                 yield from self.failed(key, first_stages[workbook.workbook_id], str(workbook.error))
@@ -57,9 +60,10 @@ class Report:
     def checks(self, workbooks: Mapping[str, WorkbookSummary]) -> Iterator[Event]:
         targets = {asset: self._latest(asset, list(workbooks)) for asset in {check.asset for check in WORKBOOK_CHECKS}}
         for check in WORKBOOK_CHECKS:
-            for key, workbook in workbooks.items():
-                verdict, target = check.judge(workbook), targets[check.asset].get(key)
-                yield _evaluation(check.spec, verdict, check.severity, target, key)
+            verdicts = {key: check.judge(workbook) for key, workbook in workbooks.items()}
+            # Failures last, since the UI's overview shows a check's latest result.
+            for key, verdict in sorted(verdicts.items(), key=lambda item: not item[1].passed):
+                yield _evaluation(check.spec, verdict, check.severity, targets[check.asset].get(key), key)
 
     def failed(self, key: str, first_stage: str, error: str) -> Iterator[Event]:
         """Dagster shows as failed what a failed run planned and did not materialise."""

@@ -29,6 +29,7 @@ def at_work(context: dg.AssetExecutionContext, settings: Settings) -> Iterator[N
         with turn(context.instance, context.run.run_id, settings):
             yield
     except XlindyError as error:
+        context.log.error(str(error))
         raise dg.Failure(str(error)) from None
 
 

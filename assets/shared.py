@@ -12,8 +12,6 @@ from xlindy_dagster.assets.runs import at_work
 from xlindy_dagster.assets.stages import GROUP
 from xlindy_dagster.ingestion.runs import apply_corrections
 from xlindy_dagster.resources.settings import RESOURCES, settings_of
-from xlindy_dagster.warehouse.connection import transaction, writing
-from xlindy_dagster.warehouse.family_update import update_families
 
 
 @dg.asset(group_name=GROUP, kinds={"toml"}, required_resource_keys=set(RESOURCES))
@@ -29,7 +27,7 @@ def corrections(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]
 
 
 @dg.asset(
-    deps=["regions", "extracted_tables", "tuples"],
+    deps=["tuples"],
     group_name=GROUP,
     kinds={"duckdb"},
     metadata={"dagster/table_name": "families"},
@@ -40,9 +38,7 @@ def families(context: dg.AssetExecutionContext) -> Iterator[Any]:
     """Sheets of one layout, and a relation that stacks each table that recurs in them."""
     settings = settings_of(context.resources)
     with at_work(context, settings):
-        with writing(settings.db, settings.wait) as con, transaction(con):
-            update_families(con, [], settings)
-        backlog = Backlog.of(context.instance, settings)
+        backlog = Backlog.of(context.instance, settings)  # every commit has brought them up to date
         backlog.ledger.families = backlog.families_stamp
         backlog.ledger.save(context.instance)
     yield dg.MaterializeResult(metadata=families_metadata(backlog.families))

@@ -24,13 +24,13 @@ def test_lineage_runs_from_the_drop_folder_to_the_families():
         "region_edges": ["regions"],
         "extracted_tables": ["region_edges"],
         "tuples": ["extracted_tables"],
-        "families": ["extracted_tables", "regions", "tuples"],
+        "families": ["tuples"],
     }
     assert {name for name, spec in specs.items() if spec.partitions_def} == set(STAGES)
 
 
 def test_a_partition_key_is_readable_and_safe():
-    assert partition_key("abc123", "Q1|Q2.../Verkäufe\n-2024.xlsx") == "q1_q2_verkaufe_2024_xlsx-abc123"
+    assert partition_key("abc123", "Q1|Q2.../Verkäufe\n-2024.xlsx") == "verkaufe_2024_xlsx_q1_q2-abc123"
     assert workbook_id_of(partition_key("abc123", "-|-")) == "abc123"
 
 

@@ -16,7 +16,9 @@ from support.dagster_servers import fetch, graphql, serving
 from support.warehouses import COMMAND, environment, query, snapshot, xlindy
 from xlindy_dagster.assets.cron import local_timezone
 from xlindy_dagster.assets.partitions import registered_keys
+from xlindy_dagster.cli.up import REVIEW_PORT_OFFSET, choose_review_port
 from xlindy_dagster.cli.up_processes import any_free_port
+from xlindy_dagster.settings import Settings
 from xlindy_dagster.warehouse.connection import reading
 
 ROOT = Path(__file__).parents[2]
@@ -88,12 +90,14 @@ def test_the_sensor_lands_good_files_beside_a_broken_one_and_only_once(tmp_path,
 
         shutil.copytree(sent, tmp_path / "arriving")
         (tmp_path / "arriving").rename(drop / "in")
-        expected = {"in_2024_c_xlsx": GREEN, "in_a_xlsx": GREEN, "in_b_xlsx": RED}
+        expected = {"c_xlsx_2024_in": GREEN, "a_xlsx_in": GREEN, "b_xlsx_in": RED}
         server.wait_for(lambda: statuses(instance) == expected)
         with reading(db) as con:
             assert con.execute("SELECT sum(units) FROM (FROM a UNION ALL FROM c)").fetchall() == [(54,)]
         link = materialisations(instance)[0].asset_materialization.metadata["review"].value
         assert b"<html" in fetch(link)
+        server.wait_for(lambda: "Workbooks materialised: 2." in server.output and "in/b.xlsx" in server.output)
+        assert "Stack Trace" not in server.output
 
         with reading(db):  # keeps the sensor from writing, which would lock out the snapshot
             before = snapshot(db)
@@ -106,7 +110,7 @@ def test_the_sensor_lands_good_files_beside_a_broken_one_and_only_once(tmp_path,
 
         backfill = {
             "assetSelection": [{"path": [asset]} for asset in ("extracted_tables", "tuples", "families")],
-            "partitionNames": [key for key in registered_keys(instance) if not key.startswith("in_b_")],
+            "partitionNames": [key for key in registered_keys(instance) if not key.startswith("b_")],
             "runConfigData": {"ops": {"stages": {"config": {"detector": "tirs"}}}},
         }
         launch = "mutation($b: LaunchBackfillParams!) { launchPartitionBackfill(backfillParams: $b) { __typename } }"
@@ -175,6 +179,15 @@ def test_a_wrong_call_is_refused_before_anything_starts(tmp_path, arguments, mes
     assert result.returncode == 2
     assert message.format(**ports) in result.stderr
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_review_page_keeps_clear_of_a_neighbours_ports():
+    with socket.create_server(("127.0.0.1", 0)) as neighbour:
+        taken = neighbour.getsockname()[1]
+        port = taken - REVIEW_PORT_OFFSET
+        assert choose_review_port(None, port, Settings()) not in (taken, port)
+    assert choose_review_port(None, port, Settings()) == taken
+    assert choose_review_port(None, 1, Settings(review_url=f"http://localhost:{taken}")) == taken
 
 
 @pytest.mark.parametrize(("variable", "zone"), [(":Europe/Berlin", "Europe/Berlin"), ("no such zone", "UTC")])

@@ -59,7 +59,7 @@ class Project:
     def run(self, request):
         assert isinstance(request, dg.RunRequest), request
         job = self.defs.resolve_job_def("ingest_workbooks")
-        return job.execute_in_process({**request.run_config, **_QUIET}, self.instance, raise_on_error=False)
+        return job.execute_in_process(request.run_config, self.instance, raise_on_error=False)
 
     def tick_and_run(self, name="drop_folder_sensor"):
         return self.run(self.tick(name))

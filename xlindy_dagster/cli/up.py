@@ -35,7 +35,7 @@ def command(
     if not settings.drop_folder.is_dir():
         raise UsageError(f"{drop_folder} is not a folder. Create it, or name the folder that workbooks arrive in.")
     _require_free(port, "--port")
-    review_port = _choose_review_port(review_port, port, settings)
+    review_port = choose_review_port(review_port, port, settings)
     if settings.review_url == Settings.review_url or _port_named_by(settings):
         settings = replace(settings, review_url=f"http://{HOST}:{review_port}")
     _check_before_starting(settings)
@@ -59,7 +59,7 @@ def _port_named_by(settings: Settings) -> int | None:
         raise UsageError(f"The setting review_url is not a URL: {error}.") from error
 
 
-def _choose_review_port(asked: int | None, port: int, settings: Settings) -> int:
+def choose_review_port(asked: int | None, port: int, settings: Settings) -> int:
     from xlindy_dagster.cli.up_processes import any_free_port, claimable_port
 
     if asked := asked or _port_named_by(settings):

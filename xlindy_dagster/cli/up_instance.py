@@ -29,6 +29,8 @@ event_log_storage:
 run_queue:
   dequeue_interval_seconds: 1
   max_concurrent_runs: 2
+python_logs:
+  python_log_level: INFO
 retention:
   sensor:
     purge_after_days:
