@@ -2,7 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo setup test lint typecheck
+CORPUS ?= ../shared/corpus
+EVALUATE = $(BIN)/xlindy evaluate $(CORPUS) --fold-models build/folds
+
+.PHONY: demo setup test lint typecheck accuracy
 
 demo: setup
 	$(BIN)/xlindy ingest examples/drop
@@ -28,3 +31,9 @@ typecheck: setup
 	cp -r xlindy_dagster build/typed/ && cp -r assets resources build/typed/xlindy_dagster/
 	cp -r benchmarks build/typed/
 	$(BIN)/mypy --strict build/typed/xlindy_dagster build/typed/benchmarks
+
+accuracy: setup
+	$(EVALUATE) --cross-validate --pool business=deco,venron,veuses,tasi --detector learned --detector rac --detector genetic --detector tirs
+	$(EVALUATE) --leave-out-publisher statsheets --measure tables
+	$(EVALUATE) --cross-validate --measure roles --measure tables --reviser patterns
+	$(EVALUATE) --cross-validate --measure roles --measure tables --reviser regions

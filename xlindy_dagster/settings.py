@@ -50,7 +50,7 @@ class Settings:
     settle_seconds: float = 2.0
     batch_size: int = 200
     schedule: str | None = None
-    sensor_seconds: int = 10
+    sensor_seconds: int = 5
     review_url: str = "http://127.0.0.1:3001"
     limits: Limits = Limits()
 
