@@ -30,6 +30,7 @@ def test_variants_read_as_the_clean_file(content):
 @pytest.mark.parametrize(
     ("encoding", "word"),
     [
+        ("cp1252", "äöüß ÄÖÜ €€€"),
         ("cp932", "東京都の人口と世帯の数"),
         ("cp1251", "Численность населения по годам"),
         ("cp1250", "Wartość sprzedaży ogółem"),

@@ -77,7 +77,8 @@ def test_every_outcome_is_a_result_or_a_clear_refusal(name):
 
 def test_the_scan_never_reads_other_values_than_the_parser(monkeypatch):
     rows = """<row r="1" ht="20"><c r="A1" t="s"><v>0</v></c><c r="B1" s="0"><f>A1&amp;1</f><v>1.5</v></c></row>
-        <row r="10"><c r="A10" t="inlineStr"><is><t>a&lt;</t></is></c><c r="AB10" t="b"><v>1</v></c><c r="AC10"/></row>"""
+        <row r="10"><c r="A10" t="inlineStr"><is><t>a&lt;</t></is></c>
+        <c r="AB10" t="b"><v>1</v></c><c r="AC10"/></row>"""
     compared = 0
     for seed in range(4 * ROUNDS):
         parts = xlsx_parts("ROWS", strings="<si><t>x</t></si>")

@@ -116,6 +116,10 @@ def test_cells_of_a_large_xlsx_are_counted_before_any_is_read(monkeypatch):
     assert "limits.max_cells" in refusal(xlsx("<never-closed>" + rows), max_cells=5)
 
 
+def test_delimiters_inside_quotes_do_not_count_as_cells():
+    assert len(read('"a,b,c,d,e,f",1\n' * 3, max_cells=6)) == 6
+
+
 def test_a_trillion_repeated_cells_are_refused_without_being_made():
     cell = '<table:table-cell table:number-columns-repeated="1000000"><text:p>x</text:p></table:table-cell>'
     assert "limits.max_cells" in refusal(

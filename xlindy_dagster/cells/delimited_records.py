@@ -21,6 +21,7 @@ from xlindy_dagster.cells.text_files import text_encoding
 from xlindy_dagster.cells.values import EXACT_DIGITS
 from xlindy_dagster.errors import UnreadableFileError
 from xlindy_dagster.problems import Problem
+from xlindy_dagster.settings import MIB
 from xlindy_dagster.sheet import Kind, Sheet, Style
 
 _BATCH_FIELDS = 1 << 17
@@ -37,8 +38,8 @@ def read_records(content: bytes, budget: Budget) -> Sheet:
     lines = io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace", newline="")
     dialect = choose_dialect(lines.read(SAMPLE_CHARACTERS))
     lines.seek(0)
-    if len(content) > 2 * budget.limits.max_cells and b'"' not in content and dialect.delimiter.isascii():
-        check_cell_count(_count_unquoted_fields(content, dialect.delimiter), budget.limits)
+    if len(content) > 2 * budget.limits.max_cells and dialect.delimiter.isascii():
+        check_cell_count(_count_fields(content, dialect.delimiter), budget.limits)
     draft = SheetDraft("Sheet1", budget, _STYLES.__getitem__)
     first_row_no = 1
     for records in _batches(chain(islice(lines, dialect.skipped_lines, None), [_END]), dialect, draft):
@@ -55,14 +56,19 @@ def _is_a_lone_header(content: bytes, sheet: Sheet) -> bool:
     return b"\n" in content and (len(sheet.strings[0].split()) < 3 or bool(re.search(rb'[,;\t"]', content)))
 
 
-def _count_unquoted_fields(content: bytes, delimiter: str) -> int:
-    """No more than there are: those whose first character is a digit or a letter."""
+def _count_fields(content: bytes, delimiter: str) -> int:
+    """A quick count from below: the fields that start with a digit or a letter."""
     is_separator, is_visible = np.zeros((2, 256), bool)
     is_separator[list(f"{delimiter}\r\n".encode())] = True
     is_visible[[byte for byte in range(128) if chr(byte).isalnum()]] = True
-    codes = np.frombuffer(content, np.uint8)
-    pieces = (codes[start : start + (1 << 20) + 1] for start in range(0, len(codes), 1 << 20))
-    return sum(int(np.count_nonzero(is_separator.take(piece[:-1]) & is_visible.take(piece[1:]))) for piece in pieces)
+    codes, count, starts_quoted = np.frombuffer(content, np.uint8), 0, False
+    for piece in np.array_split(codes, len(codes) // MIB + 1):
+        is_quote = piece == ord('"')
+        is_quoted = np.logical_xor.accumulate(is_quote) ^ starts_quoted
+        starts_quoted = is_quoted[-1]
+        separates, shows = (is_separator.take(piece) & ~is_quoted)[~is_quote], is_visible.take(piece)[~is_quote]
+        count += int(np.count_nonzero(separates[:-1] & shows[1:]))
+    return count
 
 
 def _batches(lines: Iterator[str], dialect: Dialect, draft: SheetDraft) -> Iterator[list[list[str]]]:

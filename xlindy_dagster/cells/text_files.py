@@ -20,6 +20,7 @@ _MARKUP = re.compile(
 )
 _JSON = re.compile(r'(\[\s*)?\{\s*"[^"\n]*"\s*:')
 _DECLARED_ENCODING = re.compile(rb"""(?:encoding|charset)\s*=\s*["']?([\w-]{1,30})""", re.IGNORECASE)
+_COMMON_IN_THE_WEST = "äöüßéèàçñåæø€£§°•…–—‘’“”„«»\xa0"
 _LEGACY_ENCODINGS = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "cp949", "big5"]
 
 
@@ -78,12 +79,16 @@ def decode_markup(content: bytes) -> str:
 
 def _legacy_encoding(content: bytes) -> str:
     """Windows-1252 unless it reads as nonsense: detectors often mistake a few accents for another code page."""
-    sample = b"\n".join([line[:2000] for line in content[: 1 << 22].splitlines() if not line.isascii()][:500])
+    first = re.search(rb"[\x80-\xff]", content)
+    start = max(first.start() - 100, 0) if first else 0
+    lines = content[start : start + (1 << 22)].splitlines()
+    sample = b"\n".join([line[:2000] for line in lines if not line.isascii()][:500])
     as_utf8, as_western = sample.decode("utf-8", "replace"), sample.decode("cp1252", "replace")
     foreign = re.findall(r"[^\x00-\x7f]", as_utf8)
     if foreign.count("\ufffd") < len(foreign) / 5:
         return "utf-8"
-    in_runs = sum(len(run) for run in re.findall(r"[^\x00-\x7f\xa0…–—]{3,}", as_western))
+    runs = re.findall(r"[^\x00-\x7f]{3,}", as_western)
+    in_runs = sum(len(run) for run in runs if run.lower().strip(_COMMON_IN_THE_WEST))
     if in_runs < len(foreign) / 3:
         # Polish letters fall on these signs, which no Western word has inside it.
         signs_in_words = re.findall("(?<=[A-Za-zóê])[³¹¿](?=[a-z])", as_western)
