@@ -169,6 +169,26 @@ def test_moving_periods_get_a_long_form(warehouse):
     assert warehouse.drift() == []
 
 
+def test_long_form_leaves_out_total_columns(warehouse):
+    rows = "North | 1 | 2 | 3", "South | 30 | 41 | 71", "East | 7 | 9 | 16"
+    warehouse.land(months(report("Region | Jan | Feb | Total", *rows), report("Region | Feb | Mar | Total", *rows)))
+    assert list(warehouse.columns("sales_long")) == ["region", "value"]
+    assert warehouse.rows("SELECT sum(value) FROM sales_long") == [(180,)]
+
+
+def test_date_over_the_row_labels_is_no_moving_column(warehouse):
+    warehouse.land(months(report("January 2024 | Units | Amount"), report("February 2024 | Units | Amount")))
+    assert warehouse.relations() == ["sales_all"]
+    assert len(warehouse.columns("sales_all")) == 3
+
+
+def test_reports_under_other_names_that_differ_in_one_column_are_not_stacked(warehouse):
+    sales, costs = report(title="Acme monthly"), report("Region | Units | Cost", title="Acme monthly")
+    warehouse.land({"sales_1.xlsx": sales, "costs_1.xlsx": costs, "sales_2.xlsx": sales + " "})
+    [relation] = warehouse.relations()
+    assert warehouse.rows(f"SELECT DISTINCT _path FROM {relation} ORDER BY 1") == [("sales_1.xlsx",), ("sales_2.xlsx",)]
+
+
 def test_periods_that_stand_still_stay_wide(warehouse):
     warehouse.land(months(report("Region | Q1 | Q2"), report("Region | Q1 | Q2")))
     assert warehouse.relations() == ["sales_all"]

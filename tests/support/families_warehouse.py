@@ -71,7 +71,7 @@ class Warehouse:
 
 def _landing(path, sheets, change):
     sheets = {"Sheet1": sheets} if isinstance(sheets, str) else sheets
-    file = {"location": path, "size": 0, "mtime_ns": 0, "ctime_ns": 0, "attempted_recipe": ""}
+    file = {"root": "", "location": path, "size": 0, "mtime_ns": 0, "ctime_ns": 0, "attempted_recipe": ""}
     sha256 = hashlib.sha256(repr(sheets).encode()).hexdigest()
     landing = Landing(
         workbook_id(SOURCE, path), SOURCE, path, "workbooks", time.time_ns(), sha256, file, is_forced=True

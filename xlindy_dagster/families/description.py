@@ -113,12 +113,11 @@ def _text(sheet: Sheet, index: int) -> str:
 
 
 def _contents(table: Table) -> str:
-    width, values = len(table.columns), table.values
+    width, values = len(table.columns), table.values.cast(pa.string())
     if not len(values):
         return BLANK * width
     # Lengths straight from Arrow's offsets: a million values take a few milliseconds.
-    offset_type = np.int64 if pa.types.is_large_string(values.type) else np.int32
-    offsets = np.frombuffer(values.buffers()[1], offset_type)[values.offset : values.offset + len(values) + 1]
+    offsets = np.frombuffer(values.buffers()[1], np.int32)[values.offset : values.offset + len(values) + 1]
     lengths = np.diff(offsets).reshape(-1, width)
     lengths[table.record_is_derived] = 0
     letters = []

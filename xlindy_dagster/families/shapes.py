@@ -24,6 +24,7 @@ class TableColumn(NamedTuple):
     unit: str | None = None
     scale: float | None = None
     is_derived: bool = False
+    is_row_label: bool = False
 
     @property
     def header(self) -> str:
@@ -54,7 +55,9 @@ class Shape:
         keys = []
         for column in self.columns:
             words, period = split_header(column.header_path)
-            key = ColumnKey(_NOISE.sub("", words) if words.strip() or period else f"#{column.name}", period)
+            measure = _NOISE.sub("", words) if words.strip() or period else f"#{column.name}"
+            # A date over the row labels dates the whole table, and is no column of values for that period.
+            key = ColumnKey(measure, "" if column.is_row_label else period)
             seen[key] += 1
             keys.append(key if seen[key] == 1 else key._replace(measure=f"{key.measure}#{seen[key]}"))
         return tuple(keys)

@@ -66,13 +66,20 @@ class Alignment:
     def stack(self, form: str) -> Stacked:
         moving = {key for keys in self.keys.values() for key in keys if key.period}
         is_long = form == LONG or len(moving) - max(map(len, self.keys.values())) > MAX_MOVING_COLUMNS
+        # In the long form a total across periods would be added up with its own parts.
+        totals = {
+            key
+            for number, shape in self.shapes.items()
+            for key, column in zip(self.keys[number], shape.columns, strict=True)
+            if is_long and column.is_derived
+        }
         members: dict[Hashable, dict[TableColumn, None]] = {}
         places: dict[tuple[int, str | None], dict[Hashable, tuple[int, TableColumn]]] = {}
         for number, shape in self.shapes.items():
             periods: list[str | None] = [*sorted(shape.periods)] if is_long and shape.periods else [None]
             for position, (key, column) in enumerate(zip(self.keys[number], shape.columns, strict=True), 1):
-                if is_long and column.is_derived and not key.period:
-                    continue  # a total across the periods would be repeated for each
+                if key in totals:
+                    continue
                 identity = key.timeless if is_long else key
                 members.setdefault(identity, {})[_without_period(column) if is_long and key.period else column] = None
                 for period in [key.period] if is_long and key.period else periods:

@@ -27,6 +27,7 @@ class StackRules:
     like_title: float = 0.5
     recent_stacks: int = 50  # compared column by column; older ones are found by an exact match
     recent_shapes: int = 20
+    tables_a_sheet: int = 200  # each may become a view, and is held against all the others
 
 
 RULES = StackRules()
@@ -126,7 +127,8 @@ class FamilyStacks:
         title = " ".join(timeless_words(table.title or "")[:20])
         ordinal = 0 if is_alone else table.ordinal
         stack_id = f"{self.family_id}/{number:06}"
-        self.stacks.append(Stack(stack_id, self.family_id, sheet_id, origin, title, ordinal, table.former_stack))
+        replaces = table.former_stack if (table.former_stack or "").startswith(f"{self.family_id}/") else None
+        self.stacks.append(Stack(stack_id, self.family_id, sheet_id, origin, title, ordinal, replaces))
         return self.stacks[-1]
 
 

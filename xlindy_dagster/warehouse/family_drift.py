@@ -13,21 +13,23 @@ _DELETE = f"""
     WHERE stage = 'families' AND sheet_id IN (SELECT sheet_id FROM _family_sheets WHERE family_id {AMONG})"""
 
 # Only the two ends of each run of like sheets leave DuckDB, so a long quiet family costs little.
+# Of files with the same bytes, the first stands for all.
 _TURNING_POINTS = f"""
     WITH members AS (
-        SELECT family_id, sheet_id, workbook_id, path, period_start, arrival, sheet_no, workbook_sheets,
-            (CASE WHEN list_contains($2, family_id) THEN detail ELSE outline END) * 2
+        SELECT family_id, sheet_id, period_start, arrival, sheet_no,
+            (CASE WHEN list_contains($mixed, family_id) THEN detail ELSE outline END) * 2
                 + (sheet_id IN (SELECT sheet_id FROM _family_tables WHERE is_held))::INTEGER AS shape
-        FROM (SELECT * EXCLUDE (sha256) FROM _family_sheets WHERE family_id {AMONG})
-        JOIN workbooks USING (workbook_id) WHERE duplicate_of IS NULL
+        FROM _family_sheets WHERE family_id {AMONG}
+            AND arrival IN (SELECT min(arrival) FROM _family_sheets WHERE family_id {AMONG} GROUP BY sha256)
     ), ends AS (
         FROM members WINDOW w AS (PARTITION BY family_id ORDER BY period_start NULLS LAST, arrival, sheet_no)
         QUALIFY shape IS DISTINCT FROM lag(shape) OVER w OR shape IS DISTINCT FROM lead(shape) OVER w
     )
-    SELECT e.family_id, sheet_id, e.workbook_id, path, s.name, workbook_sheets, stack_id, table_id,
+    SELECT e.family_id, sheet_id, w.workbook_id, path, s.name, workbook_sheets, stack_id, table_id,
         CASE WHEN NOT is_held THEN shape_no END
-    FROM ends e JOIN sheets s USING (sheet_id) LEFT JOIN _family_tables USING (sheet_id)
-    ORDER BY e.family_id, period_start NULLS LAST, arrival, e.sheet_no, stack_id"""
+    FROM ends e JOIN _family_sheets USING (sheet_id) JOIN sheets s USING (sheet_id)
+    JOIN _workbooks w ON w.workbook_id = s.workbook_id LEFT JOIN _family_tables USING (sheet_id)
+    ORDER BY e.family_id, e.period_start NULLS LAST, e.arrival, e.sheet_no, stack_id"""
 
 _HELD_BACK = f"""
     INSERT INTO _problems BY NAME
@@ -46,7 +48,7 @@ def record_drift(con: Connection, families: Mapping[str, Mapping[str, StackHisto
     ]
     histories = {family_id: FamilyHistory(stacks) for family_id, stacks in families.items()}
     rows = []
-    for sheet, group in groupby(select(con, _TURNING_POINTS, families, ["", *mixed]), key=lambda row: row[:6]):
+    for sheet, group in groupby(select(con, _TURNING_POINTS, families, mixed=["", *mixed]), key=lambda row: row[:6]):
         family_id, sheet_id, workbook_id, path, name, workbook_sheets = sheet
         tables = {stack_id: (table_id, shape_no) for *_, stack_id, table_id, shape_no in group if stack_id}
         owners = {"workbook_id": workbook_id, "sheet_id": sheet_id, "stage": "families"}

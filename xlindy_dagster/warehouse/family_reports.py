@@ -91,11 +91,11 @@ def _rivals(con: Connection, named: _NamedSheet, keys: list[int]) -> list[Descri
     if named.family:
         query = f"""
             SELECT sheet_id FROM _family_sheets JOIN _families USING (family_id)
-            WHERE name {AMONG} AND sheet_id <> $2
+            WHERE name {AMONG} AND sheet_id <> $sheet
             ORDER BY row_number() OVER (PARTITION BY exemplar_id ORDER BY arrival, sheet_no), arrival LIMIT {_RIVALS}"""
     else:
         query = f"""
             SELECT sheet_id FROM _family_index JOIN _family_exemplars USING (exemplar_id)
-            WHERE key {AMONG} AND sheet_id <> $2 GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {_RIVALS}"""
-    found = select(con, query, [named.family] if named.family else keys, named.sheet_id)
+            WHERE key {AMONG} AND sheet_id <> $sheet GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {_RIVALS}"""
+    found = select(con, query, [named.family] if named.family else keys, sheet=named.sheet_id)
     return described_sheets(con, "sheet_id", [sheet_id for (sheet_id,) in found])

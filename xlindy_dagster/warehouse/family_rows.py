@@ -6,16 +6,25 @@ from typing import Any
 from xlindy_dagster.warehouse.connection import Connection
 from xlindy_dagster.warehouse.inserts import insert_rows
 from xlindy_dagster.warehouse.landing import Row
+from xlindy_dagster.warehouse.sql_text import literal
 
-AMONG = "IN (SELECT unnest($1))"
+AMONG = "IN (SELECT unnest($among))"
+_INLINED = 16  # a few values in the text become a filter on the scan, which is half the cost of a join
 
 
-def select(con: Connection, query: str, among: Iterable[object], *more: object) -> list[tuple[Any, ...]]:
-    """Run a query that is limited by `AMONG`, unless that leaves nothing to find."""
+def select(con: Connection, query: str, among: Iterable[str | int], **parameters: object) -> list[tuple[Any, ...]]:
+    """Run a statement that is limited by `AMONG`, unless that leaves nothing to find."""
     values = list(among)
-    return con.execute(query, [values, *more]).fetchall() if values else []
+    if not values:
+        return []
+    if len(values) > _INLINED:
+        return con.execute(query, parameters | {"among": values}).fetchall()
+    listed = ", ".join(literal(value) if isinstance(value, str) else str(value) for value in values)
+    return con.execute(query.replace(AMONG, f"IN ({listed})"), parameters or None).fetchall()
 
 
-def replace_rows(con: Connection, relation: str, key: str, stale: Iterable[object], rows: Sequence[Row] = ()) -> None:
+def replace_rows(
+    con: Connection, relation: str, key: str, stale: Iterable[str | int], rows: Sequence[Row] = ()
+) -> None:
     select(con, f"DELETE FROM {relation} WHERE {key} {AMONG}", stale)
     insert_rows(con, relation, rows)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from xlindy_dagster.families.description import Description
 from xlindy_dagster.families.naming import Origin
 from xlindy_dagster.families.periods import Period, combine, split_period
-from xlindy_dagster.families.shapes import Shape, TableColumn
-from xlindy_dagster.families.stacks import FamilyStacks, SheetTable, Stack
+from xlindy_dagster.families.shapes import ORDINARY, Shape, TableColumn
+from xlindy_dagster.families.stacks import RULES, FamilyStacks, SheetTable, Stack
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.warehouse.connection import Connection
 from xlindy_dagster.warehouse.family_placement import DescribedSheet, PlacedBatch, PlacedSheet
@@ -89,7 +89,7 @@ class _Stacker:
         for table, contents in zip(self._tables[sheet.sheet_id], description.contents, strict=True):
             columns = zip(self._columns[table.table_id], contents, strict=True)
             shape = Shape(tuple(column._replace(content=content) for column, content in columns), table.is_transposed)
-            if shape.columns:
+            if shape.columns and len(tables) < RULES.tables_a_sheet:
                 stored.append(table)
                 tables.append(SheetTable(table.table_id, len(tables) + 1, table.title, shape, table.former_stack))
         family = self._families.setdefault(family_id, FamilyStacks(family_id))
@@ -131,13 +131,11 @@ def _stored_tables(con: Connection, sheet_ids: Sequence[str]) -> defaultdict[str
 
 def _stored_columns(con: Connection, table_ids: Sequence[str]) -> defaultdict[str, list[TableColumn]]:
     query = f"""
-        SELECT table_id, name, header_path, data_type, unit, scale, is_derived
+        SELECT table_id, name, header_path, data_type, unit, scale, is_derived, is_row_label
         FROM table_columns WHERE table_id {AMONG} ORDER BY position"""
     columns = defaultdict(list)
-    for table_id, name, path, data_type, unit, scale, is_derived in select(con, query, table_ids):
-        columns[table_id].append(
-            TableColumn(name, tuple(path), data_type, unit=unit, scale=scale, is_derived=is_derived)
-        )
+    for table_id, name, path, data_type, *rest in select(con, query, table_ids):
+        columns[table_id].append(TableColumn(name, tuple(path), data_type, ORDINARY, *rest))
     return columns
 
 
