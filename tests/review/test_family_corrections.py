@@ -168,9 +168,10 @@ def test_a_second_header_row_is_a_header_next_month_too(office):
     assert labels_in(found, "A3:C7") == "HHH" * 2 + "DDD" * 3
 
 
-def test_a_first_record_taken_for_a_header_is_data_next_month_too(office):
-    january = "*Site* | *Power* | *Gas*\n*Leeds* | *5* | *6*\nHull | 7 | 8"
-    found = carried(office, january, markup(labels={"A2:C2": "D"}), january.replace("Leeds", "Derby"))
+@pytest.mark.parametrize("values", ["*5* | *6*", "*unread* | *none*"])
+def test_a_first_record_taken_for_a_header_is_data_next_month_too(office, values):
+    january = f"*Site* | *Power* | *Gas*\n*Leeds* | {values}\nHull | 7 | 8"
+    found = carried(office, january, markup(labels={"A2:C2": "D"}), january.replace("Leeds", "Derby").replace("un", ""))
     assert labels_in(found, "A1:C3") == "HHHDDDDDD"
 
 

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from support.review import Office, freight, ingest, markup, stored_boxes
+from support.review import PLAIN, Office, freight, ingest, markup, stored_boxes
 from support.sheets import write_xlsx
 from support.warehouses import query, sales
 from xlindy_dagster.ingestion import runs
 from xlindy_dagster.review.queue import doubtful_sheets
+from xlindy_dagster.settings import Settings
 from xlindy_dagster.stage_results import Label
 from xlindy_dagster.warehouse.connection import reading, writing
 from xlindy_dagster.warehouse.correction_rows import corrected_sheets
@@ -76,3 +77,16 @@ def test_the_queue_puts_the_most_doubtful_first(tmp_path):
         order = [sheet["name"] for sheet in doubtful_sheets(con, "", 10)]
         assert [sheet["name"] for sheet in doubtful_sheets(con, "COV", 10)] == ["cover"]
     assert order == ["disagrees", "drifts", "cover", "unsure", "sure", "approved"]
+
+
+def test_an_approval_lets_a_doubtful_table_into_its_family(tmp_path):
+    for month, north in ("01", 10), ("02", 20):
+        write_xlsx(tmp_path / "drop" / f"sales-2026-{month}.xlsx", sales(north))
+    settings = Settings(db=tmp_path / "xlindy.duckdb", min_confidence=1.0, workers=1, **PLAIN)
+    runs.ingest([tmp_path / "drop"], settings)
+    assert len(problems(settings, "table_held_back")) == 2
+    Office(tmp_path).desk(sales(20), "sales-2026-02.xlsx").approve()
+    runs.apply_corrections(settings)
+    assert problems(settings, "table_held_back") == [("sales-2026-01.xlsx",)]
+    [(relation,)] = query(settings.db, "SELECT relation FROM families")
+    assert query(settings.db, f"SELECT sum(units) FROM {relation}") == [(52,)]

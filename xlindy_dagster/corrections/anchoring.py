@@ -29,6 +29,7 @@ from xlindy_dagster.corrections.model import (
     Anchors,
     ColumnMark,
     ColumnRule,
+    LabelRule,
     Markup,
     MisfitError,
     OutsideRule,
@@ -67,11 +68,21 @@ def to_anchors(analysis: SheetAnalysis, markup: Markup) -> Anchors:
         tables=tuple(rules),
         labels=_describe_outside(grids[False], np.where(in_boxes(sheet, boxes), UNMARKED, marked)),
     )
-    placed = [sheet.cells_in(table.range) for table in to_markup(analysis, anchors, grids).tables or ()]
-    for box in boxes:
-        if not any(np.array_equal(cells, sheet.cells_in(box)) for cells in placed):
-            raise MisfitError(f"its header does not lead back to the table {box.a1}")
+    if not anchors.known_texts:
+        raise MisfitError("the sheet has no text to be known by")
+    _check_round_trip(analysis, to_markup(analysis, anchors, grids), boxes, wanted)
     return anchors
+
+
+def _check_round_trip(analysis: SheetAnalysis, placed: Markup, boxes: list[Box], wanted: Ints) -> None:
+    """What is saved must be what the user saw."""
+    sheet = analysis.sheet
+    labels = final_labels(sheet, analysis.predicted.labels, placed)
+    for box in boxes:
+        cells = sheet.cells_in(box)
+        is_found = any(np.array_equal(cells, sheet.cells_in(table.range)) for table in placed.tables or ())
+        if not is_found or (labels[cells] != wanted[cells]).any():
+            raise MisfitError(f"its header does not lead back to the table {box.a1} as it is now")
 
 
 def _is_edited(table: TableMark, marked: Ints) -> bool:
@@ -96,9 +107,11 @@ def _describe_table(analysis: SheetAnalysis, grid: Grid, table: TableMark, wante
         for column in table.columns
     )
     marked = marked[grid.order]
-    labels = (
-        describe_labels(placed, base, wanted, marked != UNMARKED) if _is_edited(table, marked[placed.cells]) else ()
-    )
+    is_edited = _is_edited(table, marked[placed.cells])
+    labels = describe_labels(placed, base, wanted, marked != UNMARKED) if is_edited else ()
+    if is_edited and not labels and table.confidence is not None and not columns:
+        # The header's depth says it all. This rule only keeps the table from being taken as unedited.
+        labels = (LabelRule(Label.HEADER, header_row=1),)
     confidence = None if table.confidence is None else round(table.confidence, 3)
     return TableRule(header, end, table.is_transposed, confidence, columns, labels)
 
@@ -140,7 +153,9 @@ def to_markup(analysis: SheetAnalysis, anchors: Anchors, grids: Grids) -> Markup
     for outside_rule in anchors.labels:
         rows = grids[False].rows_with(outside, outside_rule.rows_with)
         marked[outside[np.isin(sheet.rows[outside], rows)]] = outside_rule.label
-    for rule, placed in found:
+    for (rule, placed), table in zip(found, tables, strict=False):
+        if not rule.is_required and table.range in confidences:
+            continue  # the user left it to the model, which still finds it
         order = placed.grid.order
         labels = base[order]
         placed.pin_header(labels)

@@ -49,7 +49,7 @@ def correct(corrections: Corrections, source: str, path: str, analysis: SheetAna
 
 def has_layout(correction: Correction, layout: str | None) -> bool:
     try:
-        return layout is not None and any(families.same_family(own, layout) for own in correction.layouts)
+        return layout is not None and any(families.same_family(own, layout) for own in correction.family.layouts)
     except ValueError:
         # A layout that was damaged by hand. The header texts still find the family.
         return False

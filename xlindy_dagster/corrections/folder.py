@@ -18,6 +18,9 @@ from xlindy_dagster.files import replacing
 if TYPE_CHECKING:
     from xlindy_dagster.pipeline import Corrector
 
+_LIST = re.compile(r'\[\n((?:  ".*",\n)+)\]')  # of strings, as tomli_w writes it: one a line
+_LONGEST_LINE = 100
+
 
 @dataclass(frozen=True)
 class Corrections:
@@ -100,6 +103,7 @@ def write_correction(folder: Path, correction_id: str, correction: Correction) -
     import tomli_w
 
     text = tomli_w.dumps({"format_version": FORMAT_VERSION, **to_plain(correction)}, indent=2)
+    text = _LIST.sub(_on_one_line, text)
     try:
         with replacing(folder / f"{correction_id}.toml") as unfinished, unfinished.open("wb") as file:
             file.write(text.encode())
@@ -107,6 +111,11 @@ def write_correction(folder: Path, correction_id: str, correction: Correction) -
             os.fsync(file.fileno())  # unlike the warehouse, it cannot be made again
     except OSError as error:
         raise XlindyError(f"The correction cannot be saved in {folder}: {error.strerror}.") from error
+
+
+def _on_one_line(found: re.Match[str]) -> str:
+    line = "[" + ", ".join(item.strip()[:-1] for item in found[1].split("\n")[:-1]) + "]"
+    return line if len(line) <= _LONGEST_LINE else found[0]
 
 
 def remove_correction(folder: Path, correction_id: str) -> None:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from xlindy_dagster.arrays import Bools, Ints
-from xlindy_dagster.corrections.grid import Grid
+from xlindy_dagster.corrections.grid import FAR, Grid
 from xlindy_dagster.corrections.header_anchor import Columns, quoted
 from xlindy_dagster.corrections.model import ColumnRef, LabelRule, MisfitError
 from xlindy_dagster.corrections.table_end import Body
@@ -55,6 +55,11 @@ class PlacedTable:
         grid, cells = self.grid, self.body_cells
         if rule.header_row:
             cells = grid.row_in(self.box, self.box.first_row + rule.header_row - 1)
+        elif rule.rows == "under_header":
+            # The rows that the model takes for more of the header.
+            is_header = labels[cells] == Label.HEADER
+            plain_rows = np.setdiff1d(grid.rows[cells], grid.rows[cells[is_header]])
+            cells = cells[is_header & (grid.rows[cells] < plain_rows.min(initial=FAR))]
         elif rule.rows == "body":
             # Next month's new subtotal must not be summed because this month's rows were all data.
             cells = cells[labels[cells] != Label.DERIVED]
@@ -96,8 +101,7 @@ def describe_labels(table: PlacedTable, base: Ints, wanted: Ints, is_marked: Boo
         reaches = [(table.cells_of(rule, labels), rule) for rule in _row_rules(table, cell, wanted)]
         sound = [(cells, rule) for cells, rule in reaches if cell in cells and (wanted[cells] == rule.label).all()]
         if sound:
-            # Texts come first, and of those the one that names most rows: "Subtotal", not "North".
-            cells, rule = max(sound, key=lambda found: (bool(found[1].rows_with), len(found[0])))
+            cells, rule = max(sound, key=lambda found: _preference(found[1], len(found[0])))
             rules.append(rule)
             labels[cells], is_open[cells] = rule.label, False
         row_cells = grid.row_in(table.box, int(grid.rows[cell]))
@@ -106,6 +110,11 @@ def describe_labels(table: PlacedTable, base: Ints, wanted: Ints, is_marked: Boo
         row, col, _, _ = grid.turned(Box(int(grid.rows[cell]), int(grid.cols[cell]), 0, 0))
         raise MisfitError(f"no text or shape tells {address(row, col)} from the cells that keep another label")
     return _joined(rules)
+
+
+def _preference(rule: LabelRule, cell_count: int) -> tuple[bool, bool, int]:
+    """Texts come before shapes, and of texts the one that names most rows: "Subtotal", not "North"."""
+    return rule.rows == "under_header", bool(rule.rows_with), cell_count
 
 
 def _refs(table: PlacedTable, cols: Ints, all_cols: Ints) -> tuple[ColumnRef, ...]:
@@ -130,6 +139,8 @@ def _row_rules(table: PlacedTable, cell: int, wanted: Ints) -> Iterator[LabelRul
     if row <= table.last_header_row:
         yield LabelRule(label, header_row=row - table.box.first_row + 1, columns=columns)
         return
+    if label == Label.DATA:
+        yield LabelRule(label, rows="under_header")
     for is_exact in False, True:
         for text in grid.words(cells)[:_TEXTS_TRIED]:
             yield LabelRule(label, rows_with=(text,), is_exact=is_exact, columns=columns)

@@ -87,7 +87,7 @@ class LabelRule:
 
     label: Label
     header_row: int | None = None
-    rows: Literal["body", "last"] | None = None
+    rows: Literal["under_header", "body", "last"] | None = None
     rows_with: tuple[str, ...] = ()
     rows_shaped: str | None = None  # a letter a column: t for text, n for any other value, - for none
     is_exact: bool = False  # in `rows_with`, digits and month names must match too
@@ -169,6 +169,11 @@ class Anchors:
 
 
 @dataclass(frozen=True)
+class Family:
+    layouts: tuple[str, ...] = ()  # `families.describe_sheet`, before and after the edits
+
+
+@dataclass(frozen=True)
 class Correction:
     scope: Scope
     # The sheet that it was made on. A source that is a folder is kept relative to the corrections folder.
@@ -180,7 +185,7 @@ class Correction:
     cells: Markup | None = None
     seen: Mapping[Label, tuple[Box, ...]] = field(default_factory=dict)  # every label, as the user saw it
     anchors: Anchors | None = None
-    layouts: tuple[str, ...] = ()  # `families.describe_sheet`, before and after the edits
+    family: Family = Family()
 
     def __post_init__(self) -> None:
         if self.scope == "family":

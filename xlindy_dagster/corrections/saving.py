@@ -1,7 +1,7 @@
 """Turning the edits to a sheet into files of the corrections folder."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 from xlindy_dagster import families
@@ -15,7 +15,7 @@ from xlindy_dagster.corrections.folder import (
     write_correction,
 )
 from xlindy_dagster.corrections.markup import label_marks, table_marks, tidy, to_edits
-from xlindy_dagster.corrections.model import Correction, Markup, MisfitError, Scope
+from xlindy_dagster.corrections.model import Correction, Family, Markup, MisfitError, Scope
 from xlindy_dagster.errors import UsageError
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.pipeline import Pipeline, SheetAnalysis
@@ -24,23 +24,24 @@ from xlindy_dagster.stage_results import Label
 _MAX_SEEN_RANGES = 300
 
 
-@dataclass(frozen=True)
 class SheetDesk:
-    """Saves for one sheet. `analysis` is the sheet as the models alone see it."""
+    """Previews and saves for one sheet. `analysis` is the sheet as the models alone see it."""
 
-    pipeline: Pipeline
-    source: str
-    path: str
-    analysis: SheetAnalysis
+    def __init__(self, pipeline: Pipeline, source: str, path: str, analysis: SheetAnalysis) -> None:
+        self.pipeline, self.source, self.path, self.analysis = pipeline, source, path, analysis
+        self._last = Markup(), analysis
 
     def matcher(self) -> SheetMatcher:
         corrections = load_corrections(self.pipeline.settings.corrections_folder)
         return SheetMatcher(corrections, self.source, self.path, self.analysis)
 
     def preview(self, markup: Markup) -> SheetAnalysis:
-        if markup == Markup():
-            return self.analysis
-        return self.pipeline.correct(self.analysis, to_edits(self.analysis, markup))
+        """The last one is kept, since a save follows its own preview."""
+        last_markup, corrected = self._last
+        if markup != last_markup:
+            corrected = self.pipeline.correct(self.analysis, to_edits(self.analysis, markup))
+            self._last = markup, corrected
+        return corrected
 
     def save(self, markup: Markup, scope: Literal["sheet", "family"]) -> str:
         """Replace what is in force on the sheet in this scope, and return the correction's id."""
@@ -103,7 +104,13 @@ class SheetDesk:
         layouts = dict.fromkeys(filter(None, map(families.describe_sheet, (self.analysis, corrected))))
         made_here = self._made_here(matcher, "sheet", markup)
         return replace(
-            made_here, scope="family", source=None, folder=None, cells=None, anchors=anchors, layouts=tuple(layouts)
+            made_here,
+            scope="family",
+            source=None,
+            folder=None,
+            cells=None,
+            anchors=anchors,
+            family=Family(tuple(layouts)),
         )
 
     def _write(self, matcher: SheetMatcher, correction_id: str, correction: Correction, superseded: list[str]) -> None:

@@ -131,7 +131,7 @@ class Api:
         opened = self._open(asked)
         if asked.method is None:
             markup = _tidy(opened, asked.markup)
-            return result_view.result(opened.preview(markup), markup)
+            return result_view.result(opened.desk.preview(markup), markup)
         analysis = opened.run(asked.method)
         labels = differences(opened.sheet, analysis.predicted.labels, opened.predicted.labels)
         adopted = Markup(labels=labels, tables=table_marks(analysis))
@@ -153,7 +153,7 @@ class Api:
         with self._saving:
             if asked.markup is not None:
                 markup = _tidy(opened, asked.markup)
-                for finding in check(opened.preview(markup), markup):
+                for finding in check(opened.desk.preview(markup), markup):
                     if finding.is_error:
                         raise UsageError(finding.message)
                 opened.desk.save(markup, asked.scope)
@@ -178,7 +178,7 @@ class Api:
 
     def _table(self, asked: OnTable) -> Table:
         opened = self._open(asked)
-        analysis = opened.run(asked.method) if asked.method else opened.preview(_tidy(opened, asked.markup))
+        analysis = opened.run(asked.method) if asked.method else opened.desk.preview(_tidy(opened, asked.markup))
         if asked.table >= len(analysis.extraction.tables):
             raise NotFoundError("The sheet has no such table.")
         return analysis.extraction.tables[asked.table]

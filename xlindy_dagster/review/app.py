@@ -1,5 +1,6 @@
 """The review page as a Starlette application."""
 
+import importlib
 import json
 import socket
 from collections.abc import Awaitable, Callable
@@ -48,6 +49,8 @@ def create_app(settings: Settings) -> Starlette:
 
 
 def serve(settings: Settings, listener: socket.socket) -> None:
+    # Arrow imports pandas on first use, which would double the time that the first sheet takes to open.
+    importlib.import_module("pandas")
     config = uvicorn.Config(
         create_app(settings), log_level="warning", ws="none", lifespan="off", timeout_graceful_shutdown=3
     )

@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import Generic, TypeVar
 
 from xlindy_dagster import ids
-from xlindy_dagster.corrections.model import Markup
 from xlindy_dagster.corrections.saving import SheetDesk
 from xlindy_dagster.errors import XlindyError
 from xlindy_dagster.ingestion.recipe import settings_for_rerun
@@ -76,7 +75,7 @@ class OpenSheet:
     sheet: Sheet
     predicted: CellLabels
     settings: Settings  # those that made the stored result, so that a preview shows what a save will give
-    _runs: Recent[SheetAnalysis] = field(default_factory=lambda: Recent(4))
+    _runs: Recent[SheetAnalysis] = field(default_factory=lambda: Recent(2))
 
     @classmethod
     def load(cls, con: Connection, origin: SheetOrigin, settings: Settings) -> "OpenSheet":
@@ -87,9 +86,6 @@ class OpenSheet:
     def desk(self) -> SheetDesk:
         pipeline = pipeline_for(self.settings, Model.load(self.settings.model))
         return SheetDesk(pipeline, self.origin.source, self.origin.path, pipeline.analyse(self.sheet, self.predicted))
-
-    def preview(self, markup: Markup) -> SheetAnalysis:
-        return self._runs.get(markup, lambda: self.desk.preview(markup))
 
     def run(self, method: Method) -> SheetAnalysis:
         settings = with_method(self.settings, method)

@@ -48,7 +48,8 @@ def _widths(sheet: Sheet) -> dict[int, float]:
     is_hemmed_in = sheet.find(sheet.rows[cells], sheet.cols[cells] + 1) >= 0
     for cell in cells[(sheet.kinds[cells] != Kind.TEXT) | (is_hemmed_in & (not sheet.col_widths))].tolist():
         col, style = int(sheet.cols[cell]), sheet.styles[sheet.style_ids[cell]]
-        needed = min(len(_shown(sheet, cell)), _WIDEST_FITTED) * style.font_size / (9.6 if style.is_bold else 10.2)
+        text = _shown(sheet, cell)[:_WIDEST_FITTED]
+        needed = (len(text) + sum(map(str.isupper, text)) / 4) * style.font_size / (9.6 if style.is_bold else 10.2)
         widths[col] = max(widths.get(col, DEFAULT_COL_WIDTH), needed)
     return widths
 

@@ -11,6 +11,7 @@ export class Controls {
     Object.assign(this, { session, grid, input });
     this.#describeSheet(openSheet);
     this.#wire();
+    session.on("family", () => this.#describeFamily());
     for (const event of ["result", "view", "busy"]) session.on(event, () => this.#showState());
     for (const event of ["result", "view", "selection", "cells"]) session.on(event, () => this.#showCell());
     this.#showState();
@@ -18,13 +19,10 @@ export class Controls {
   }
 
   #describeSheet(openSheet) {
-    const { id, path, name, family, siblings, hiddenRows, hiddenCols } = this.session.sheet;
+    const { id, path, name, siblings, hiddenRows, hiddenCols } = this.session.sheet;
     document.title = `${path} · XLIndy review`;
     fill(byId("place"), h("bdi", {}, path), h("span", {}, "›"), h("bdi", {}, name));
-    fill(byId("family-scope"), family ? `Whole family (${family.size})` : "Whole family");
-    byId("family-scope").title = family
-      ? `${family.name}: ${counted(family.size, "sheet")} now, and those to come`
-      : "Every sheet with this layout, now and later";
+    this.#describeFamily();
     scopeChoice("sheet").checked = true;
     byId("hidden-choice").hidden = !hiddenRows.length && !hiddenCols.length;
     fill(byId("siblings"), siblings.map((sheet) => {
@@ -32,6 +30,14 @@ export class Controls {
       return h(sheet.is_hidden || !sheet.cell_count ? "button.faint" : "button", properties, sheet.name);
     }));
     byId("siblings").querySelector("[aria-pressed=true]").scrollIntoView({ block: "nearest", inline: "center" });
+  }
+
+  #describeFamily() {
+    const { family } = this.session.sheet;
+    fill(byId("family-scope"), family ? `Whole family (${family.size})` : "Whole family");
+    byId("family-scope").title = family
+      ? `${family.name}: ${counted(family.size, "sheet")} now, and those to come`
+      : "Every sheet with this layout, now and later";
   }
 
   #wire() {
@@ -123,6 +129,7 @@ export class Controls {
     if (!session.busy) byId("no-table").value = session.current?.markup.no_table ?? "";
     const saved = applied.sheet ? "Corrected" : applied.family && "Corrected by its family";
     fill(byId("state"), session.isDirty ? chip("Not saved", "warn") : [saved && chip(saved, "info"), isApproved && chip("Approved", "good")]);
+    if (session.isDirty && byId("status").className === "done") fill(byId("status"));
     fill(byId("banner"), this.#banner());
   }
 

@@ -9,6 +9,7 @@ import { Tiles } from "./tiles.js";
 const HEAD = 22; // the height of the column letters
 const OVERSCAN = 250;
 const LONGEST_SCROLL = 8e6; // browsers cap an element's height, so a longer sheet scrolls faster
+const SMALLEST_ZOOM = 0.4;
 const SPARE = { rows: 70, cols: 30 };
 const HANDLES = ["top", "bottom", "left", "right", "top left", "top right", "bottom left", "bottom right"];
 
@@ -29,8 +30,13 @@ export class Grid {
     session.on("selection", () => this.drawMarks());
   }
 
+  /** A zoom of 0 fits the sheet's width, as far as its text stays legible. */
   setLooks({ zoom, showsHidden, showsLabels }) {
     const { sheet } = this;
+    if (!zoom) {
+      this.setLooks({ zoom: 1, showsHidden, showsLabels });
+      zoom = Math.max(SMALLEST_ZOOM, Math.min(1, (this.#window.width - 20) / this.cols.size(1, sheet.colCount)));
+    }
     const axis = (count, usual, sizes, lines) => new Axis(count, usual, sizes, { lines, isShown: showsHidden }, zoom);
     this.rows = axis(Math.max(sheet.rowCount + 8, SPARE.rows), sheet.rowHeight, sheet.rowHeights, sheet.hiddenRows);
     this.cols = axis(Math.max(sheet.colCount + 3, SPARE.cols), sheet.colWidth, sheet.colWidths, sheet.hiddenCols);
@@ -156,6 +162,8 @@ export class Grid {
         const handles = no === tableNo && isEditable ? HANDLES.map((side) => h("i.handle", { "data-side": side })) : [];
         const frame = this.#frame(no === tableNo ? "div.box.active" : "div.box", box, tag, handles);
         frame?.setAttribute("data-range", toA1(box));
+        frame?.classList.toggle("at-top", !this.rows.start(box.top));
+        frame?.classList.toggle("at-start", !this.cols.start(box.left));
         return frame;
       }),
       this.#frame("div.selection", selection),

@@ -7,8 +7,9 @@ const SCOPES = { sheet: "Correction of this sheet", family: "Correction of its f
 
 export function connectInfoPanels(session, input) {
   for (const id of ["checks", "statistics", "check-count"]) fill(byId(id));
-  for (const event of ["result", "view"]) {
+  for (const event of ["result", "view", "family"]) {
     session.on(event, () => {
+      if (!session.shown) return;
       drawChecks(session, input);
       drawStatistics(session.shown.statistics);
     });

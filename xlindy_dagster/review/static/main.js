@@ -25,6 +25,7 @@ async function openSheet(place, { isNewEntry = true } = {}) {
   if (!sheet || ask !== latestAsk) return;
   clearError();
   open?.session.close();
+  if (byId("status").className === "done") fill(byId("status"));
   if (isNewEntry) history.pushState(null, "", `/?${new URLSearchParams({ sheet: sheet.id })}`);
   document.body.classList.add("has-sheet");
   const session = new Session(sheet);
@@ -62,7 +63,7 @@ function showTab(chosen) {
 /** A save is on disk at once. The warehouse follows, as soon as nobody else holds it. */
 async function watchWarehouse() {
   clearTimeout(statusTimer);
-  const { state, message, workbooks } = await call("status");
+  const { state, message, workbooks } = await call("status").catch((error) => ({ state: "failed", message: error.message }));
   const texts = {
     working: "Saved. Updating the warehouse…",
     waiting: "Saved. The warehouse is busy, and is updated once it is free.",
@@ -72,7 +73,7 @@ async function watchWarehouse() {
   Object.assign(byId("status"), { textContent: texts[state] ?? "", title: message ?? "", className: state });
   if (state === "working" || state === "waiting") statusTimer = setTimeout(watchWarehouse, 400);
   else if (state === "failed") showError(new Error(message));
-  else await queue.refresh().catch(showError);
+  else await Promise.all([queue.refresh(), open?.session.refreshSurroundings()]).catch(showError);
 }
 
 function shortcut(event) {

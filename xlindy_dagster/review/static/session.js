@@ -13,7 +13,7 @@ function unpack(text) {
   return bytes;
 }
 
-/** Emits "result", "view" (another run is shown), "selection", "table", "cells", "busy" and "saved". */
+/** Emits "result", "view" (another run is shown), "selection", "table", "cells", "family", "busy" and "saved". */
 export class Session {
   #listeners = {};
   #turn = Promise.resolve();
@@ -93,6 +93,13 @@ export class Session {
     this.savedMarkup = JSON.stringify(run.markup);
     if (replacesLastStep) this.position--;
     this.#push(run);
+  }
+
+  /** A save may move the sheet to another family, or end its drift. */
+  async refreshSurroundings() {
+    const { family, drift } = await call("open", { sheet: this.sheet.id });
+    Object.assign(this.sheet, { family, drift });
+    this.emit("family");
   }
 
   edit(change) {

@@ -93,7 +93,7 @@ export class TablePanel {
     };
     const rename = h("input", {
       name: `name-${line}`, value: name, size: Math.min(Math.max(name.length, 6), 28), disabled, spellcheck: false,
-      title: `${headers.join(" › ") || "No header"}\nType to rename`, "aria-label": `Name of column ${name}`,
+      title: `${name}\nHeader: ${headers.join(" › ") || "none"}\nType to rename`, "aria-label": `Name of column ${name}`,
       oninput: (event) => (event.target.dataset.isTyping = "yes"), onchange: change("name"),
     });
     const types = [...new Set([type, ...TYPES]), ["", "Decide for me"]];
