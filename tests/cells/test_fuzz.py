@@ -8,29 +8,15 @@ import pytest
 
 from support.cells import formulas, sheets_of, unzipped, values, xlsx_parts, zipped
 from support.cells_samples import (
-    csv_sample,
-    html_sample,
-    ods_sample,
+    SAMPLES,
     xls_sample,
-    xlsb_sample,
-    xlsx_sample,
-    xml2003_sample,
 )
 from xlindy_dagster.cells import xlsx_stream
 from xlindy_dagster.errors import UnreadableFileError
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "150"))
 PIECES = [b"", b"0", b"-1", b"1e999", b"nan", b"4294967296", b"999999", b"\xff\xff", b"\0", b'"', b"&", b"&#xD800;"]
-SAMPLES = {
-    "xlsx": xlsx_sample,
-    "xls": xls_sample,
-    "xls records": lambda: xls_sample(bare=True),
-    "xlsb": xlsb_sample,
-    "ods": ods_sample,
-    "xml2003": xml2003_sample,
-    "html": html_sample,
-    "delimited": csv_sample,
-}
+TARGETS = SAMPLES | {"xls records": lambda: xls_sample(bare=True)}
 
 
 def mutated(content, chance):
@@ -68,9 +54,9 @@ def outcome(content):
         return None
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("name", TARGETS)
 def test_every_outcome_is_a_result_or_a_clear_refusal(name):
-    content = SAMPLES[name]()
+    content = TARGETS[name]()
     outcomes = [outcome(mutated_file(content, random.Random(seed))) for seed in range(ROUNDS)]
     assert any(outcomes)
 

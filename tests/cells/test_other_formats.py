@@ -4,12 +4,10 @@ import pytest
 
 from support.cells import formulas, merges, ods_content, problem_codes, read, style_at, texts, values
 from support.cells_samples import (
-    csv_sample,
+    SAMPLES,
     html_sample,
     ods_sample,
-    xls_sample,
     xlsb_sample,
-    xlsx_sample,
     xml2003_sample,
 )
 from xlindy_dagster.cells import read_workbook
@@ -20,9 +18,7 @@ from xlindy_dagster.sheet import TableObject
 
 
 def test_the_bytes_choose_the_reader():
-    samples = xlsx_sample, xls_sample, xlsb_sample, ods_sample, xml2003_sample, html_sample, csv_sample
-    formats = [read_workbook(sample(), Limits()).format for sample in samples]
-    assert formats == ["xlsx", "xls", "xlsb", "ods", "xml2003", "html", "delimited"]
+    assert [read_workbook(sample(), Limits()).format for sample in SAMPLES.values()] == list(SAMPLES)
 
 
 def test_ods():

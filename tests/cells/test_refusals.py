@@ -6,8 +6,7 @@ import pytest
 
 from support.cells import compound_file, ods, ods_content, read, sheets_of, unzipped, xlsx, xlsx_parts, xml2003, zipped
 from support.cells_samples import (
-    csv_sample,
-    html_sample,
+    SAMPLES,
     ods_sample,
     xls_sample,
     xlsb_sample,
@@ -19,7 +18,6 @@ from xlindy_dagster.cells import xlsx_workbook
 from xlindy_dagster.errors import UnreadableFileError
 
 ENTITIES = '<?xml version="1.0"?><!DOCTYPE x [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;&a;">]>'
-SAMPLES = [xlsx_sample, xls_sample, xlsb_sample, ods_sample, xml2003_sample, html_sample, csv_sample]
 
 
 def refusal(content, **limits):
@@ -104,7 +102,7 @@ def test_inflated_size_limit(sample):
     assert "limits.max_inflated_mb" in refusal(padded, max_inflated_mb=1)
 
 
-@pytest.mark.parametrize("sample", [*SAMPLES, lambda: b"1,2,3\n" * 100])
+@pytest.mark.parametrize("sample", [*SAMPLES.values(), lambda: b"1,2,3\n" * 100])
 def test_cell_limit(sample):
     assert "limit of 5. Split the file, or raise the setting limits.max_cells" in refusal(sample(), max_cells=5)
 

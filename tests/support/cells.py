@@ -7,6 +7,7 @@ import zipfile
 import numpy as np
 import xlsxwriter
 import xlwt
+from xlwt.CompoundDoc import XlsDoc
 
 from xlindy_dagster.cells import read_workbook
 from xlindy_dagster.geometry import address
@@ -176,7 +177,7 @@ def compound_file(stream_name, stream=b"x"):
 
 def _saved_as_compound(stream):
     buffer = io.BytesIO()
-    xlwt.CompoundDoc.XlsDoc().save(buffer, stream)
+    XlsDoc().save(buffer, stream)
     return buffer.getvalue()
 
 

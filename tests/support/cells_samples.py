@@ -148,3 +148,14 @@ def html_sample():
 
 def csv_sample():
     return 'Lager, März\r\n\r\nArtikel;Preis;Notiz\r\n"Tür; weiß";1,5;"zwei\nZeilen"\r\n00123;12;\r\n'.encode("cp1252")
+
+
+SAMPLES = {
+    "xlsx": xlsx_sample,
+    "xls": xls_sample,
+    "xlsb": xlsb_sample,
+    "ods": ods_sample,
+    "xml2003": xml2003_sample,
+    "html": html_sample,
+    "delimited": csv_sample,
+}
