@@ -26,7 +26,7 @@ def test_columns_match_through_order_case_and_spacing(warehouse):
     january = report("Region | Unit price | Amount", "North | 2 | 20", "South | 3 | 36")
     february = report("Region | AMOUNT | UnitPrice", "North | 44 | 4", "South | 65 | 5")
     warehouse.land(months(january, february))
-    assert warehouse.rows("SELECT * EXCLUDE (_table_id) FROM sales_all") == [
+    assert warehouse.rows("SELECT * EXCLUDE (_table_id, _title) FROM sales_all") == [
         ("North", 2, 20, "sales_2024-01.xlsx", "Sheet1", "2024-01", 4, ["North"], False),
         ("South", 3, 36, "sales_2024-01.xlsx", "Sheet1", "2024-01", 5, ["South"], False),
         ("North", 4, 44, "sales_2024-02.xlsx", "Sheet1", "2024-02", 4, ["North"], False),
@@ -148,6 +148,7 @@ def test_tables_with_the_same_columns_are_told_apart_by_title(warehouse):
     spending = report("Item | Plan | Actual", "Rent | 7 | 8", "Power | 3 | 5", title="Spending")
     warehouse.land(months(f"{income}\n|\n|\n{spending}", f"{spending}\n|\n|\n{income}"))
     assert warehouse.rows("SELECT sum(actual) FROM sales_income_all") == [(68,)]
+    assert warehouse.rows("SELECT DISTINCT _title FROM sales_income_all") == [("Income",)]
 
 
 def test_missing_sheet_is_reported(warehouse):

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from xlindy_dagster.families.description import Description, describe
-from xlindy_dagster.families.likeness import RULES, likeness
+from xlindy_dagster.families.likeness import is_alike
 
 if TYPE_CHECKING:
     from xlindy_dagster.pipeline import SheetAnalysis
@@ -17,4 +17,4 @@ def describe_sheet(analysis: "SheetAnalysis") -> str | None:
 
 def same_family(a: str, b: str) -> bool:
     """Whether two results of `describe_sheet` are of one layout. Raises ValueError for any other text."""
-    return likeness(Description.from_json(a), Description.from_json(b)) >= RULES.threshold
+    return is_alike(Description.from_json(a), Description.from_json(b))

@@ -47,6 +47,7 @@ class StackHistory:
         # Periods that change with every issue are the report's nature. After a standstill, a change is news.
         is_moving = self._issues_by_periods[old_shape.periods] < 2
         by_measure = {key.timeless: column for key, column in old.items()}
+        unit_changes = set()  # one is enough for all the periods of a measure
         for (key, column), as_written in zip(new.items(), new_shape.keys, strict=True):
             earlier = old.get(key) or by_measure.get(key.timeless)
             if key in old and written[key] != as_written:
@@ -59,7 +60,9 @@ class StackHistory:
                 )
             elif key not in old and key not in self._first and not (earlier and is_moving):
                 yield "column_added", f"the column {column.header!r} is new. It is NULL in earlier rows."
-            if earlier and _unit(earlier) != _unit(column) and _may_have_unit(earlier, column):
+            is_news = key.timeless not in unit_changes
+            if is_news and earlier and _unit(earlier) != _unit(column) and _may_have_unit(earlier, column):
+                unit_changes.add(key.timeless)
                 yield (
                     "unit_changed",
                     (

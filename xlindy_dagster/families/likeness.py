@@ -75,3 +75,7 @@ def settle(a: Description, b: Description, by_text: float) -> float:
 
 def likeness(a: Description, b: Description, is_named_alike: bool = False) -> float:
     return settle(a, b, text_likeness(a, b, is_named_alike))
+
+
+def is_alike(a: Description, b: Description) -> bool:
+    return likeness(a, b) >= RULES.threshold

@@ -6,13 +6,14 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from xlindy_dagster.families.description import Description
-from xlindy_dagster.families.periods import timeless_words
+from xlindy_dagster.families.periods import split_period, timeless_words
 from xlindy_dagster.families.wording import PERIOD
 from xlindy_dagster.warehouse.sql_text import slug
 
 _NAME_WORDS = 4
 _NAME_LENGTH = 40
 _LISTED = 12
+_WORDS_AND_NUMBERS = re.compile(r"[^\W\d_]+|\d+")
 _HEX_CODE = re.compile(r"(?<![^\W_])(?=[a-f]*\d)[\da-f]{4,}(?![^\W_])", re.IGNORECASE)  # as in a UUID
 # What programs call a sheet or file that nobody named, and words that only announce a period.
 _EMPTY_WORDS = frozenset(
@@ -21,7 +22,7 @@ _EMPTY_WORDS = frozenset(
 
 
 class Origin(NamedTuple):
-    """The names of a sheet and its file, without the numbers and months that change from one issue to the next."""
+    """The names of a sheet and its file, without what changes from one issue to the next."""
 
     folder: str
     file: str
@@ -30,14 +31,15 @@ class Origin(NamedTuple):
     @classmethod
     def of(cls, path: str, sheet: str) -> "Origin":
         file = PurePosixPath(path)
-        return cls(
-            *(" ".join(timeless_words(_HEX_CODE.sub("", text))) for text in (str(file.parent), file.stem, sheet))
-        )
+        folder, stem = (" ".join(timeless_words(_HEX_CODE.sub("", text))) for text in (str(file.parent), file.stem))
+        # Numbered files are mostly issues of one report, but "Table 1" and "Table 2" are different reports.
+        return cls(folder, stem, " ".join(_WORDS_AND_NUMBERS.findall(split_period(sheet)[1])))
 
     def resembles(self, other: "Origin") -> bool:
         """As "sales final" does "sales", in whichever folder."""
-        mine, theirs = (set(_telling(f"{origin.file} {origin.sheet}".split())) for origin in (self, other))
-        return self == other or (bool(mine and theirs) and (mine <= theirs or theirs <= mine))
+        mine, theirs = (set(_telling(origin.file.split())) for origin in (self, other))
+        files_agree = bool(mine and theirs) and (mine <= theirs or theirs <= mine)
+        return self == other or (files_agree and self.sheet == other.sheet)
 
 
 class Shared(NamedTuple):
@@ -89,4 +91,8 @@ def family_name(a: Origin, b: Origin, shared: Shared) -> str:
 
 def _telling(words: Sequence[str]) -> list[str]:
     # Short runs of letters are mostly what is left of codes such as "v2" or "3f9c".
-    return [word for word in dict.fromkeys(words) if (len(word) > 2 or not word.isascii()) and word not in _EMPTY_WORDS]
+    return [
+        word
+        for word in dict.fromkeys(words)
+        if (len(word) > 2 or not word.isascii()) and word not in _EMPTY_WORDS and not word.isdigit()
+    ]

@@ -36,8 +36,7 @@ _PART = (
     rf"|{_WORD}h(?P<half>[12])(?!\d)"
     rf"|{_WORD}(?:w|wk|week|kw|cw|semaine){_GAP}(?P<week>[0-5]?\d)(?!\d))"
 )
-_DIGIT = re.compile(r"\d")
-_DATED = re.compile(rf"{_YEAR}|{_PART}")
+_DATED = re.compile(rf"(?<!\d)(?:19|20)\d\d|{_PART}")
 _MAY_AS_VERB = re.compile(r"\w may [a-z]")
 _WORDS = re.compile(r"[^\W\d_]+")
 _FORMS = tuple(
@@ -98,9 +97,10 @@ def fold(text: str) -> str:
 def split_period(text: str, day_first: bool | None = None) -> tuple[Period | None, str]:
     """The most telling period in a text, and the folded text without it."""
     has_verb, text = _MAY_AS_VERB.search(text), fold(text)
-    if _DIGIT.search(text) or not _MONTHS.keys().isdisjoint(_WORDS.findall(text)):
+    has_month = not _MONTHS.keys().isdisjoint(_WORDS.findall(text))
+    if has_month or _DATED.search(text):
         for form in _FORMS:
-            for match in form.finditer(text):
+            for match in form.finditer(text) if has_month or "name" not in form.groupindex else ():
                 if not (has_verb and match[0] == "may") and (period := _period(match.groupdict().get, day_first)):
                     return period, f"{text[: match.start()]} {text[match.end() :]}"
     return None, text

@@ -21,7 +21,7 @@ class StackRules:
     with_name_and_title: float = 0.55  # one of three columns renamed and another added
     one_for_one: float = 0.5  # with both too: one of two columns renamed
     with_some_sign: float = 0.76  # one of five renamed
-    with_no_sign: float = 0.9
+    with_no_sign: float = 0.9  # and no title that says otherwise
     only_added_or_missing: float = 0.75  # takes no column for another, so needs no sign
     same_title: float = 0.9  # overlaps of the titles' words
     like_title: float = 0.5
@@ -144,5 +144,5 @@ def _column_overlap(shape: Shape, stack: Stack, titles: float | None, is_named_a
     elif titles is not None and titles >= (RULES.like_title if is_named_alike else RULES.same_title):
         needed = RULES.with_some_sign
     else:
-        needed = RULES.with_no_sign
+        needed = RULES.with_no_sign if titles is None else 1.0
     return found if found >= needed else 0.0

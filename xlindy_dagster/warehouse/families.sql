@@ -25,7 +25,7 @@ CREATE TABLE _family_stacks (stack_id VARCHAR NOT NULL, family_id VARCHAR NOT NU
 
 CREATE TABLE _family_tables (
     table_id VARCHAR NOT NULL, sheet_id VARCHAR NOT NULL, workbook_id VARCHAR NOT NULL, family_id VARCHAR NOT NULL,
-    stack_id VARCHAR NOT NULL, shape_no INTEGER NOT NULL, period VARCHAR, is_held BOOLEAN NOT NULL
+    stack_id VARCHAR NOT NULL, shape_no INTEGER NOT NULL, period VARCHAR, title VARCHAR, is_held BOOLEAN NOT NULL
 );
 
 -- Column k of a relation is field `positions[k]` of a record. The long form has a row here for each period.
@@ -45,7 +45,7 @@ CREATE TABLE _family_relations (
 CREATE VIEW _family_records AS
 SELECT t.stack_id AS _stack_id, m.form AS _form, r.fields AS _f, m.positions AS _p,
     m.column_period AS _column_period,
-    w.path AS _path, s.name AS _sheet, t.period AS _period,
+    w.path AS _path, s.name AS _sheet, t.period AS _period, t.title AS _title,
     CASE WHEN NOT m.is_transposed THEN r.line END AS _row_no, CASE WHEN m.is_transposed THEN r.line END AS _col_no,
     r.row_path AS _row_path, r.is_hidden AS _is_hidden, t.table_id AS _table_id,
     x.period_start AS _period_start, x.arrival AS _arrival, x.sheet_no AS _sheet_no, r.line AS _line,
@@ -60,9 +60,9 @@ WHERE NOT t.is_held AND NOT r.is_derived AND w.duplicate_of IS NULL;
 
 CREATE VIEW families AS
 SELECT f.name AS family, r.name AS relation, r.form, f.description
-FROM _family_relations r JOIN _families f ON f.family_id = r.family_id
+FROM main._family_relations r JOIN main._families f ON f.family_id = r.family_id
 WHERE r.is_current;
 
 CREATE VIEW family_members AS
 SELECT f.name AS family, s.sheet_id, s.workbook_id, s.period, s.likeness AS similarity
-FROM _family_sheets s JOIN _families f ON f.family_id = s.family_id;
+FROM main._family_sheets s JOIN main._families f ON f.family_id = s.family_id;

@@ -103,7 +103,7 @@ class _Stacker:
             self.table_rows.append(
                 {"table_id": table.table_id, "sheet_id": sheet.sheet_id, "workbook_id": sheet.workbook_id}
                 | {"family_id": family_id, "stack_id": stack.stack_id, "shape_no": stack.shapes[shaped.shape]}
-                | {"period": period and str(period)}
+                | {"period": period and str(period), "title": table.title}
                 | {"is_held": table.confidence < self.settings.min_confidence and not table.is_approved}
             )
         return [(stack, table.shape) for stack, table in zip(stacks, tables, strict=True)]
@@ -121,7 +121,7 @@ class _Stacker:
 
 def _stored_tables(con: Connection, sheet_ids: Sequence[str]) -> defaultdict[str, list[_StoredTable]]:
     query = f"""
-        SELECT e.sheet_id, table_id, title, is_transposed, confidence, is_approved, stack_id
+        SELECT e.sheet_id, table_id, e.title, is_transposed, confidence, is_approved, stack_id
         FROM extracted_tables e LEFT JOIN _family_tables USING (table_id) WHERE e.sheet_id {AMONG} ORDER BY table_no"""
     tables = defaultdict(list)
     for row in select(con, query, sheet_ids):

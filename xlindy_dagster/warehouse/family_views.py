@@ -4,6 +4,8 @@ from xlindy_dagster.families.stacking import Stacked
 from xlindy_dagster.warehouse.sql_text import identifier, literal
 
 _HEADERS_SHOWN = 4
+# Each comment rewrites the whole view. Past these, only a column that has had several headers gets one.
+_COMMENTED = 12
 
 
 def view_statements(name: str, family: str, stack_id: str, form: str, stacked: Stacked) -> str:
@@ -15,7 +17,7 @@ def view_statements(name: str, family: str, stack_id: str, form: str, stacked: S
     ]
     added = [
         *["_column_period"] * stacked.is_long,
-        *["_path", "_sheet", "_period", "_row_no"],
+        *["_path", "_sheet", "_period", "_title", "_row_no"],
         *["_col_no"] * stacked.has_transposed,
         *["_row_path", "_is_hidden", "_table_id"],
     ]
@@ -28,6 +30,7 @@ def view_statements(name: str, family: str, stack_id: str, form: str, stacked: S
     ]
     statements += [
         f"COMMENT ON COLUMN {view}.{identifier(column.name)} IS {literal('; '.join(column.headers[:_HEADERS_SHOWN]))}"
-        for column in stacked.columns
+        for index, column in enumerate(stacked.columns)
+        if len(column.headers) > 1 or (index < _COMMENTED and not column.headers[0].isdigit())
     ]
     return "; ".join(statements)
