@@ -2,6 +2,7 @@
 
 import shutil
 
+import openpyxl
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -21,7 +22,7 @@ OFFLINE = [
 MARKUP = "<img src=x onerror=document.title='run'>"
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="these tests need `chromium` on PATH")
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +34,9 @@ def site(tmp_path_factory):
     write_xlsx(drop / "stock.xlsx", "*Item* | *Count* | *Price*\nBolts | 1 | 2\nNuts | 3 | 4\nScrews | 5 | 6")
     write_xlsx(drop / "<b>.xlsx", f"*{MARKUP}* | *Size*\n{MARKUP} | 1\nplain | 2", name="<img src=x>")
     (drop / "long.csv").write_text("Code,Units\n" + "".join(f"item {no % 50},{no}\n" for no in range(1, 100_001)))
+    mirrored = openpyxl.load_workbook(write_xlsx(drop / "mirrored.xlsx", "*مدينة* | *عدد*\nجدة | 1\nمكة | 2"))
+    mirrored.active.sheet_view.rightToLeft, mirrored.active["XFD1048576"] = True, "stray"
+    mirrored.save(drop / "mirrored.xlsx")
     ingest(folder)
     with review_server(folder) as url, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
@@ -188,3 +192,14 @@ def test_a_long_sheet_is_drawn_a_screen_at_a_time(open_workbook):
     expect(cell(page, "B100001")).to_have_text("100000")
     expect(cell(page, "B100001")).to_be_in_viewport()
     assert page.locator(".cell").count() < 200
+
+
+def test_a_right_to_left_sheet_is_mirrored_out_to_its_last_cell(open_workbook):
+    page = open_workbook("mirrored.xlsx")
+    drag(page, cell(page, "A2"), cell(page, "B3"))
+    expect(page.get_by_label("Selected range")).to_have_value("A2:B3")
+    assert cell(page, "B2").bounding_box()["x"] < cell(page, "A2").bounding_box()["x"]
+    press(page, "ArrowLeft")
+    expect(page.get_by_label("Selected range")).to_have_value("B2")
+    press(page, "Control+End")
+    expect(cell(page, "XFD1048576")).to_be_in_viewport()

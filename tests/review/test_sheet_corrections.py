@@ -1,6 +1,8 @@
 """Corrections and approvals of one sheet, and the files that hold them."""
 
 import pickle
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from xlindy_dagster.corrections.model import MisfitError
 from xlindy_dagster.stage_results import CellLabels, Label
 
 JANUARY = freight("January", 3)
+DOCS = Path(__file__).parents[2] / "docs" / "review.md"
 
 
 @pytest.fixture
@@ -93,23 +96,6 @@ def test_an_approval_does_not_hide_a_later_family_correction_nor_cover_its_box(o
     assert (boxes(found), is_approved(found)) == (["A3:D6"], [False])
 
 
-def test_a_file_written_by_hand_needs_no_fingerprint(office):
-    office.folder.mkdir()
-    (office.folder / "mine.toml").write_text("""
-        format_version = 1
-        scope = "sheet"
-        folder = "../drop"
-        path = "january.xlsx"
-        sheet = "Sheet1"
-
-        [[cells.tables]]
-        range = "A3:D6"
-        columns = [{ line = 4, name = "cost", type = "DECIMAL(18,2)" }]
-    """)
-    [table] = office.ingest(JANUARY, "january.xlsx").extraction.tables
-    assert (table.box.a1, table.columns[3].name, table.columns[3].data_type) == ("A3:D6", "cost", "DECIMAL(18,2)")
-
-
 SHEET = 'format_version = 1\nscope = "sheet"\nsource = "s"\npath = "p"\nsheet = "S"\n'
 
 
@@ -155,7 +141,7 @@ def test_a_drawn_box_shrinks_to_its_cells_and_may_not_overlap_another(office):
 @pytest.mark.parametrize(
     ("edits", "message", "is_error"),
     [
-        (markup("A3:D6", labels={"A8": "D"}), "A8:A8 is labelled data but lies in no table", True),
+        (markup("A3:D6", labels={"A8": "D"}), "A8 is labelled data but lies in no table", True),
         (markup("A3:D6", labels={"A3:D3": "D"}), "has no header cell", False),
         (markup("A3:D3"), "has no data cell", False),
         (markup("A1:B6"), "cuts through the merged cell A1:D1", False),
@@ -165,3 +151,11 @@ def test_integrity_checks(office, edits, message, is_error):
     [finding] = check(office.desk(JANUARY, merges=["A1:D1"]).preview(edits), edits)
     assert message in finding.message
     assert finding.is_error == is_error
+
+
+@pytest.mark.parametrize("example", re.findall(r"```toml\n(.*?)```", DOCS.read_text(encoding="utf-8"), re.DOTALL))
+def test_the_files_shown_in_the_docs_work(office, example):
+    office.folder.mkdir()
+    (office.folder / "mine.toml").write_text(example)
+    [table] = office.ingest(JANUARY, "january.xlsx").extraction.tables
+    assert (table.box.a1, table.columns[3].name, table.columns[3].data_type) == ("A3:D6", "cost", "DECIMAL(18,2)")

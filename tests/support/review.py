@@ -91,7 +91,7 @@ def ingest(folder):
     """Ingest `drop` in this process, into the warehouse that a server in that folder would show."""
     settings = Settings(db=folder / "xlindy.duckdb", settle_seconds=0, workers=1, **PLAIN)
     outcomes = runs.ingest([folder / "drop"], settings)
-    assert {outcome.state for outcome in outcomes} <= {"ingested", "unchanged"}
+    assert [outcome.error for outcome in outcomes if outcome.state not in ("ingested", "unchanged")] == []
     return settings
 
 

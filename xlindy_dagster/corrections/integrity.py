@@ -11,6 +11,7 @@ import numpy as np
 
 from xlindy_dagster.corrections.markup import TABLE_ONLY, UNMARKED, in_boxes, label_marks, marked_labels
 from xlindy_dagster.corrections.model import Markup
+from xlindy_dagster.corrections.plain import short_a1
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.pipeline import SheetAnalysis
 from xlindy_dagster.stage_results import Label
@@ -39,7 +40,7 @@ def _strays(analysis: SheetAnalysis, markup: Markup) -> Iterator[Finding]:
         strays = np.where(is_stray & (is_marked == is_error), labels, UNMARKED)
         for mark in label_marks(sheet, strays)[:_MAX_OF_A_KIND]:
             name = mark.label.name.lower().replace("_", " ")
-            message = f"{mark.range.a1} is labelled {name} but lies in no table. Draw one around it, or relabel it."
+            message = f"{short_a1(mark.range)} is labelled {name} but lies in no table. Draw one, or relabel it."
             yield Finding(message, mark.range, is_error)
 
 

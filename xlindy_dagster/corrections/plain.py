@@ -15,10 +15,14 @@ _LARGEST = 1 << 30  # sums of coordinates stay within 32 bits
 _EXPECTED = {bool: "true or false", int: "a whole number, 0 or more", float: "a number", str: "text"}
 
 
+def short_a1(box: Box) -> str:
+    return box.a1.partition(":")[0] if box.area == 1 else box.a1
+
+
 def to_plain(value: Any) -> Any:
     """Fields that have their default are left out."""
     if isinstance(value, Box):
-        return value.a1
+        return short_a1(value)
     if isinstance(value, Label):
         return LABEL_NAMES[value]
     if is_dataclass(value):

@@ -12,7 +12,7 @@ from xlindy_dagster.arrays import Floats, Ints
 from xlindy_dagster.corrections.integrity import Finding, check
 from xlindy_dagster.corrections.model import Markup
 from xlindy_dagster.corrections.plain import to_plain
-from xlindy_dagster.geometry import Box, address
+from xlindy_dagster.geometry import Box
 from xlindy_dagster.pipeline import SheetAnalysis
 from xlindy_dagster.problems import Problem
 from xlindy_dagster.review.sheet_view import Json
@@ -78,7 +78,7 @@ def _statistics(analysis: SheetAnalysis) -> Json:
     first_row, first_col = int(sheet.rows.min(initial=last_row)), int(sheet.cols.min(initial=last_col))
     used = Box(first_row, first_col, last_row, last_col)
     figures = {
-        "Used range": f"{address(first_row, first_col)}:{address(last_row, last_col)}",
+        "Used range": used.a1,
         "Non-empty cells": len(sheet),
         "Density of the used range": f"{len(sheet) / used.area:.0%}",
         "Formulas": int((sheet.formula_ids >= 0).sum()),
