@@ -38,7 +38,14 @@ def test_the_text_around_a_table_becomes_data(tmp_path):
         ("A7", "1", "Includes the islands."),
         ("B8", "†", "Provisional figure."),
     ]
-    assert (landed.column("sales"), landed.row_paths[0]) == ([10, 7, 12], ["North"])
+    assert (landed.column("sales"), landed.row_paths[0], landed.rows[0][0]) == ([10, 7, 12], ["North"], "North")
+
+
+def test_a_number_in_a_name_is_no_footnote_mark():
+    assert given("Name | Q1\nSite1 | 4\nSite2 | 7\n1 Provisional figures", ["A1:B3"]).column("name") == [
+        "Site1",
+        "Site2",
+    ]
 
 
 def test_each_text_goes_with_the_tables_that_it_describes():

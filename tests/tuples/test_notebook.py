@@ -37,7 +37,8 @@ def test_tables_come_as_typed_frames_with_their_facts(tmp_path):
 
 
 def test_neither_dagster_nor_duckdb_is_loaded(tmp_path):
-    code = "import sys, xlindy_dagster as x; print(len(x.read_tables(sys.argv[1])), {'dagster', 'duckdb'} & set(sys.modules))"
+    code = "import sys, xlindy_dagster as x; "
+    code += "print(len(x.read_tables(sys.argv[1])), {'dagster', 'duckdb'} & set(sys.modules))"
     path = write_xlsx(tmp_path / "shifts.xlsx", SHIFTS)
     assert subprocess.check_output([sys.executable, "-c", code, path], text=True, cwd=tmp_path) == "1 set()\n"
     assert list(tmp_path.iterdir()) == [path]

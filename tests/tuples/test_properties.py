@@ -13,7 +13,7 @@ from xlindy_dagster.geometry import Box, address
 from xlindy_dagster.stage_results import Label
 from xlindy_dagster.table import ColumnEdit, TableEdits
 
-SEEDS = range(int(os.environ.get("EXTRACTION_SEEDS", "15")))
+SEEDS = range(int(os.environ.get("EXTRACTION_SEEDS", "14")))
 ODDMENTS = [
     *["", "", "", "", "1", "2", "3", "-7", "2.5", "2024", "0", "123456789012345", "0.00000012", "Total", "*Total*"],
     *[

@@ -75,6 +75,13 @@ def test_a_second_header_row_is_found_though_labelled_data():
     assert given(NESTED).header_paths == NESTED_PATHS
 
 
+def test_a_scale_in_brackets_is_a_header_and_no_negative_number():
+    landed = given(
+        "State | Homes | Flats\nUnit | (1,000) | (1,000)\nOhio | 25.8 | 17.4", labels={"A2:C2": Label.HEADER}
+    )
+    assert (landed.column("state_unit"), landed.table.columns[1].scale) == (["Ohio"], 1000)
+
+
 def test_a_parent_is_bounded_by_its_span():
     landed = given(" | Sales | | \nItem | Units | Value | Staff\nBolt | 1 | 20 | 3", merges=["B1:C1"])
     assert landed.header_paths == [["Item"], ["Sales", "Units"], ["Sales", "Value"], ["Staff"]]
@@ -124,6 +131,11 @@ def test_labels_merged_downwards_or_written_once_are_filled_in(tmp_path, merges)
     """
     landed = land_picture(tmp_path, picture, merges)
     assert (landed.column("region"), landed.row_paths[3]) == (["North", "North", "South", "South"], ["South", "Hove"])
+
+
+def test_a_group_may_be_named_on_its_total_row():
+    landed = given("Area | Sex | Count\nNorth | Total | 30\n | Men | 12\n | Women | 18\nSouth | Total | 9\n | Men | 9")
+    assert landed.rows == [("North", "Men", 12), ("North", "Women", 18), ("South", "Men", 9)]
 
 
 def test_a_year_written_once_is_filled_in_beside_its_quarters():
@@ -254,7 +266,14 @@ def test_the_first_row_is_the_header_unless_it_is_plainly_data():
     as_data = {"A1:C1": Label.DATA}
     assert given("Name | 2023 | 2024\nAnn | 10 | 12", labels=as_data).names == ["name", "c_2023", "c_2024"]
     assert len(given("Ann | 10 | 12\nBo | 7 | 9", labels=as_data).rows) == 2
-    assert given("Ann | 10 | 17\nBo | 7 | 9").problems == [("uncertain_header", "A1")]
+    for first, rows in ("Ann | 10 | 17 | 4", 2), ("Size | 10 | 25 | 50", 1):
+        landed = given(f"{first}\nBo | 7 | 9 | 2")
+        assert (len(landed.rows), landed.problems) == (rows, [("uncertain_header", "A1")])
+
+
+@pytest.mark.parametrize("first", ["2010 | 1950 | 1875", "pending | |"])
+def test_an_odd_first_row_under_a_blank_corner_is_data(first):
+    assert len(given(f" | Q1 | Q2 | Q3\nAnn | {first}\nBo | 7 | 9 | 2\nCy | 3 | 5 | 1\nDi | 4 | 4 | 8").rows) == 4
 
 
 def test_a_users_labels_are_obeyed():

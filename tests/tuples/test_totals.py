@@ -53,6 +53,18 @@ def test_arithmetic_alone_finds_a_total_when_it_cannot_be_chance():
     ).total_lines == [2]
 
 
+def test_subtotals_with_no_cue_at_all_are_found_by_their_sums():
+    rows = [
+        "a1 | 1234 | 817",
+        "a2 | 3456 | 2590",
+        "a3 | 2222 | 1010",
+        "Osa | 6912 | 4417",
+        "b1 | 75 | 19",
+        "b2 | 310 | 42",
+    ]
+    assert given("\n".join(["Name | Q1 | Q2", *rows])).total_lines == [5]
+
+
 def test_a_parent_that_sums_its_children_is_a_subtotal():
     landed = given("Item | Cost\n*Fruit* | 33\nApple | 12\nPear | 21\n*Nuts* | 19\nPecan | 4\nCashew | 15")
     assert (landed.total_lines, sum(landed.column("cost"))) == ([2, 5], 52)

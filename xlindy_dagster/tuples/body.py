@@ -7,6 +7,7 @@ import numpy as np
 
 from xlindy_dagster.arrays import Bools, Ints
 from xlindy_dagster.stage_results import Label
+from xlindy_dagster.tuples.array_tools import any_in_row
 from xlindy_dagster.tuples.grid import Grid
 from xlindy_dagster.tuples.header import Header, label_share
 from xlindy_dagster.tuples.readings import LETTER, Form
@@ -160,7 +161,7 @@ def _set_aside_inner_headers(grid: Grid, body: Body) -> None:
 def _set_aside_lone_cells(grid: Grid, body: Body) -> None:
     """Rows without values: headings, banners, notes, or records whose values are missing."""
     counts = grid.filled.sum(axis=1)
-    has_values = grid.filled[:, body.label_count :].any(axis=1)
+    has_values = any_in_row(grid.filled[:, body.label_count :])
     is_lone = body.is_record & ((counts == 1) | (~has_values & (counts <= 2)))
     is_told = body.is_record & (2 * (grid.is_certain & (grid.labels >= int(Label.TITLE))).sum(axis=1) > counts)
     for row in np.flatnonzero(is_told).tolist():
@@ -206,13 +207,13 @@ def _make_aside(grid: Grid, body: Body, row: int) -> None:
     body.asides += grid.cells[row][grid.filled[row]].tolist()
 
 
-def carry_labels_down(grid: Grid, body: Body, closes_group: Bools) -> Ints:
+def carry_labels_down(grid: Grid, body: Body, says_total: Bools) -> Ints:
     """For each slot, the row whose cell it shows: its own, or the one above that is merged or written once a group.
 
-    `closes_group` marks rows that say "total": one that leaves its group's name out still belongs to the group.
+    `says_total` marks the labels that do: they name no group, unless other labels follow them in their row.
     """
     height, width = grid.cells.shape
-    own = np.arange(height)
+    own = np.arange(height, dtype=np.int32)
     sources = np.repeat(own[:, None], width, axis=1)
     for (row, col), (row_stop, _) in grid.spans.items():
         # An amount that is merged over several rows is still one amount.
@@ -227,10 +228,11 @@ def carry_labels_down(grid: Grid, body: Body, closes_group: Bools) -> Ints:
         if shown[body.is_record].all():
             restarts |= written & (col == 0 or not written[body.is_record].all())
             continue
-        has_inner = grid.filled[:, col + 1 : body.label_count].any(axis=1)
-        if _groups_rows(grid, body, col, written & ~closes_group, has_inner & ~closes_group):
+        has_inner = any_in_row(grid.filled[:, col + 1 : body.label_count])
+        closes = says_total[:, col] & ~has_inner
+        if _groups_rows(grid, body, col, written & ~closes, has_inner):
             last = np.maximum.accumulate(np.where(written | restarts, own, 0))
-            takes = is_live & ~shown & written[last] & ~(closes_group[last] & grid.filled[last, -1] & ~has_inner[last])
+            takes = is_live & ~shown & written[last] & ~(closes & body.is_record)[last]
             takes &= has_inner if col < body.label_count - 1 else body.is_record & ~body.is_heading[last]
             sources[takes, col] = last[takes]
             restarts |= written
@@ -245,6 +247,8 @@ def _groups_rows(grid: Grid, body: Body, col: int, written: Bools, has_inner: Bo
         return False
     if is_innermost:
         return col == 0 and bool(written[rows].mean() <= 0.5)
+    if col and len(np.unique(grid.sheet.text_ids[grid.cells[rows & grid.filled[:, 0], 0]])) > 0.9 * rows.sum():
+        return False  # each row has a name of its own, and this is one of its attributes
     keys = grid.sheet.text_ids[grid.cells[written, col]]
     # Whoever writes a label twice running does not leave it out to say "the same".
     repeats = np.count_nonzero((keys[1:] == keys[:-1]) & (keys[1:] >= 0))

@@ -80,8 +80,9 @@ class TypeFinder:
         misfits = counts[Form.TEXT] + counts[Form.CODE] + sum(counts[Form.NUMBER :]) - fits
         if not fits or (form == Form.NUMBER and self._holds_codes(col, header)):
             return VARCHAR
-        if misfits and (col < self.label_count or not self._are_strays(col, form, fits, misfits)):
-            if col >= self.label_count and fits >= misfits:
+        names_rows = col < self.label_count and form != Form.DATE
+        if misfits and (names_rows or not self._are_strays(col, form, fits, misfits)):
+            if not names_rows and fits >= misfits:
                 self._report_mixture(col, form, misfits)
             return VARCHAR
         if form == Form.NUMBER:

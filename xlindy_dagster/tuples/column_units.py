@@ -7,6 +7,7 @@ import numpy as np
 
 from xlindy_dagster.arrays import Ints
 from xlindy_dagster.table import Column, Table
+from xlindy_dagster.tuples.array_tools import any_in_column
 from xlindy_dagster.tuples.column_types import ColumnType, TypeFinder
 from xlindy_dagster.tuples.grid import Grid
 from xlindy_dagster.tuples.readings import CURRENCY, Form
@@ -14,12 +15,14 @@ from xlindy_dagster.tuples.units import read_unit
 
 FRACTION = "fraction"  # shown as 12%, held as 0.12
 _SIGNS = {"EUR": "€", "GBP": "£", "USD": "$", "US$": "$", "JPY": "¥", "INR": "₹", "kr.": "kr"}
+# A title may speak of a percentage without every figure being one.
+_ALL_IN_PERCENT = re.compile(r"(?:^|[(\[,:]|\b[ie]n)\s*(?:%|per ?cent\b|percentages?\W*$|prozent)", re.IGNORECASE)
 _NO_AMOUNT = re.compile(r"\b(?:year|rank|rate|ratio|index|per|price|margin|share|count|headcount|id|code)\b")
 
 
 def add_units(grid: Grid, finder: TypeFinder, columns: list[Column], cols: list[int], types: list[ColumnType]) -> None:
     """A column's own unit: from the innermost header that gives one, else from its values or their format."""
-    has_units = np.array([bool(reading.unit) for reading in grid.readings])[grid.reading_ids].any(axis=0).tolist()
+    has_units = any_in_column(np.array([bool(reading.unit) for reading in grid.readings])[grid.reading_ids]).tolist()
     for column, col in zip(columns, cols, strict=True):
         if types[col].form != Form.NUMBER or column.is_row_label or not finder.samples:
             continue
@@ -54,9 +57,9 @@ def _written_units(grid: Grid, rows: Ints, col: int) -> list[str]:
 
 def inherit_unit(table: Table, texts: Iterable[str]) -> None:
     """Give a table the first unit and scale that these texts name, and pass them to its columns of amounts."""
-    units = list(map(read_unit, texts))
+    units = [unit for text in texts if (unit := read_unit(text)).name != "%" or _ALL_IN_PERCENT.search(text)]
     table.unit = next((unit.name for unit in units if unit.name), None)
-    table.scale = next((unit.scale for unit in units if unit.scale), None)
+    table.scale = next((unit.scale for unit in units if unit.scale and table.unit != "%"), None)
     for column in table.columns if table.unit or table.scale else []:
         is_number = column.data_type.startswith(("BIGINT", "DECIMAL", "DOUBLE")) and not column.is_row_label
         is_alike = column.unit is None or (column.unit == table.unit or re.fullmatch(CURRENCY, column.unit))

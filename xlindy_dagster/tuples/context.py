@@ -137,7 +137,8 @@ def _place(passage: Passage, corners: Ints) -> None:
         if not len(side):
             return side
         aligned = side[sideways[side] == sideways[side].min()]
-        return aligned[distances[aligned] <= distances[aligned].min() + 1]
+        closest: Ints = aligned[distances[aligned] <= distances[aligned].min() + 1]
+        return closest
 
     below, above = nearest(down), nearest(up)
     introduces = passage.kind in ("title", "unit") or (
@@ -188,12 +189,13 @@ def widen_sheet_context(passages: Sequence[Passage], boxes: Sequence[Box]) -> No
 def title_of(passages: Sequence[Passage], box: Box) -> str | None:
     """The run of title lines nearest above a table, given its own passages."""
     titles = [p for p in passages if p.kind == "title" and (p.box.first_row <= box.first_row or p.home is not None)]
+    titles = [p for p in titles if len(p.tables) == 1] or titles  # its own, before those of the whole sheet
     run = titles[-1:]
     for earlier in titles[-2::-1]:
         if run[0].box.first_row - earlier.box.last_row > 1 or CAPTION.match(run[0].text):
             break
         run.insert(0, earlier)
-    numbered = [p for p in titles if CAPTION.match(p.text) and p not in run and len(p.tables) == 1]
+    numbered = [p for p in titles if CAPTION.match(p.text) and p not in run]
     return " ".join(p.text for p in numbered[-1:] + run) or None
 
 
@@ -201,7 +203,8 @@ def passages_to_items(passages: Sequence[Passage]) -> list[ContextItem]:
     items = []
     for passage in passages:
         row_no, col_no = passage.box[:2]
-        for table in passage.tables or [None]:
+        tables: Sequence[int | None] = passage.tables
+        for table in tables or [None]:
             items.append(ContextItem(passage.kind, row_no, col_no, passage.text, table, passage.key, passage.value))
             if passage.kind == "title" and passage.key:
                 items.append(ContextItem("key_value", row_no, col_no, passage.text, table, passage.key, passage.value))

@@ -8,7 +8,7 @@ import numpy as np
 
 from xlindy_dagster.arrays import Ints
 from xlindy_dagster.sheet import Kind, Sheet
-from xlindy_dagster.tuples.ranks import ranks
+from xlindy_dagster.tuples.array_tools import ranks
 from xlindy_dagster.tuples.readings import SUPERSCRIPTS
 
 _SYMBOL = rf"\*{{1,4}}|[†‡§]{{1,2}}|[{SUPERSCRIPTS}]{{1,2}}"
@@ -59,7 +59,11 @@ def without_mark(sheet: Sheet, text_id: int, known: Collection[str]) -> str:
     while known and (match := _TRAILING.search(text, max(len(text) - 24, 1))):
         if _plain(match[match.lastindex or 0]) not in known:
             break
-        text = text[: match.start()]
+        stem = text[: match.start()]
+        numbered = (other for other in sheet.strings[:2000] if other.startswith(stem) and other[len(stem) :].isdigit())
+        if match[0].strip().isdigit() and any(other != text for other in numbered):
+            break  # Site1 beside Site2
+        text = stem
     return text
 
 

@@ -12,8 +12,8 @@ from xlindy_dagster.geometry import address
 from xlindy_dagster.problems import Problem
 from xlindy_dagster.sheet import Kind, Sheet
 from xlindy_dagster.stage_results import CellLabels, DetectedTable
+from xlindy_dagster.tuples.array_tools import ranks
 from xlindy_dagster.tuples.footnotes import without_mark
-from xlindy_dagster.tuples.ranks import ranks
 from xlindy_dagster.tuples.readings import MAY_BE_VALUE, WORDS, Form, Reading, read_text
 from xlindy_dagster.tuples.rules import RULES
 from xlindy_dagster.tuples.words import tidy
@@ -33,6 +33,10 @@ class SheetFacts:
         self.labels = labels
         self.admits_rounding = False  # a note says that the figures may not add up
         self.footnote_marks: frozenset[str] = frozenset()  # those that a footnote on the sheet explains
+
+    @cached_property
+    def has_certain(self) -> bool:
+        return bool((self.labels.confidences == 1).any())
 
     def of_styles(self, name: str) -> Any:
         return np.array([getattr(style, name) for style in self.sheet.styles])
@@ -96,7 +100,10 @@ class Grid:
     @cached_property
     def is_certain(self) -> Bools:
         """Where the label is a user's word rather than a prediction."""
-        return self.filled & (self.facts.labels.confidences[self.cells] == 1)
+        is_certain: Bools = (
+            self.facts.labels.confidences[self.cells] == 1 if self.facts.has_certain else np.zeros_like(self.filled)
+        )
+        return self.filled & is_certain
 
     @cached_property
     def is_bold(self) -> Bools:
@@ -104,7 +111,8 @@ class Grid:
 
     @cached_property
     def is_year(self) -> Bools:
-        return (self.numbers >= 1800) & (self.numbers <= 2100) & (self.numbers == np.floor(self.numbers))
+        is_whole: Bools = self.numbers == np.floor(self.numbers)
+        return is_whole & (self.numbers >= 1800) & (self.numbers <= 2100)
 
     @cached_property
     def follows_gap(self) -> Bools:
@@ -178,7 +186,12 @@ def box_to_grid(facts: SheetFacts, table: DetectedTable, cells: Ints) -> Grid:
         grid[slots] = values
         return grid.reshape(len(row_lines), len(col_lines))
 
-    arrays = spread(cells, -1), spread(forms, Form.EMPTY), spread(numbers, np.nan), spread(reading_ids, 0)
+    arrays = (
+        spread(cells.astype(np.int32), -1),
+        spread(forms, Form.EMPTY),
+        spread(numbers, np.nan),
+        spread(reading_ids, 0),
+    )
     return Grid(facts, table.is_transposed, row_lines, col_lines, *arrays, readings, problems)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from xlindy_dagster.arrays import Bools
 from xlindy_dagster.stage_results import Label
+from xlindy_dagster.tuples.array_tools import any_in_column
 from xlindy_dagster.tuples.grid import Grid
 from xlindy_dagster.tuples.readings import Form
 from xlindy_dagster.tuples.rules import RULES
@@ -25,6 +26,7 @@ class Header:
 
 
 def find_header(grid: Grid) -> Header:
+    _read_scales_as_words(grid)
     start = 0
     while start < min(len(grid.cells) - 1, RULES.max_header_rows) and _is_caption(grid, start):
         start += 1
@@ -38,6 +40,15 @@ def find_header(grid: Grid) -> Header:
         if verdict:
             stop = row + 1
     return Header(start, stop)
+
+
+def _read_scales_as_words(grid: Grid) -> None:
+    """In a line of headers "(1,000)" is a scale, not minus a thousand."""
+    is_scale = (grid.numbers == -1000) & (grid.reading_ids > 0)
+    for row in np.flatnonzero(is_scale.any(axis=1)).tolist():
+        if label_share(grid, row, Label.HEADER) > 0.5 and (is_scale[row] == (grid.forms[row] == Form.NUMBER)).all():
+            cols = is_scale[row]
+            grid.forms[row, cols], grid.numbers[row, cols], grid.reading_ids[row, cols] = Form.TEXT, np.nan, 0
 
 
 def label_share(grid: Grid, row: int, label: Label) -> float:
@@ -89,12 +100,15 @@ def _is_header(grid: Grid, start: int, row: int) -> bool | None:
     unlike, alike = _compare_with_body(grid, row)
     if row == start:
         return _is_first_header(grid, row, share, unlike, alike)
-    is_bracketed = any(grid.stops(above, col)[0] > row for above in range(start, row) for col in _cols(grid, above))
+    is_bracketed = any(start <= above < row < stop for (above, _), (stop, _) in grid.spans.items())
     if not filled[1:].any():
         if is_bracketed or (share == 1 and len(filled) > 1 and not grid.filled[start:row, 0].any()):
             return grid.stops(row, 0)[1] == 1 or None
         return None if len(filled) > 1 else False
-    is_open = is_bracketed or not filled[0] or _has_spans(grid, row - 1)
+    is_new = filled & ~grid.filled[row - 1]  # columns that the row above leaves for this one to name
+    is_open = is_bracketed or not filled[0] or is_new[1:].any() or (is_new[0] and share > 0.5)
+    if share < 0.2 and filled[0] and not is_bracketed and grid.is_year[row].any() and not _is_series(grid, row):
+        return False  # amounts that look like years
     if alike > unlike:
         is_numbering = _is_series(grid, row) and (is_bracketed or share > 0.5 or not filled[0])
         if is_open and (is_numbering or (is_bracketed and share > 0.5 and not filled[0])):
@@ -109,15 +123,22 @@ def _is_header(grid: Grid, start: int, row: int) -> bool | None:
 
 
 def _is_first_header(grid: Grid, row: int, share: float, unlike: int, alike: int) -> bool:
+    """It is, unless it holds values just like those beneath it and nothing sets it apart."""
     if unlike or not alike or not grid.filled[row, 0]:
         return True
-    if share >= 0.5 and not _is_series(grid, row) and not _looks_like(grid, row, row):
-        message = (
-            f"The line that starts at {grid.address(row, 0)} was taken for the header, though it holds values like "
-            "those after it. If it is data, label it so on the review page."
-        )
-        grid.report("uncertain_header", row, 0, message)
-    return share >= 0.5 or (_is_series(grid, row) and _looks_like(grid, row, row))
+    if _looks_like(grid, row, row) or (share >= 0.5 and _is_series(grid, row)):
+        return share >= 0.5 or _is_series(grid, row)
+    if share < 0.5:
+        return False
+    # Sizes, terms and bands can head columns, and they come in order.
+    steps = np.diff(grid.numbers[row][grid.forms[row] == Form.NUMBER])
+    is_ordered = len(steps) > 1 and bool((steps > 0).all() or (steps < 0).all())
+    message = (
+        f"The line that starts at {grid.address(row, 0)} may be a header, but holds values like those after it. "
+        f"It was taken for {'the header' if is_ordered else 'data'}. If that is wrong, label it on the review page."
+    )
+    grid.report("uncertain_header", row, 0, message)
+    return is_ordered
 
 
 def _cols(grid: Grid, row: int) -> list[int]:
@@ -138,7 +159,7 @@ def _compare_with_body(grid: Grid, row: int) -> tuple[int, int]:
     if not (is_like & ~grid.is_year[row]).any() or np.count_nonzero(is_year) > 2:
         is_like &= ~is_year
     is_unlike = has_values & ~is_like & ((forms == Form.TEXT) | (forms >= Form.NUMBER))
-    return np.count_nonzero(is_unlike), np.count_nonzero(is_like)
+    return int(is_unlike.sum()), int(is_like.sum())
 
 
 def _is_series(grid: Grid, row: int) -> bool:
@@ -146,11 +167,6 @@ def _is_series(grid: Grid, row: int) -> bool:
     numbers = grid.numbers[row][grid.forms[row] == Form.NUMBER]
     steps = Counter(np.diff(numbers).tolist()).most_common(1)
     return len(numbers) > 1 and abs(steps[0][0]) in (1, 5) and steps[0][1] >= 0.6 * (len(numbers) - 1)
-
-
-def _has_spans(grid: Grid, row: int) -> bool:
-    """Whether a row leaves columns for the next to name."""
-    return bool((grid.filled[row + 1] & ~grid.filled[row]).any())
 
 
 def _looks_like(grid: Grid, row: int, header_row: int) -> bool:
@@ -171,7 +187,7 @@ def header_cells(grid: Grid, header: Header, label_count: int, has_body: Bools) 
         cells = grid.cells[row].tolist()
         spans = {col: range(col, grid.stops(row, col)[1]) for col in _cols(grid, row)}
         if row < header.stop - 1:
-            is_named = grid.filled[row + 1 : header.stop].any(axis=0).tolist()
+            is_named = any_in_column(grid.filled[row + 1 : header.stop]).tolist()
             is_free = [named and until <= row for named, until in zip(is_named, taken, strict=True)]
             spans |= _unmerged_spans(grid, row, spans, paths, is_free, label_count, has_body)
         for col, span in spans.items():
@@ -201,10 +217,10 @@ def _unmerged_spans(
     is_gap = [False, *(right - left > 1 for left, right in pairwise(lines))]
     gaps_divide = 2 * sum(is_gap[label_count + 1 :]) < len(lines) - label_count
     reach = {}
-    for col in parents:
+    for col in (col for col, span in spans.items() if len(span) == 1):
         stop = col + 1
         while stop < len(lines) and stop not in spans and paths[stop] == paths[col]:
-            if (has_body[stop] and not is_free[stop]) or (is_gap[stop] and gaps_divide):
+            if stop == label_count or (has_body[stop] and not is_free[stop]) or (is_gap[stop] and gaps_divide):
                 break
             stop += 1
         reach[col] = range(col, stop if is_free[col] or not has_body[col] else col + 1)
@@ -212,7 +228,7 @@ def _unmerged_spans(
     centred = [c for c in parents if styles[grid.sheet.style_ids[grid.cells[row, c]]].horizontal == "centerContinuous"]
     # Where most cells stand over one column, the row holds the first words of headers that go on beneath.
     stacked = sum(len(reach[col]) == 1 and is_free[col] for col in parents)
-    return {col: reach[col] for col in (centred if 2 * stacked >= len(parents) else parents)}
+    return {col: reach[col] for col in (centred if 2 * stacked >= len(parents) else reach)}
 
 
 def _repeating_blocks(grid: Grid, row: int, parents: list[int], label_count: int) -> dict[int, range]:

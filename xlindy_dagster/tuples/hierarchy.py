@@ -25,7 +25,7 @@ class _Row:
     is_banner: bool
     wording: int
     follows_gap: bool
-    rank: int  # how many headings follow it at once: the first of two heads the second
+    rank: int = 0  # how many headings follow it at once: the first of two heads the second
     first_child: "_Row | None" = None
 
     @property
@@ -52,7 +52,7 @@ def find_parents(grid: Grid, body: Body, labels: RowLabels, ids: Ints) -> Ints:
         differs = (traits[1:] != traits[:-1]).any(axis=1) | is_heading[1:]
         is_edge = np.append(True, differs) | np.append(differs, True)
         found = _climb(
-            [_Row(row, *trait, 0) for row, trait in zip(rows[is_edge].tolist(), traits[is_edge].tolist(), strict=True)]
+            [_Row(row, *trait) for row, trait in zip(rows[is_edge].tolist(), traits[is_edge].tolist(), strict=True)]
         )
         parents[rows] = np.array(found)[is_edge.cumsum() - 1]
     _adopt_unlabelled(body, parents, rows)
@@ -178,8 +178,9 @@ def _heads(parent: _Row, row: _Row) -> bool:
 
 def _adopt_unlabelled(body: Body, parents: Ints, labelled: Ints) -> None:
     """A record with no label stays in the group of the row before it."""
-    orphans = np.setdiff1d(np.flatnonzero(body.is_record), labelled, assume_unique=True)
-    orphans = orphans[orphans > labelled[0]]
+    is_orphan = body.is_record.copy()
+    is_orphan[labelled], is_orphan[: labelled[0]] = False, False
+    orphans = np.flatnonzero(is_orphan)
     before = labelled[labelled.searchsorted(orphans) - 1]
     parents[orphans] = np.where(body.is_heading[before], before, parents[before])
 

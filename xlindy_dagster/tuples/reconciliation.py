@@ -11,7 +11,7 @@ from xlindy_dagster.tuples.grid import Grid
 from xlindy_dagster.tuples.rules import RULES
 from xlindy_dagster.tuples.sums import Precision, measure_precision, zeroed
 from xlindy_dagster.tuples.total_formulas import Formulas, TotalFormula
-from xlindy_dagster.tuples.total_rows import Total, TotalRows
+from xlindy_dagster.tuples.total_members import Total, TotalRows
 from xlindy_dagster.tuples.words import IDENTIFIER, NOT_ADDITIVE
 
 _OUTCOMES: tuple[Reconciliation, ...] = ("not_checkable", "agrees", "disagrees")  # each outranks those before it

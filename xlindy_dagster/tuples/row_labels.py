@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from xlindy_dagster.arrays import Ints
+from xlindy_dagster.tuples.array_tools import ranks
 from xlindy_dagster.tuples.footnotes import without_mark
 from xlindy_dagster.tuples.grid import Grid
-from xlindy_dagster.tuples.ranks import ranks
 from xlindy_dagster.tuples.readings import Form
 from xlindy_dagster.tuples.words import AVERAGE, EVERYTHING, OF_WHICH, SHARE_OF_TOTAL, TOTAL, TOTAL_TRIMMINGS, tidy
 
@@ -82,7 +82,8 @@ def read_row_labels(grid: Grid, label_count: int, banners: Ints) -> RowLabels:
         spelled = sheet.texts.take(cells[is_stored]).fill_null("").dictionary_encode()
         ids[is_stored] = len(texts) + spelled.indices.to_numpy()
         texts += spelled.dictionary.to_pylist()
-        margins, wordings = (np.pad(array, (0, len(spelled.dictionary))) for array in (margins, wordings))
+        margins = np.append(margins, np.zeros(len(spelled.dictionary), np.int32))
+        wordings = np.append(wordings, np.zeros(len(spelled.dictionary), np.uint8))
     return RowLabels(ids, texts, margins, wordings)
 
 

@@ -20,6 +20,7 @@ class Rules:
     probe_lines: int = 24  # columns in which a row's arithmetic is tried
     max_summed_columns: int = 400
     max_failed_columns: int = 25  # in a row; after that only formulas mark a column as a total
+    max_scanned_rows: int = 3000  # of a table in which totals with no cue at all are looked for
     max_searches: int = 20_000  # rows of one table that are tried
     max_failed_searches: int = 60  # in a row; after that only plain totals are tried
     search_rounds: int = 60  # times that the search for totals may pass over a table

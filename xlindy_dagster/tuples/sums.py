@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from xlindy_dagster.arrays import Bools, Floats, Ints
+from xlindy_dagster.tuples.array_tools import any_in_column
 from xlindy_dagster.tuples.conventions import INEXACT
 from xlindy_dagster.tuples.rules import RULES
 
@@ -84,8 +85,25 @@ def best_sum(addends: Floats, line: int, members: Ints, ends: Bools | None, prec
     return Match(members[: near[best] + 1], float(evidence[best]), counts[best] / compared, bool(is_end[best]))
 
 
+def equals_a_run(addends: Floats, precision: Precision) -> Bools:
+    """Lines that, in two columns or more, are exactly the sum of some run of lines next to them."""
+    steps = np.rint(addends / precision.grains)
+    sizes = np.abs(steps).mean(axis=0)
+    hits = np.zeros((2, len(addends)), int)
+    lines = np.arange(len(addends))
+    for col in np.argsort(-sizes)[:3].tolist():
+        values = steps[:, col]
+        if 30 < sizes[col] < 1e12 and (values >= 0).all():
+            sums = np.append(0, values.cumsum())
+            starts = sums.searchsorted(sums[:-1] - values, "right") - 1
+            hits[0] += (sums[starts] == sums[:-1] - values) & (starts < lines - 1) & (starts >= 0)
+            stops = np.minimum(sums.searchsorted(sums[1:] + values), len(values))
+            hits[1] += (sums[stops] == sums[1:] + values) & (stops > lines + 2)
+    return any_in_column(hits >= 2)
+
+
 def probe(lines: Ints) -> Ints:
     """A bounded, evenly spread choice."""
     if len(lines) <= RULES.probe_lines:
         return lines
-    return lines[np.linspace(0, len(lines) - 1, RULES.probe_lines).astype(int)]
+    return lines.take(np.arange(RULES.probe_lines) * (len(lines) - 1) // (RULES.probe_lines - 1))

@@ -11,6 +11,7 @@ from xlindy_dagster.problems import Problem
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.stage_results import DetectedTable
 from xlindy_dagster.table import Column, ColumnEdit, Table, TableEdits, ValueCells
+from xlindy_dagster.tuples.array_tools import any_in_column
 from xlindy_dagster.tuples.body import Body, carry_labels_down, read_body
 from xlindy_dagster.tuples.column_types import ColumnType, TypeFinder, named_type
 from xlindy_dagster.tuples.column_units import add_units
@@ -38,19 +39,19 @@ def box_to_table(
     header = find_header(grid)
     body = read_body(grid, header)
     labels = read_row_labels(grid, body.label_count, np.flatnonzero(body.is_banner))
-    sources = carry_labels_down(grid, body, labels.wordings[labels.ids].max(axis=1) >= Wording.PHRASE)
+    sources = carry_labels_down(grid, body, labels.wordings[labels.ids] >= Wording.PHRASE)
     ids = np.take_along_axis(labels.ids, sources[:, : labels.ids.shape[1]], axis=0)
     parents = find_parents(grid, body, labels, ids)
     restore_childless(grid, body, parents, sources)
     records = np.flatnonzero(body.is_record)
 
-    heads = header_cells(grid, header, body.label_count, grid.filled[records].any(axis=0))
+    heads = header_cells(grid, header, body.label_count, any_in_column(grid.filled[records]))
     paths = [list(map(facts.unmarked, head)) for head in heads]
     spellings = settle_conventions(grid, body.is_record, settings)
     is_value = grid.filled & body.is_record[:, None] & (np.arange(len(paths)) >= body.label_count)
     amounts = np.where(is_value, grid.numbers, np.nan)
     precision, formulas = measure_precision(amounts, spellings.decimals), Formulas(grid)
-    totals = TotalFinder(grid, body, labels, ids, parents, amounts, precision).find(formulas)
+    totals = TotalFinder(grid, body, labels, ids, parents, amounts, precision, formulas).find()
     is_total = totals.is_total[records]
 
     finder = TypeFinder(grid, spellings, records[~is_total] if not is_total.all() else records, body.label_count)
@@ -73,8 +74,7 @@ def box_to_table(
     add_units(grid, finder, columns, kept, types)
     if len(kept) < len(paths):
         values = values.take((np.arange(len(records))[:, None] * len(paths) + kept).ravel())
-    places, cols = np.nonzero(is_value[records][:, kept])
-    slots = records[places], np.array(kept)[cols]
+    places, cols = (axis.astype(np.int32) for axis in np.nonzero(is_value[records][:, kept]))
     is_derived = is_total[places] | np.array([column.is_derived for column in columns])[cols]
     table = Table(
         box=found.box,
@@ -87,7 +87,7 @@ def box_to_table(
         record_is_hidden=_are_hidden(grid, grid.row_lines[records]),
         row_paths=row_paths(labels, ids, parents, records, body.label_count > 0),
         values=values,
-        value_cells=ValueCells(grid.cells[slots], places, cols, amounts[slots], is_derived),
+        value_cells=ValueCells(grid.cells[is_value], places, cols, amounts[is_value], is_derived),
         reconciliation=reconciliation,
         total_checks=checks,
         is_approved=edits.is_approved,
@@ -123,14 +123,14 @@ def _type(finder: TypeFinder, col: int, path: Sequence[str], edit: ColumnEdit) -
 
 def _kept_columns(grid: Grid, header: Header, body: Body, heads: Sequence[Sequence[int]]) -> list[int]:
     """All but the columns that hold only a caption, a heading, or a header that goes on over the next column."""
-    has_records = grid.filled[body.is_record].any(axis=0).tolist()
+    has_records = any_in_column(grid.filled[body.is_record]).tolist()
     following = [*heads[1:], []]
     kept = [
         col
         for col, head in enumerate(heads)
         if has_records[col]
         or (col < body.label_count and grid.filled[header.stop :, col].any())
-        or (head and head[-1] not in following[col] and head[-1] in grid.cells[: header.stop, col])
+        or any(cell not in following[col] and cell in grid.cells[: header.stop, col] for cell in head)
     ]
     return kept or [0]
 

@@ -6,12 +6,13 @@ import numpy as np
 
 from xlindy_dagster.arrays import Floats, Ints
 from xlindy_dagster.stage_results import Label
+from xlindy_dagster.tuples.array_tools import any_in_column
 from xlindy_dagster.tuples.grid import Grid
 from xlindy_dagster.tuples.row_labels import Wording, wording
 from xlindy_dagster.tuples.rules import RULES
 from xlindy_dagster.tuples.sums import Match, Precision, best_sum, probe, zeroed
 from xlindy_dagster.tuples.total_formulas import Formulas
-from xlindy_dagster.tuples.total_rows import Total
+from xlindy_dagster.tuples.total_members import Total
 
 
 def find_total_columns(
@@ -30,7 +31,7 @@ def find_total_columns(
     is_derived = (grid.labels[rows] == int(Label.DERIVED)) & is_amount
     is_labelled = (2 * is_derived.sum(axis=0) > is_amount.sum(axis=0)).tolist()
     is_told = (2 * (is_derived & grid.is_certain[rows]).sum(axis=0) > is_amount.sum(axis=0)).tolist()
-    has_formulas = formulas.is_formula[rows].any(axis=0).tolist()
+    has_formulas = any_in_column(formulas.is_formula[rows]).tolist()
     is_total = np.zeros(len(paths), bool)
     headers, totals, failures = _Headers(paths), {}, 0
     for col in cols.tolist():

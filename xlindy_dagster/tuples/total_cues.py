@@ -7,11 +7,12 @@ import numpy as np
 from xlindy_dagster.arrays import Bools, Ints
 from xlindy_dagster.geometry import column_letters
 from xlindy_dagster.stage_results import Label
+from xlindy_dagster.tuples.array_tools import any_in_row, ranks
 from xlindy_dagster.tuples.body import Body
 from xlindy_dagster.tuples.grid import Grid
-from xlindy_dagster.tuples.ranks import ranks
 from xlindy_dagster.tuples.readings import Form
 from xlindy_dagster.tuples.row_labels import RowLabels, Wording, wording
+from xlindy_dagster.tuples.rules import RULES
 from xlindy_dagster.tuples.total_formulas import ALONG_COLUMN, ALONG_ROW, Formulas
 
 
@@ -20,8 +21,10 @@ class Cues:
     """Arrays run over all the rows of the grid."""
 
     is_candidate: Bools
+    has_amounts: Bools
     wordings: Ints
     is_told: Bools  # a user labelled it derived
+    is_data: Bools  # a user labelled it data
     is_labelled: Bools  # the classifier did
     stands_out: Bools  # bold among plain rows, or the one with no label
     is_parent: Bools
@@ -45,11 +48,16 @@ def read_cues(
     is_parent[parents] = True
     is_under_total = np.append(body.is_heading & (labels.wordings[ids].max(axis=1) >= Wording.TOTAL), False)[parents]
     stands_out = _is_rare(2 * (grid.is_bold & grid.filled).sum(axis=1) > grid.filled.sum(axis=1), records)
+    is_shouted = np.zeros_like(stands_out)
     if body.label_count:
-        stands_out |= _is_rare(grid.is_bold[:, : body.label_count].any(axis=1), records)
-        stands_out |= _is_rare(~labels.ids.any(axis=1), records)
+        stands_out |= _is_rare(any_in_row(grid.is_bold[:, : body.label_count]), records)
+        stands_out |= _is_rare(~any_in_row(labels.ids > 0), records)
+        if len(records) <= RULES.max_scanned_rows:
+            shouts = np.array([len(text) > 5 and text.isupper() for text in labels.texts])
+            is_shouted = _is_rare(shouts[labels.ids[:, 0]], records)
     members = _formula_members(grid, body, formulas, wordings)
     is_candidate = is_labelled | stands_out | is_parent[:-1] | (wordings > Wording.NONE) | is_under_total
+    is_candidate |= is_shouted
     first, last = (int(records[0]), int(records[-1])) if len(records) else (0, 0)
     is_candidate[[first, last, *members]] = True
     is_candidate &= has_amounts | (wordings >= Wording.TOTAL)
@@ -58,14 +66,16 @@ def read_cues(
     has_groups = ids.shape[1] > 1 and 2 * np.count_nonzero(outer[1:] == outer[:-1]) >= len(outer) - 1 - wordings.any()
     return Cues(
         is_candidate,
+        has_amounts,
         wordings,
         is_told,
+        is_data,
         is_labelled,
         stands_out,
         is_parent[:-1],
         is_under_total,
         members,
-        has_groups,
+        bool(has_groups),
         first,
         last,
     )
@@ -97,7 +107,9 @@ def _wordings(grid: Grid, body: Body, labels: RowLabels, ids: Ints, has_amounts:
         distinct, which = ranks(grid.sheet.text_ids[grid.cells[:, ids.shape[1] :][is_text]])
         found = np.array([wording(grid.sheet.strings[index]) for index in distinct.tolist()], np.uint8)
         np.maximum.at(wordings, is_text.nonzero()[0], found[which])
-    return wordings * (has_amounts | has_amounts.any() | (grid.forms == Form.UNCALCULATED).any(axis=1))
+    if not has_amounts.any():
+        wordings *= any_in_row(grid.forms == Form.UNCALCULATED)
+    return wordings
 
 
 def _formula_members(grid: Grid, body: Body, formulas: Formulas, wordings: Ints) -> dict[int, Ints]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from xlindy_dagster.arrays import Bools, Floats
+from xlindy_dagster.arrays import Bools, Floats, Ints
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.tuples.grid import Grid
 
@@ -41,7 +41,9 @@ class TotalFormula:
 class Formulas:
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
-        self.ids = np.where(grid.filled, grid.sheet.formula_ids[grid.cells], -1)
+        self.ids: Ints = np.broadcast_to(np.int32(-1), grid.cells.shape)
+        if grid.sheet.formulas:
+            self.ids = np.where(grid.filled, grid.sheet.formula_ids[grid.cells], -1)
         self.is_formula: Bools = self.ids >= 0
         self._rows: list[int] = []
         self._cols: list[int] = []

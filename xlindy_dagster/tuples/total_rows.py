@@ -4,85 +4,74 @@ Words, labels and bold type only make a row a candidate. Arithmetic or a formula
 a label that says "total" and nothing else, or says so in the dress of a total, takes a row out of the relation.
 """
 
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from itertools import islice
+from math import log10
 
 import numpy as np
 
 from xlindy_dagster.arrays import Bools, Floats, Ints
 from xlindy_dagster.stage_results import Label
+from xlindy_dagster.tuples.array_tools import any_in_row
 from xlindy_dagster.tuples.body import Body
 from xlindy_dagster.tuples.grid import Grid
 from xlindy_dagster.tuples.readings import Form
 from xlindy_dagster.tuples.row_labels import RowLabels, Wording, wording
 from xlindy_dagster.tuples.rules import RULES
-from xlindy_dagster.tuples.sums import Match, Precision, best_sum, probe, zeroed
-from xlindy_dagster.tuples.total_cues import Cues, read_cues
+from xlindy_dagster.tuples.sums import Match, Precision, best_sum, equals_a_run, probe, zeroed
+from xlindy_dagster.tuples.total_cues import read_cues
 from xlindy_dagster.tuples.total_formulas import Formulas
+from xlindy_dagster.tuples.total_members import Total, TotalRows
 from xlindy_dagster.tuples.words import TOTAL, TOTAL_TRIMMINGS
-
-_NEARBY = 150  # rows
-
-
-@dataclass(frozen=True, eq=False)
-class Total:
-    """A total row or column."""
-
-    members: Ints  # what it adds up; empty if that is not known
-    is_confirmed: bool = True  # its members add up to it in most places
-    is_average: bool = False
-    is_guessed: bool = False  # neither words nor a formula say that it is a total of just these members
-
-
-@dataclass(eq=False)
-class TotalRows:
-    is_total: Bools
-    totals: dict[int, Total] = field(default_factory=dict)
 
 
 class TotalFinder:
     def __init__(
-        self, grid: Grid, body: Body, labels: RowLabels, ids: Ints, parents: Ints, amounts: Floats, precision: Precision
+        self,
+        grid: Grid,
+        body: Body,
+        labels: RowLabels,
+        ids: Ints,
+        parents: Ints,
+        amounts: Floats,
+        precision: Precision,
+        formulas: Formulas,
     ) -> None:
         """`amounts` is NaN outside the value cells of records."""
         self.grid, self.body, self.labels, self.ids, self.parents = grid, body, labels, ids, parents
-        is_amount = ~np.isnan(amounts)
-        is_summable = is_amount.any(axis=0)
+        is_summable = ~np.isnan(amounts).all(axis=0)
         # A row whose amounts are all withheld is still one of the parts.
-        self.has_amounts = body.is_record & (grid.filled & is_summable).any(axis=1)
+        has_amounts = body.is_record & any_in_row(grid.filled & is_summable)
         probes = probe(np.flatnonzero(is_summable))
         self.addends, self.precision = zeroed(amounts[:, probes]), precision[probes]
-        self.found = TotalRows(np.zeros(len(amounts), bool))
-        self.is_covered = np.zeros(len(amounts), bool)  # counted in some total already
-        self.rows_left = RULES.search_rounds * len(amounts) + 1_000_000
+        self.cues = read_cues(grid, body, labels, ids, parents, has_amounts, formulas)
+        self.found = TotalRows(grid, body, labels, ids, parents, self.cues)
 
-    def find(self, formulas: Formulas) -> TotalRows:
-        self.cues: Cues = read_cues(
-            self.grid, self.body, self.labels, self.ids, self.parents, self.has_amounts, formulas
-        )
-        unsettled, failures = [], 0
-        for count, row in enumerate(np.flatnonzero(self.cues.is_candidate).tolist()):
-            is_plain = (
-                self.cues.is_told[row] or row in self.cues.formula_members or self.cues.wordings[row] >= Wording.TOTAL
-            )
-            if count >= RULES.max_searches or (failures > RULES.max_failed_searches and not is_plain):
-                self._accept_unsearched(row, bool(is_plain))
-            elif self._search(row, self._groups_around(row)):
-                failures = 0
+    def find(self) -> TotalRows:
+        cues, unsettled = self.cues, []
+        if len(self.addends) <= RULES.max_scanned_rows:
+            cues.is_candidate |= equals_a_run(self.addends, self.precision) & ~cues.is_data
+        # A cue that keeps failing, such as bold type in a table of rates, is not followed for ever.
+        failures: Counter[int] = Counter()
+        for count, row in enumerate(np.flatnonzero(cues.is_candidate).tolist()):
+            words = int(cues.wordings[row])
+            is_plain = bool(cues.is_told[row] or row in cues.formula_members or words >= Wording.TOTAL)
+            is_hopeless = failures[words] > RULES.max_failed_searches and not is_plain
+            if (is_hopeless or count >= RULES.max_searches) and row != cues.last:
+                self._accept_unsearched(row, is_plain)
+            elif self._search(row, self.found.around(row)):
+                failures[words] = 0
             else:
-                failures += 1
+                failures[words] += 1
                 unsettled.append(row)
         # A total that stands before its parts can only be checked once the subtotals among them are known.
         for row in unsettled[: RULES.max_searches // 10][::-1]:
-            self._search(row, self._groups_below(row))
+            self._search(row, self.found.below(row))
         for row in unsettled:
             if not self.found.is_total[row]:
                 self._judge_without_arithmetic(row)
         return self.found
-
-    def _accept(self, row: int, total: Total) -> None:
-        self.found.is_total[row], self.found.totals[row] = True, total
-        self.is_covered[total.members] = True
 
     def _accept_unsearched(self, row: int, is_plain: bool) -> None:
         self.found.is_total[row] = is_plain or (self.cues.wordings[row] == Wording.PHRASE and self._is_dressed(row))
@@ -92,18 +81,18 @@ class TotalFinder:
 
     def _search(self, row: int, groups: Iterator[tuple[Ints, Bools | None]]) -> bool:
         if row in self.cues.formula_members:
-            self._accept(row, Total(self.cues.formula_members[row]))
+            self.found.add(row, Total(self.cues.formula_members[row]))
             return True
         best = None
         for members, ends in groups:
-            self.rows_left -= len(members)
+            self.found.rows_left -= len(members)
             match = best_sum(self.addends, row, members, ends, self.precision)
             if match and self._convinces(row, match) and (best is None or match.share > best.share):
                 best = match
                 if match.share > 0.9:
                     break
         if best:
-            self._accept(
+            self.found.add(
                 row, Total(best.members, is_guessed=self.cues.wordings[row] < Wording.TOTAL or not best.is_whole)
             )
         return best is not None
@@ -128,85 +117,22 @@ class TotalFinder:
             return bool(match.evidence >= (0.5 if match.share == 1 and is_in_place else RULES.evidence_with_label))
         if (is_parent or cues.stands_out[row] or (cues.is_labelled[row] and match.is_whole)) and size > 2:
             return match.evidence >= RULES.evidence_with_label
-        return match.evidence >= RULES.evidence_alone * (1 if size > 2 else 1.5)
-
-    def _windows(self, row: int) -> Iterator[tuple[int, int]]:
-        height = len(self.parents)
-        yield max(row - _NEARBY, 0), min(row + _NEARBY, height)
-        if (row > _NEARBY or row + _NEARBY < height) and self.rows_left > 0:
-            self.rows_left -= height // 10
-            yield 0, height
-
-    def _groups_around(self, row: int) -> Iterator[tuple[Ints, Bools | None]]:
-        """Sets of rows that this one may add up, the likeliest first."""
-        is_total = self.found.is_total
-        for start, stop in self._windows(row):
-            after = row + 1 + np.flatnonzero(self.has_amounts[row + 1 : stop])
-            if self.cues.is_parent[row]:
-                yield self._cut(after[self.parents[after] == row])
-                if not self.cues.wordings[row] and not self.cues.is_labelled[row]:
-                    continue
-            before = start + np.flatnonzero(self.has_amounts[start:row])[::-1]
-            leaves = before[~is_total[before]]
-            yield self._cut(leaves)
-            siblings = leaves[self.parents[leaves] == self.parents[row]]
-            if len(siblings) < len(leaves):
-                yield self._cut(siblings)
-            if len(leaves) < len(before):
-                yield before[~self.is_covered[before]], is_total[before[~self.is_covered[before]]]
-            if len(leaves) and len(peers := leaves[self.parents[leaves] == self.parents[leaves[0]]]) < len(leaves):
-                yield self._cut(leaves[~np.isin(self.parents[leaves], leaves)])
-                yield self._cut(peers)
-            yield from self._counterparts(row, before, after)
-
-    def _counterparts(self, row: int, before: Ints, after: Ints) -> Iterator[tuple[Ints, Bools | None]]:
-        """Rows that differ from this one only in the label, or the heading, that says "total"."""
-        parent, ids = self.parents[row], self.ids
-        says_total = self.labels.wordings[ids[row]] > Wording.NONE
-        is_under_total = parent >= 0 and self.labels.wordings[ids[parent]].any()
-        for col in np.flatnonzero(says_total).tolist() if ids.shape[1] > 1 else []:
-            for side in before, after:
-                is_alike = np.delete(ids[side] == ids[row], col, axis=1).all(axis=1)
-                yield side[is_alike & (ids[side, col] != ids[row, col])], None
-        if is_under_total:
-            for side in before, after:
-                yield side[(ids[side] == ids[row]).all(axis=1) & (self.parents[side] != parent)], None
-
-    def _groups_below(self, row: int) -> Iterator[tuple[Ints, Bools | None]]:
-        for _, stop in self._windows(row):
-            after = row + 1 + np.flatnonzero(self.has_amounts[row + 1 : stop])
-            if not len(after):
-                return
-            leaves = after[~self.found.is_total[after]]
-            yield self._cut(leaves)
-            if len(peers := after[self.parents[after] == self.parents[after[0]]]) < len(after):
-                yield self._cut(peers)
-                yield self._cut(after[~np.isin(self.parents[after], after)])
-            if len(leaves) < len(after):
-                yield self._cut(after[~self.is_covered[after]])
-
-    def _cut(self, members: Ints) -> tuple[Ints, Bools]:
-        """Members, and those after which a group ends: at a blank row, a skipped row, another parent or group label."""
-        ends = np.ones(len(members), bool)
-        lines, parents, outer = self.grid.row_lines[members], self.parents[members], self.ids[members, 0]
-        ends[:-1] = (np.abs(lines[1:] - lines[:-1]) > 1) | (parents[1:] != parents[:-1])
-        ends[:-1] |= self.cues.wordings[members[1:]] >= Wording.PHRASE
-        if self.cues.has_groups:
-            ends[:-1] |= outer[1:] != outer[:-1]
-        return members, ends
+        # The longer the table, the more runs of rows there are to match by chance.
+        needed = max(RULES.evidence_alone, 4 + 2 * log10(len(self.parents)))
+        return match.evidence >= needed * (1 if size > 2 else 1.5)
 
     def _judge_without_arithmetic(self, row: int) -> None:
         cues = self.cues
         words = cues.wordings[row]
-        members = self._expected_members(row)
+        members = self.found.expected(row)
         if words == Wording.AVERAGE and self._is_average(row, members):
-            self._accept(row, Total(members, is_average=True))
+            self.found.add(row, Total(members, is_average=True))
         elif (
             cues.is_told[row]
             or (words >= Wording.TOTAL and not self._is_named_total(row))
             or (words == Wording.PHRASE and (self._is_dressed(row) or self._closes_a_list(row, members)))
         ):
-            self._accept(row, Total(members, is_confirmed=False))
+            self.found.add(row, Total(members, is_confirmed=False))
         elif self._leads_with_total(row) or (
             cues.is_labelled[row] and (words >= Wording.PHRASE or cues.stands_out[row])
         ):
@@ -217,31 +143,8 @@ class TotalFinder:
             )
             self.grid.report("possible_total", row, col, message)
 
-    def _expected_members(self, row: int) -> Ints:
-        """The rows that a total at this place would stand for."""
-        start = max(row - 100 * _NEARBY, 0) if self.rows_left < 0 else 0
-        before = start + np.flatnonzero(self.has_amounts[start:row])[::-1]
-        self.rows_left -= len(before) // 10
-        if (
-            self.cues.is_parent[row]
-            or not len(before)
-            or self.body.is_heading[row - 1]
-            or self.cues.is_under_total[row]
-        ):
-            return before[:0]
-        is_total = self.found.is_total[before]
-        earlier = self.found.totals.get(int(before[is_total.argmax()]))
-        if earlier and not (len(earlier.members) and earlier.members[0] < before[is_total.argmax()]):
-            return before[:0]  # totals that stand before their parts make a tree, whose leaves may overlap
-        if is_total[0]:
-            return before[~is_total] if self.cues.wordings[row] >= Wording.TOTAL else before[:0]
-        block = before[: is_total.argmax()] if is_total.any() else before
-        if self.parents[row] >= 0:
-            block = block[block > self.parents[row]]
-        return block[~np.isin(self.parents[block], block)]
-
     def _is_average(self, row: int, members: Ints) -> bool:
-        members = members if len(members) else np.flatnonzero(self.has_amounts[:row] & ~self.found.is_total[:row])
+        members = members if len(members) else np.flatnonzero(self.cues.has_amounts[:row] & ~self.found.is_total[:row])
         stated = self.addends[row]
         if len(members) < 2 or not stated.any():
             return False
@@ -255,15 +158,15 @@ class TotalFinder:
         )
 
     def _closes_a_list(self, row: int, members: Ints) -> bool:
-        """Whether a row ends a run of rows, and is near their sum or, if labelled a total, at least half of it."""
+        """Whether a row ends a run of rows, and is near their sum or, if labelled a total, a large part of it."""
         if len(members) < 2 or not (
             row == self.cues.last or self.body.is_heading[row + 1] or self.grid.follows_gap[row + 1]
         ):
             return False
         stated, parts = self.addends[row], self.addends[members]
         is_near = np.abs(parts.sum(axis=0) - stated) < 0.1 * np.abs(stated)
-        if self.cues.is_labelled[row] and self._leads_with_total(row):
-            is_near |= (stated > parts.max(axis=0)) & (2 * stated > parts.sum(axis=0))
+        if self.cues.is_labelled[row]:
+            is_near |= (stated > parts.max(axis=0)) & (stated > parts.sum(axis=0) / (2 if len(members) < 10 else 4))
         return bool(2 * np.count_nonzero(is_near) > np.count_nonzero(stated))
 
     def _is_dressed(self, row: int) -> bool:
@@ -277,7 +180,7 @@ class TotalFinder:
         )
 
     def _names_a_group(self, row: int) -> bool:
-        """ "Total North", after the rows of North."""
+        """As "Total North" does after the rows of North."""
         if not row:
             return False
 
@@ -294,15 +197,20 @@ class TotalFinder:
 
     def _attributes(self, row: int) -> int:
         forms = self.grid.forms[row]
-        return np.count_nonzero((forms == Form.TEXT) | (forms == Form.CODE) | (forms == Form.DATE))
+        return int(np.count_nonzero((forms == Form.TEXT) | (forms == Form.CODE) | (forms == Form.DATE)))
 
     def _lacks_attributes(self, row: int) -> bool:
-        return row > 0 and bool(self.body.is_record[row - 1]) and self._attributes(row) < self._attributes(row - 1)
+        above = (other for other in range(row - 1, max(row - 5, -1), -1) if not self.found.is_total[other])
+        return any(
+            self.body.is_record[other] and self._attributes(row) < self._attributes(other) for other in islice(above, 1)
+        )
 
     def _is_named_total(self, row: int) -> bool:
         """Whether "Total" is somebody's name: once, in the midst of records that are filled in just like it."""
         cues = self.cues
         if cues.stands_out[row] or row == cues.first or self._attributes(row) < 2 or self._lacks_attributes(row):
+            return False
+        if row == cues.last and cues.is_labelled[row]:
             return False
         is_labelled_data = self.grid.labels[row][self.grid.filled[row]] == int(Label.DATA)
         return bool(np.count_nonzero(cues.wordings >= Wording.TOTAL) < 3 or is_labelled_data.all())

@@ -1,5 +1,6 @@
 """The exact text of every field of a table, and a problem for each value that its column cannot hold."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,14 +10,19 @@ import pyarrow.compute as pc
 from xlindy_dagster.arrays import Bools, Floats, Ints
 from xlindy_dagster.cell_text import spell
 from xlindy_dagster.sheet import Kind
+from xlindy_dagster.tuples.array_tools import ranks
 from xlindy_dagster.tuples.column_types import VARCHAR, ColumnType
 from xlindy_dagster.tuples.conventions import INEXACT, Spellings
+from xlindy_dagster.tuples.footnotes import without_mark
 from xlindy_dagster.tuples.grid import Grid
 from xlindy_dagster.tuples.readings import Form, read_text
 from xlindy_dagster.tuples.rules import RULES
 
 _TRUTHS = {"yes": "TRUE", "y": "TRUE", "1": "TRUE", "x": "TRUE", "no": "FALSE", "n": "FALSE", "0": "FALSE"}
+_POWERS = 10.0 ** np.arange(RULES.max_exact_decimals + 1)
+_LEADERS = re.compile(r"(?<=[^.…\s]) ?(?:\. ?\. ?\.|…)[ .…]+$")
 _LISTED_MARKS = 8
+_BLOCK_FIELDS = 1 << 16  # keeps the temporaries of a huge table small
 
 
 def unless_ambiguous(grid: Grid, spellings: Spellings, types: Sequence[ColumnType]) -> list[ColumnType]:
@@ -44,8 +50,8 @@ class _Fields:
 
     def __init__(self, grid: Grid, slots: Ints) -> None:
         self.cells = grid.cells.ravel()[slots]
-        self.own = grid.sheet.texts.take(pa.array(self.cells.ravel(), mask=self.cells.ravel() < 0))
-        self.pieces = [pc.utf8_trim_whitespace(self.own)]
+        own = grid.sheet.texts.take(pa.array(self.cells.ravel(), mask=self.cells.ravel() < 0))
+        self.pieces = [pc.utf8_trim_whitespace(own)]
         self.ids = np.arange(slots.size).reshape(slots.shape)
 
     def replace(self, where: Bools, texts: pa.Array, ids: Ints | None = None) -> None:
@@ -60,32 +66,47 @@ def table_values(
     grid: Grid, spellings: Spellings, types: Sequence[ColumnType], sources: Ints, is_total: Bools, label_count: int
 ) -> pa.Array:
     """`sources` gives, for each record and column, the row of the grid to take the value from."""
-    slots = sources * len(types) + np.arange(len(types))
+    step = max(_BLOCK_FIELDS // len(types), 1)
+    blocks = [
+        _block_values(grid, spellings, types, sources[start : start + step], label_count)
+        for start in range(0, len(sources) or 1, step)
+    ]
+    is_misfit = np.concatenate([is_misfit for _, is_misfit in blocks]) & ~is_total[:, None]
+    if is_misfit.any():
+        _report_misfits(grid, types, sources, is_misfit)
+    return pa.concat_arrays([values for values, _ in blocks])
+
+
+def _block_values(
+    grid: Grid, spellings: Spellings, types: Sequence[ColumnType], sources: Ints, label_count: int
+) -> tuple[pa.Array, Bools]:
+    """The fields of some records, and which of them are NULL though their cell holds something."""
+    slots = sources.astype(np.int64) * len(types) + np.arange(len(types))
     forms, numbers, decimals, spelling_ids = (
         array.ravel()[slots] for array in (grid.forms, grid.numbers, spellings.decimals, spellings.ids)
     )
     wanted = np.array([column.form for column in types], np.uint8)
     is_typed = wanted != Form.TEXT
     fits = (forms == wanted) | ((forms == Form.TIME) & (wanted == Form.DURATION))
-    fits &= is_typed & ~(spellings.is_unreadable | spellings.is_ambiguous).ravel()[slots]
+    fits &= is_typed & ~spellings.is_unreadable.ravel()[slots] & ~spellings.is_ambiguous.ravel()[slots]
     limits, most = np.array([column.limit for column in types]), np.array([column.decimals for column in types])
     fits &= (wanted != Form.NUMBER) | ((np.abs(numbers) < limits) & (decimals <= most))
     fields = _Fields(grid, slots)
     if (is_written := fits & (spelling_ids > 1)).any():
-        fields.replace(is_written, pa.array(spellings.texts, pa.string()), spelling_ids[is_written])
+        distinct, which = ranks(spelling_ids[is_written])
+        texts = [spellings.texts[index] for index in distinct.tolist()]
+        fields.replace(is_written, pa.array(texts, pa.string()), which)
     _round_off_noise(fields, fits & (spelling_ids < 2) & (decimals < INEXACT), numbers, decimals, grid)
     _tidy_labels(fields, grid, ~is_typed[:label_count])
     is_misfit = is_typed & ~fits & (forms != Form.EMPTY) & (forms != Form.UNCALCULATED)
     if is_misfit.any():
-        is_converted = _convert(fields, grid, types, is_misfit)
-        fits |= is_converted
-        _report_misfits(grid, types, sources, is_misfit & ~is_converted & ~is_total[:, None], forms)
-    return fields.finish(fits | (~is_typed & (forms != Form.EMPTY)))
+        fits |= _convert(fields, grid, types, is_misfit)
+    return fields.finish(fits | (~is_typed & (forms != Form.EMPTY))), is_misfit & ~fits
 
 
 def _round_off_noise(fields: _Fields, is_stored: Bools, numbers: Floats, decimals: Ints, grid: Grid) -> None:
     """0.30000000000000004 becomes 0.3. Spellings of whole numbers, such as 3.00 and 1e3, become plain."""
-    powers = 10.0 ** np.where(is_stored, decimals, 0)
+    powers = _POWERS[decimals * is_stored]
     rounded = np.rint(numbers * powers) / powers
     is_spelled = (decimals == 0) & (grid.sheet.text_ids[fields.cells] >= 0)
     needs_care = is_stored & ~np.isnan(numbers) & ((rounded != numbers) | is_spelled) & (np.abs(numbers) < 1e15)
@@ -98,18 +119,17 @@ def _round_off_noise(fields: _Fields, is_stored: Bools, numbers: Floats, decimal
 
 
 def _tidy_labels(fields: _Fields, grid: Grid, is_text_label: Bools) -> None:
-    """Labels lose their raised footnote marks, and the dots that lead to their figures."""
-    for col in np.flatnonzero(is_text_label).tolist():
-        cells = fields.cells[:, col]
-        sample = [grid.sheet.text_at(cell) for cell in cells[:12].tolist() if cell >= 0]
-        rows = cells >= 0
-        if not any(text.rstrip().endswith(("....", ". . .", "……")) for text in sample):
-            if not grid.sheet.superscript_tails:
-                continue
-            rows &= np.isin(grid.sheet.text_ids[cells], list(grid.sheet.superscript_tails))
-        where = np.zeros(fields.cells.shape, bool)
-        where[:, col] = rows
-        fields.replace(where, pa.array(list(map(grid.facts.unmarked, cells[rows].tolist())), pa.string()))
+    """Labels lose their footnote marks, and the dots that lead to their figures, so that they group as they read."""
+    sheet, marks = grid.sheet, grid.facts.footnote_marks
+    where = np.zeros(fields.cells.shape, bool)
+    where[:, : len(is_text_label)] = is_text_label
+    where &= fields.cells >= 0
+    where[where] = sheet.text_ids[fields.cells[where]] >= 0
+    distinct, which = ranks(sheet.text_ids[fields.cells[where]])
+    has_leaders = any(_LEADERS.search(sheet.strings[text_id]) for text_id in distinct[:12].tolist())
+    if len(distinct) and (has_leaders or marks or sheet.superscript_tails):
+        texts = (without_mark(sheet, text_id, marks) for text_id in distinct.tolist())
+        fields.replace(where, pa.array([_LEADERS.sub("", text).strip() for text in texts], pa.string()), which)
 
 
 def _convert(fields: _Fields, grid: Grid, types: Sequence[ColumnType], is_misfit: Bools) -> Bools:
@@ -141,7 +161,8 @@ def _converted(grid: Grid, cell: int, column: ColumnType) -> str | None:
     return None
 
 
-def _report_misfits(grid: Grid, types: Sequence[ColumnType], sources: Ints, is_misfit: Bools, forms: Ints) -> None:
+def _report_misfits(grid: Grid, types: Sequence[ColumnType], sources: Ints, is_misfit: Bools) -> None:
+    forms = np.take_along_axis(grid.forms, sources, axis=0)
     is_mark = is_misfit & (forms == Form.PLACEHOLDER)
     records, cols = np.nonzero(is_misfit & ~is_mark)
     for record, col in zip(records[: RULES.max_problems].tolist(), cols[: RULES.max_problems].tolist(), strict=True):

@@ -14,7 +14,9 @@ _FILLER = r"grand|overall|general|général|generale|geral|all|net|the|for|of|ye
 TOTAL = re.compile(rf"(?<![^\W\d])(?:{_TOTAL})(?![^\W\d])|{_TOTAL_UNSPACED}")
 # What is left of a label that says "total" and names nothing: punctuation, figures, asides.
 TOTAL_TRIMMINGS = re.compile(rf"\([^)]*\)|\[[^\]]*\]|\b(?:{_FILLER})\b|[\W\d_]")
-SHARE_OF_TOTAL = re.compile(r"(?:%|per ?cent(?:age)?|share|proportion) (?:of|du|del|to) (?:the )?tota")
+SHARE_OF_TOTAL = re.compile(
+    r"(?:%|per ?cent(?:age)?|share|proportion) (?:of|du|del|to) (?:the )?tota|(?: to |/ ?)total"
+)
 AVERAGE = re.compile(r"\b(?:average|avg|mean|moyenne|durchschnitt|mittelwert|promedio|média|gemiddelde)\b|平均")
 EVERYTHING = re.compile(r"(?:all|alle|tous|toutes|todos|todas|tutti|both sexes|overall)\b")
 ADMITS_ROUNDING = re.compile(

@@ -1,8 +1,16 @@
-"""Numbering the distinct values of an array."""
+"""Small array operations that extraction needs in many places."""
 
 import numpy as np
 
-from xlindy_dagster.arrays import Ints
+from xlindy_dagster.arrays import Bools, Ints
+
+
+def any_in_row(mask: Bools) -> Bools:
+    return np.asarray(mask.any(axis=1))
+
+
+def any_in_column(mask: Bools) -> Bools:
+    return np.asarray(mask.any(axis=0))
 
 
 def ranks(values: Ints) -> tuple[Ints, Ints]:
