@@ -60,6 +60,16 @@ def test_family_is_named_after_its_title_when_files_are_only_numbered(warehouse)
     assert warehouse.relations() == ["sales_report_all"]
 
 
+def test_reports_with_other_names_and_one_other_header_are_two_families(warehouse):
+    files = {
+        f"{name}_{n}.xlsx": report(f"Region | Units | {name}", title=None) + " " * n
+        for n in (1, 2)
+        for name in ("price", "stock")
+    }
+    warehouse.land(files)
+    assert warehouse.relations() == ["price_all", "stock_all"]
+
+
 def test_file_sent_again_keeps_its_family_unless_it_is_another_report(warehouse):
     warehouse.land({f"sales_{n}.xlsx": report(title=f"Sales report {n}") for n in (1, 2, 3)})
     warehouse.land({"sales_1.xlsx": report("Region | Units | Amount | Tax | Freight")})

@@ -100,7 +100,7 @@ def describe(analysis: "SheetAnalysis") -> Description | None:
 def _captions(analysis: "SheetAnalysis") -> list[str]:
     """From the cells above the first table, where a report says which period it covers."""
     sheet, tables = analysis.sheet, analysis.extraction.tables
-    above = int(sheet.rows.searchsorted(min(table.box.first_row for table in tables))) if tables else 0
+    above = int(sheet.rows.searchsorted(min(table.box.first_row for table in tables))) if tables else len(sheet)
     texts = (_text(sheet, index)[:200] for index in range(min(above, RULES.phrases)))
     return [text for text in dict.fromkeys(texts) if names_a_period(text)][:_CAPTIONS]
 
@@ -108,7 +108,7 @@ def _captions(analysis: "SheetAnalysis") -> list[str]:
 def _text(sheet: Sheet, index: int) -> str:
     """A text or a date. A bare 2000 is as likely an amount as a year."""
     if sheet.kinds[index] == Kind.TEXT:
-        return sheet.strings[sheet.text_ids[index]]
+        return sheet.text_at(index)
     return spell(Kind.DATE, float(sheet.numbers[index])) if sheet.kinds[index] == Kind.DATE else ""
 
 

@@ -2,17 +2,17 @@
 
 from xlindy_dagster.families.clause_similarity import Comparison
 from xlindy_dagster.families.description import Description
-from xlindy_dagster.families.likeness import RULES, clause_likeness, evidence, likeness
+from xlindy_dagster.families.likeness import RULES, Names, clause_likeness, evidence, likeness
 from xlindy_dagster.families.naming import Shared, listed
 
 
-def explain(mine: Description, other: Description, is_named_alike: bool) -> list[str]:
+def explain(mine: Description, other: Description, names: Names) -> list[str]:
     found = evidence(mine, other)
     common = Comparison(mine.clause, other.clause).generalisation
     lines = [
-        f"Similarity: {likeness(mine, other, is_named_alike):.2f}; a family needs {RULES.threshold:.2f}",
+        f"Similarity: {likeness(mine, other, names):.2f}; a family needs {RULES.threshold:.2f}",
         f"Overlap: headers {found.headers:.2f}, title and header words {found.words:.2f}, text {found.phrases:.2f}",
-        f"File and sheet names: {'alike' if is_named_alike else 'different'}",
+        f"File and sheet names: {names.value}",
         f"Both have: {Shared.of(mine).narrowed(other).summary() or 'no text in common'}",
     ]
     for where, a, b in ("this sheet", mine, other), ("the other", other, mine):

@@ -1,6 +1,7 @@
 """How alike two sheets are: their fixed text decides clear cases, and their clauses the close ones."""
 
 from dataclasses import dataclass
+from enum import Enum
 from typing import NamedTuple
 
 from xlindy_dagster.families.clause_similarity import similarity
@@ -13,6 +14,7 @@ class LikenessRules:
     word_weight: float = 0.35
     phrase_weight: float = 0.25
     same_name_bonus: float = 0.20  # for file and sheet names that differ only in numbers and months
+    other_name_penalty: float = 0.10  # for names with no word in common, where each has a header of its own
     telling_headers: int = 3  # this many, all equal, are one layout whatever else differs
     threshold: float = 0.55
     margin: float = 0.05  # the most that the clauses add or take away
@@ -23,6 +25,14 @@ class LikenessRules:
 
 
 RULES = LikenessRules()
+
+
+class Names(Enum):
+    """What the file and sheet names of two sheets say."""
+
+    ALIKE = "alike"
+    UNTELLING = "neither alike nor unlike"
+    UNLIKE = "unlike"
 
 
 class Evidence(NamedTuple):
@@ -39,19 +49,24 @@ def overlap(a: frozenset[str], b: frozenset[str], doubt: int = 0) -> float:
 
 
 def evidence(a: Description, b: Description) -> Evidence:
-    headers = max(overlap(a.heading_keys, b.heading_keys, 1), overlap(a.column_keys, b.column_keys, 1))
+    headers = overlap(a.heading_keys, b.heading_keys, 1)
+    if len(a.column_keys & b.column_keys) > 1:  # a lone "Date" is all that is left of many a misread table
+        headers = max(headers, overlap(a.column_keys, b.column_keys, 1))
     return Evidence(headers, overlap(a.words, b.words, 2), overlap(a.phrase_keys, b.phrase_keys, 2))
 
 
-def text_likeness(a: Description, b: Description, is_named_alike: bool = False) -> float:
+def text_likeness(a: Description, b: Description, names: Names = Names.UNTELLING) -> float:
     found = evidence(a, b)
     score = RULES.header_weight * found.headers + RULES.word_weight * found.words + RULES.phrase_weight * found.phrases
-    score += RULES.same_name_bonus * is_named_alike
+    if names is Names.ALIKE:
+        score += RULES.same_name_bonus
+    elif names is Names.UNLIKE and a.heading_keys - b.heading_keys and b.heading_keys - a.heading_keys:
+        score -= RULES.other_name_penalty
     if a.heading_keys == b.heading_keys and a.column_keys == b.column_keys:
         is_telling = len(a.heading_keys) >= RULES.telling_headers
-        if is_telling or (a.words == b.words and (is_named_alike or a.phrase_keys == b.phrase_keys)):
+        if is_telling or (a.words == b.words and (names is Names.ALIKE or a.phrase_keys == b.phrase_keys)):
             score = max(score, RULES.threshold + RULES.margin)
-    return min(score, 1.0)
+    return max(0.0, min(score, 1.0))
 
 
 def is_near_copy(a: Description, b: Description) -> bool:
@@ -73,8 +88,8 @@ def settle(a: Description, b: Description, by_text: float) -> float:
     return by_text + max(-RULES.margin, min(shift, RULES.margin))
 
 
-def likeness(a: Description, b: Description, is_named_alike: bool = False) -> float:
-    return settle(a, b, text_likeness(a, b, is_named_alike))
+def likeness(a: Description, b: Description, names: Names = Names.UNTELLING) -> float:
+    return settle(a, b, text_likeness(a, b, names))
 
 
 def is_alike(a: Description, b: Description) -> bool:

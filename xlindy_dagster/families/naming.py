@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from xlindy_dagster.families.description import Description
+from xlindy_dagster.families.likeness import Names
 from xlindy_dagster.families.periods import split_period, timeless_words
 from xlindy_dagster.families.wording import PERIOD
 from xlindy_dagster.warehouse.sql_text import slug
@@ -37,9 +38,15 @@ class Origin(NamedTuple):
 
     def resembles(self, other: "Origin") -> bool:
         """As "sales final" does "sales", in whichever folder."""
-        mine, theirs = (set(_telling(origin.file.split())) for origin in (self, other))
+        mine, theirs = (set(telling(origin.file.split())) for origin in (self, other))
         files_agree = bool(mine and theirs) and (mine <= theirs or theirs <= mine)
         return self == other or (files_agree and self.sheet == other.sheet)
+
+    def compare(self, other: "Origin") -> Names:
+        if self == other:
+            return Names.ALIKE
+        mine, theirs = (set(telling(f"{origin.file} {origin.sheet}".split())) for origin in (self, other))
+        return Names.UNLIKE if mine and theirs and mine.isdisjoint(theirs) else Names.UNTELLING
 
 
 class Shared(NamedTuple):
@@ -83,13 +90,13 @@ def family_name(a: Origin, b: Origin, shared: Shared) -> str:
     """From what the first two members have in common: their names, or else their title, or else their headers."""
     file, sheet, folder = ([word for word in a[part].split() if word in b[part].split()] for part in (1, 2, 0))
     headings = " ".join(text for text in shared.headings if text != PERIOD).split()
-    for words in file[: _NAME_WORDS - 1 if _telling(sheet) else None] + sheet, shared.titles, folder, headings:
-        if name := slug(" ".join(_telling(words)[:_NAME_WORDS]), _NAME_LENGTH):
+    for words in file[: _NAME_WORDS - 1 if telling(sheet) else None] + sheet, shared.titles, folder, headings:
+        if name := slug(" ".join(telling(words)[:_NAME_WORDS]), _NAME_LENGTH):
             return name
     return "family"
 
 
-def _telling(words: Sequence[str]) -> list[str]:
+def telling(words: Sequence[str]) -> list[str]:
     # Short runs of letters are mostly what is left of codes such as "v2" or "3f9c".
     return [
         word

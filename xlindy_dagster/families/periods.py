@@ -23,6 +23,13 @@ _MONTH_NAMES = (
     "december dec dezember dez decembre diciembre dic dicembre dezembro",
 )
 _MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_WEEKDAYS = (
+    "monday tuesday wednesday thursday friday saturday sunday",
+    "montag dienstag mittwoch donnerstag freitag samstag sonntag",
+    "lundi mardi mercredi jeudi vendredi samedi dimanche",
+    "lunes martes miercoles jueves viernes sabado domingo",
+)
+_CALENDAR_WORDS = frozenset(_MONTHS).union(*map(str.split, _WEEKDAYS))
 _MONTH = r"(?<![^\W\d_])(?P<name>[a-z]{3,10})(?![^\W\d_])"  # any word; `_period` refuses all but months
 _YEAR = r"(?<!\d)(?P<year>(?:19|20)\d\d)(?!\d)"
 _SHORT_YEAR = r"(?P<short>\d\d)(?!\d)"
@@ -109,7 +116,7 @@ def split_period(text: str, day_first: bool | None = None) -> tuple[Period | Non
 def names_a_period(text: str) -> bool:
     """A quick test, for where it does not matter which period."""
     text = fold(text)
-    return bool(_DATED.search(text)) or not _MONTHS.keys().isdisjoint(_WORDS.findall(text))
+    return bool(_DATED.search(text)) or not _CALENDAR_WORDS.isdisjoint(_WORDS.findall(text))
 
 
 def _period(group: Callable[[str], str | None], day_first: bool | None) -> Period | None:
@@ -148,5 +155,5 @@ def combine(periods: Iterable[Period | None]) -> Period | None:
 
 
 def timeless_words(text: str) -> list[str]:
-    """The folded words of a text, without numbers and months: what stays the same from one issue to the next."""
-    return [word for word in _WORDS.findall(fold(text)) if word not in _MONTHS]
+    """The folded words of a text, without numbers, months and weekdays: what stays from one issue to the next."""
+    return [word for word in _WORDS.findall(fold(text)) if word not in _CALENDAR_WORDS]

@@ -125,7 +125,8 @@ class Placer:
         else:
             threshold = RULES.threshold
             scores = {
-                other: text_likeness(mine, other.description, sheet.origin == other.origin) for other in candidates
+                other: text_likeness(mine, other.description, sheet.origin.compare(other.origin))
+                for other in candidates
             }
             ranked = sorted(scores, key=lambda other: -scores[other])
             has_clear_family = any(other.family_id and scores[other] >= threshold + RULES.margin for other in ranked)

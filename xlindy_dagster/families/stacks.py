@@ -7,9 +7,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from xlindy_dagster.families.likeness import overlap
-from xlindy_dagster.families.naming import Origin
+from xlindy_dagster.families.naming import Origin, telling
 from xlindy_dagster.families.periods import timeless_words
 from xlindy_dagster.families.shapes import Shape, TableColumn
+from xlindy_dagster.warehouse.sql_text import slug
 
 FORMAT_VERSION = 1
 
@@ -56,6 +57,10 @@ class Stack:
     recurs: bool = False
     kept_apart: list[str] = field(default_factory=list)  # measures that the user says are no renames
 
+    @property
+    def number_in_family(self) -> int:
+        return int(self.stack_id.rpartition("/")[2])
+
     def number(self, shape: Shape) -> int:
         return self.shapes.setdefault(shape, len(self.shapes) + 1)
 
@@ -72,6 +77,15 @@ class Stack:
             for number, (columns, is_transposed) in enumerate(stored["shapes"], 1)
         }
         return cls(**stored | {"shapes": shapes, "origin": Origin(*stored["origin"])})
+
+
+def table_words(stack: Stack, family: str) -> str:
+    """What tells the name of a stack's relation from those of the family's others; empty for the usual lone table."""
+    if not stack.ordinal and stack.number_in_family == 1:
+        return ""
+    words = stack.title.split() if stack.ordinal else telling(f"{stack.origin.file} {stack.origin.sheet}".split())
+    own = slug(" ".join(word for word in words if word not in family.split("_")), 24)
+    return own or (f"table_{stack.ordinal}" if stack.ordinal else "")
 
 
 class FamilyStacks:
@@ -123,7 +137,7 @@ class FamilyStacks:
         return offers
 
     def _start(self, sheet_id: str, origin: Origin, table: SheetTable, is_alone: bool) -> Stack:
-        number = int(self.stacks[-1].stack_id.rpartition("/")[2]) + 1 if self.stacks else 1
+        number = self.stacks[-1].number_in_family + 1 if self.stacks else 1
         title = " ".join(timeless_words(table.title or "")[:20])
         ordinal = 0 if is_alone else table.ordinal
         stack_id = f"{self.family_id}/{number:06}"

@@ -8,14 +8,14 @@ from functools import cached_property
 
 from xlindy_dagster.families.drift import StackHistory
 from xlindy_dagster.families.stacking import LONG, WIDE, Alignment
-from xlindy_dagster.families.stacks import Stack
+from xlindy_dagster.families.stacks import Stack, table_words
 from xlindy_dagster.warehouse.connection import Connection
 from xlindy_dagster.warehouse.family_drift import record_drift
 from xlindy_dagster.warehouse.family_rows import AMONG, replace_rows, select
 from xlindy_dagster.warehouse.family_views import view_statements
 from xlindy_dagster.warehouse.landing import Row
 from xlindy_dagster.warehouse.names import NameGiver
-from xlindy_dagster.warehouse.sql_text import identifier, slug
+from xlindy_dagster.warehouse.sql_text import identifier
 
 _SUFFIXES = {WIDE: "all", LONG: "long"}
 
@@ -131,8 +131,7 @@ class _Catalogue:
 
     def _name(self, stack: Stack, family: str, form: str) -> None:
         relations = self.relations[stack.stack_id]
-        own_words = [word for word in stack.title.split() if word not in family.split("_")]
-        table = (slug(" ".join(own_words), 24) or f"table_{stack.ordinal}") if stack.ordinal else ""
+        table = table_words(stack, family)
         wanted = "_".join(filter(None, (family, table, _SUFFIXES[form])))
         if not any(relation.name == wanted for relation in relations):
             wanted = self._giver.give(wanted)

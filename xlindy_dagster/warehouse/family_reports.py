@@ -74,13 +74,13 @@ def _explain_sheet(con: Connection, named: _NamedSheet) -> list[str]:
     mine, origin = Description.from_json(described[0].layout), Origin.of(named.path, named.name)
     verdict = f"is in the family {named.family}" if named.family else "is in no family yet: no sheet is enough like it"
     rivals = [
-        (sheet, Description.from_json(sheet.layout), Origin.of(sheet.path, sheet.name) == origin)
+        (sheet, Description.from_json(sheet.layout), origin.compare(Origin.of(sheet.path, sheet.name)))
         for sheet in _rivals(con, named, index_keys(mine, origin))
     ]
     lines = []
     if rivals:
-        closest, theirs, is_named_alike = max(rivals, key=lambda rival: text_likeness(mine, *rival[1:]))
-        lines = [f"Closest sheet: {closest.path}, sheet {closest.name}", *explain(mine, theirs, is_named_alike)]
+        closest, theirs, names = max(rivals, key=lambda rival: text_likeness(mine, *rival[1:]))
+        lines = [f"Closest sheet: {closest.path}, sheet {closest.name}", *explain(mine, theirs, names)]
     query = "SELECT code || ': ' || message FROM _problems WHERE stage = 'families' AND sheet_id = ? ORDER BY 1"
     lines += [line for (line,) in con.execute(query, [named.sheet_id]).fetchall()]
     return [f"{subject} {verdict}.", *(f"  {line}" for line in lines)]
