@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from xlindy_dagster.cell_features import words
-from xlindy_dagster.cell_features.grid import Columns, Grid
+from xlindy_dagster.cell_features.grid import Columns, Grid, Runs, changes
 from xlindy_dagster.cell_features.survey import Content
 
 _YEARS = 1900, 2050  # the thesis has 1970 to 2020
@@ -85,7 +85,11 @@ def content_features(grid: Grid) -> Columns:
     table = np.frombuffer(profiles, np.float32).reshape(-1, len(_NAMES))
     values = np.where(np.isfinite(survey.values), survey.values, 0)
     is_float = values != np.floor(values)
+    # A merged cell that was exported to CSV may be written out in each column that it covered.
+    echoes = Runs(changes(profile_ids) | changes(grid.rows) | ~is_text)
     return {
+        "repeats_across": echoes.sizes[echoes.ids],
+        "repeats_left": echoes.before() > 0,
         "content_type": survey.contents,
         "is_float": is_float,
         "is_year_range": ~is_float & (values >= _YEARS[0]) & (values <= _YEARS[1]),

@@ -2,17 +2,28 @@
 
 import numpy as np
 
-from xlindy_dagster.arrays import Bools, Ints
-from xlindy_dagster.cell_features.grid import Columns, Grid, Runs, changes, shifted
+from xlindy_dagster.arrays import Bools, Floats, Ints
+from xlindy_dagster.cell_features.grid import Columns, Grid, Runs, changes, row_wordings, shifted
 from xlindy_dagster.cell_features.survey import Content
 
 _FAR = 30  # counts of rows stop here, so that a table's length does not matter
+_ECHO_LENGTH = 10  # text this long counts once, however many cells in a row repeat it
 _WINDOW = 4  # cells of a column that count as near
 # Features of a row's first cell that all its cells get.
 _OF_FIRST_CELL = (
     *("content_type", "value_length", "is_bold", "is_upper", "last_is_colon"),
     *("contains_summary_word", "starts_like_footnote"),
 )
+# Means over a row of features that compare a cell with its column.
+_OF_ROW = {
+    "row_larger_than_above": "larger_than_above",
+    "row_larger_than_below": "larger_than_below",
+    "row_equals_above_share": "equals_above",
+    "row_longer_than_below": "longer_than_below",
+    "row_repeats_head_share": "repeats_column_head",
+    "row_value_share_above": "value_share_above",
+    "row_value_share_below": "value_share_below",
+}
 _OF_ADJACENT_ROWS = ("fill", "value_share", "text_share", "bold_share", "total_word")
 
 
@@ -26,6 +37,7 @@ def row_features(grid: Grid, own: Columns) -> Columns:
     by_row = grid.by_row
     rows = _row_make_up(grid, own)
     rows |= _adjacent_rows(grid, own, rows) | _row_places(grid, rows)
+    rows["row_first_seen_at"] = _first_seen_at(grid, own, rows)
     spread = np.array(list(rows.values()), np.float32).take(by_row.ids, axis=1)
     stretches = Runs(own["left_distance"] != 1)
     last_total = np.maximum.accumulate(np.where(own["contains_total"], np.arange(len(grid)), -1))
@@ -46,6 +58,8 @@ def _row_make_up(grid: Grid, own: Columns) -> Columns:
         "value": _is_value(own),
         "text": own["content_type"] == Content.TEXT.value,
         "period": is_period | (own["contains_period_word"] + own["contains_year"] > 0),
+        "placeholder": own["is_na"],
+        "unit_word": own["contains_unit_word"],
         "field_word": own["contains_field_word"],
         "bold": own["is_bold"],
         "filled": own["has_fill_color"],
@@ -58,9 +72,11 @@ def _row_make_up(grid: Grid, own: Columns) -> Columns:
         "like_bottom_style": own["bottom_matches_style"],
     }
     shares = by_row.means(np.array(list(traits.values()), np.float32))
+    sizes = by_row.sums(~(own["repeats_left"] & (own["value_length"] >= _ECHO_LENGTH)))
     return {
-        "row_cells": by_row.sizes,
-        "row_fill": by_row.sizes / by_row.sizes.max(),
+        "row_cells": sizes,
+        "row_fill": sizes / sizes.max(),
+        "row_echo_share": 1 - sizes / by_row.sizes,
         "row_total_word": np.maximum.reduceat(own["total_word_place"], by_row.starts),
         **{f"row_{name}_share": share for name, share in zip(traits, shares, strict=True)},
         **{f"row_first_{name}": own[name][by_row.starts] for name in _OF_FIRST_CELL},
@@ -76,7 +92,12 @@ def _adjacent_rows(grid: Grid, own: Columns, rows: Columns) -> Columns:
     numbers = grid.rows[firsts]
     gaps = np.minimum(numbers - shifted(numbers, 1) - 1, 5)
     gaps[0] = 6
-    columns: Columns = {"row_start": starts, "blank_rows_above": gaps, "blank_rows_below": shifted(gaps, -1, 6)}
+    columns: Columns = {
+        "row_depth": depths - depths.min(),
+        "row_start": starts,
+        "blank_rows_above": gaps,
+        "blank_rows_below": shifted(gaps, -1, 6),
+    }
     for side, by in ("previous", 1), ("next", -1):
         near = shifted(traits, by)
         columns |= {f"{side}_row_{name}": values for name, values in zip(_OF_ADJACENT_ROWS, near, strict=True)}
@@ -108,6 +129,15 @@ def _row_places(grid: Grid, rows: Columns) -> Columns:
         counts[f"rows_since_{name}"], counts[f"rows_until_{name}"] = _since(flags), _since(flags[::-1])[::-1]
     capped = np.minimum(np.array(list(counts.values())), _FAR)
     return dict(zip(counts, capped, strict=True)) | {"row_fill_of_block": sizes / block_widths}
+
+
+def _first_seen_at(grid: Grid, own: Columns, rows: Columns) -> Floats:
+    """For a row of text that repeats an earlier one, the full rows above that one: few, if it is a header. Else -1."""
+    is_text = own["content_type"] == Content.TEXT.value
+    wording = row_wordings(grid.sheet.text_ids[grid.scored], is_text, grid.cols, grid.by_row)
+    _, firsts, inverse = np.unique(wording, return_index=True, return_inverse=True)
+    repeats = (firsts[inverse] < np.arange(len(wording))) & (rows["row_value_share"] == 0) & (rows["row_cells"] > 1)
+    return np.where(repeats & (wording != 0) & changes(wording), rows["full_rows_above"][firsts[inverse]], -1.0)
 
 
 def _since(flags: Bools) -> Ints:
@@ -147,13 +177,14 @@ def column_features(grid: Grid, own: Columns) -> Columns:
         "longer_than_below": over_below[2],
         "larger_than_above": over_above[3],
         "larger_than_below": over_below[3],
+        "equals_above": ~changes(measures[3]) & (measures[3] > 0) & (before > 0),
         "same_type_above": np.minimum(same_type.before(), _FAR),
         "same_type_below": np.minimum(same_type.after(), _FAR),
         "same_style_above": np.minimum(same_style.before(), _FAR),
         "same_style_below": np.minimum(same_style.after(), _FAR),
-        "repeats_column_head": is_new & (first_uses[uses] < places) & (before[first_uses[uses]] < 2),
+        "repeats_column_head": is_new & (first_uses[uses] < places) & (before[first_uses[uses]] < 3),
     }
     table = np.array(list(columns.values()), np.float32).take(grid.column_places, axis=1)
-    means = grid.by_row.means(table[[9, 10, -1]])[:, grid.by_row.ids]
-    of_row = ("row_larger_than_above", "row_larger_than_below", "row_repeats_head_share")
-    return dict(zip(columns, table, strict=True)) | dict(zip(of_row, means, strict=True))
+    columns = dict(zip(columns, table, strict=True))
+    means = grid.by_row.means(np.array([columns[name] for name in _OF_ROW.values()]))[:, grid.by_row.ids]
+    return columns | dict(zip(_OF_ROW, means, strict=True))

@@ -13,6 +13,7 @@ from xlindy_dagster.sheet import Sheet
 
 Columns: TypeAlias = dict[str, NDArray[Any]]  # by feature name, a value for each scored cell
 
+MIXER = 0x2545F4914F6CDD1D  # odd, with well-spread bits, for multiplicative hashing
 _MAX_MERGE_AREA = 400  # a larger merge is found as a neighbour only at its anchor
 
 
@@ -20,9 +21,9 @@ class Runs:
     """Consecutive cells that belong together, such as those of a row."""
 
     def __init__(self, is_start: Bools) -> None:
-        self.starts = is_start.nonzero()[0]
-        self.ids = is_start.cumsum() - 1
-        self.stops = np.concatenate((self.starts[1:], [len(is_start)]))
+        self.starts: Ints = is_start.nonzero()[0]
+        self.ids: Ints = is_start.cumsum() - 1
+        self.stops: Ints = np.concatenate((self.starts[1:], [len(is_start)]))
         self.sizes = self.stops - self.starts
 
     @classmethod
@@ -63,6 +64,13 @@ def shifted(values: NDArray[Any], by: int, fill: float = -1) -> NDArray[Any]:
     else:
         result[..., by:], result[..., :by] = fill, values[..., -by:]
     return result
+
+
+def row_wordings(text_ids: Ints, is_text: Bools, cols: Ints, by_row: Runs) -> Ints:
+    """A hash of each row's texts and their columns, or 0 if it has none."""
+    mixed = ((text_ids.astype(np.int64) << 24) + cols) * MIXER
+    hashes: Ints = np.add.reduceat((mixed ^ mixed >> 29) * is_text, by_row.starts)
+    return hashes
 
 
 def stable_order(lines: Ints) -> Ints:

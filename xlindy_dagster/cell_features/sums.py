@@ -4,15 +4,22 @@ import numpy as np
 
 from xlindy_dagster.arrays import Bools, Floats, Ints
 from xlindy_dagster.cell_features.grid import Columns, Grid, Runs, stable_order
+from xlindy_dagster.cell_features.outline import outline_terms
 from xlindy_dagster.sheet import Sheet
 
 _MAX_NUMBERS = 120_000  # a larger sheet is judged by as many of its fullest columns as fit
+_MAX_OUTLINE_ROWS = 1000  # a longer sheet is a list, and not worth a loop over its rows
+_SHORT_SHEET_ROWS = 60
 _LARGEST = 1e13  # beyond this a number is an identifier
 _TOLERANCE = 0.004  # published figures are rounded
 # A total lies below or above its terms. A grand total is half of a range that holds subtotals too.
 _WAYS = ("above", "below", "nested_above", "nested_below")
 _FACTORS = np.array([[-1.0], [1.0], [-2.0], [2.0]])
 _IS_BELOW = np.array([[0], [1], [0], [1]])
+_NAMES = (
+    *(f"sum_{way}_{measure}" for measure in ("share", "digits") for way in _WAYS),
+    *("sum_span", "outline_terms_above", "outline_terms_below", "row_largest_share"),
+)
 
 
 def sum_evidence(sheet: Sheet, values: Floats) -> tuple[Ints, Floats, Ints]:
@@ -70,11 +77,13 @@ def _last_places(sizes: Floats) -> Floats:
 
 
 def row_evidence(sheet: Sheet, values: Floats) -> Floats:
-    """For each row that has cells: for each way of summing, the share of its numbers that are such a sum and the
-    digits that agree; then the number of terms in the best."""
+    """A row for each of `_NAMES`, a column for each row that has cells. For each way of summing, the share of its
+    numbers that are such a sum and the digits that agree; the rows that the best spans; then its `_outline`."""
     all_rows = sheet.rows[np.flatnonzero(np.diff(sheet.rows, prepend=-1))]
-    evidence = np.zeros((2 * len(_WAYS) + 1, len(all_rows)), np.float32)
+    evidence = np.zeros((len(_NAMES), len(all_rows)), np.float32)
     cells, digits, far_rows = sum_evidence(sheet, values)
+    if len(cells) > 2 and len(all_rows) <= _MAX_OUTLINE_ROWS:
+        evidence[-3:] = _outline(all_rows.searchsorted(sheet.rows[cells]), sheet.cols[cells], values[cells], all_rows)
     if not digits.any():
         return evidence
     rows = sheet.rows[cells]
@@ -83,21 +92,40 @@ def row_evidence(sheet: Sheet, values: Floats) -> Floats:
     strongest = np.maximum.reduceat((digits * 100).astype(np.int64) << 32 | far_rows, by_row.starts, axis=1)
     reach = strongest & 0xFFFFFFFF
     agreed = digits * np.where(far_rows == reach[:, by_row.ids], 1, 0.3)
-    row_digits = by_row.sums(agreed)
+    # Among 100,000 rows some add up by chance to four digits, so a long sheet needs that much more proof.
+    row_digits = np.maximum(by_row.sums(agreed) - np.log10(max(len(by_row) / _SHORT_SHEET_ROWS, 1)), 0)
+    shares = by_row.means(digits > 0) * (row_digits > 0)
     spans = np.abs(reach - rows[by_row.starts])[row_digits.argmax(axis=0), np.arange(len(by_row))]
-    found = np.vstack((by_row.means(digits > 0), np.minimum(row_digits, 20), spans * row_digits.any(axis=0)))
-    evidence[:, all_rows.searchsorted(rows[by_row.starts])] = found
+    found = np.vstack((shares, np.minimum(row_digits, 20), spans * row_digits.any(axis=0)))
+    evidence[:-3, all_rows.searchsorted(rows[by_row.starts])] = found
     return evidence
+
+
+def _outline(row_ids: Ints, cols: Ints, values: Floats, all_rows: Ints) -> Floats:
+    """For each row: the terms that it adds up above and below, and the share of its numbers that top their column."""
+    sizes, counts = np.abs(values), np.bincount(cols)
+    largest = np.zeros(len(counts))
+    np.maximum.at(largest, cols, sizes)
+    # Of the full columns, those whose largest number stands out most are the likeliest to hold totals.
+    spread = largest * counts / np.maximum(np.bincount(cols, sizes), 1e-9)
+    merit = (counts >= 0.9 * counts.max()) * np.minimum(spread, 3) * np.log10(1 + largest)
+    chosen = merit.argsort(kind="stable")[-2:]
+    pair = np.zeros((2, len(all_rows)))
+    for place, col in enumerate((chosen[-1], chosen[0] if merit[chosen[0]] else chosen[-1])):
+        pair[place, row_ids[cols == col]] = sizes[cols == col]
+    used = pair[0].nonzero()[0]
+    found = np.zeros((3, len(all_rows)))
+    found[0, used] = outline_terms(pair[0, used], pair[1, used])
+    found[1, used[::-1]] = outline_terms(pair[0, used[::-1]], pair[1, used[::-1]])
+    found[2] = np.bincount(row_ids, sizes == largest[cols], len(all_rows))
+    found[2] /= np.maximum(np.bincount(row_ids, minlength=len(all_rows)), 1)
+    return found
 
 
 def looks_summed(evidence: Floats) -> Bools:
     """The rows of `row_evidence` that must be scored themselves."""
-    shares, digits = evidence[: len(_WAYS)], evidence[len(_WAYS) : -1]
-    summed: Bools = ((shares >= 0.5) & (digits >= 2.5)).any(axis=0)
-    return summed
-
-
-_NAMES = (*(f"sum_{way}_{measure}" for measure in ("share", "digits") for way in _WAYS), "sum_span")
+    shares, digits = evidence[: len(_WAYS)], evidence[len(_WAYS) : 2 * len(_WAYS)]
+    return np.asarray(((shares >= 0.5) & (digits >= 2.5)).any(axis=0))
 
 
 def sum_features(grid: Grid) -> Columns:

@@ -6,7 +6,7 @@ import numpy as np
 
 from xlindy_dagster.arrays import Bools, Ints
 from xlindy_dagster.cell_features import words
-from xlindy_dagster.cell_features.grid import Grid, Runs, changes, shifted, stable_order
+from xlindy_dagster.cell_features.grid import MIXER, Grid, Runs, changes, row_wordings, shifted, stable_order
 from xlindy_dagster.cell_features.sums import looks_summed, row_evidence
 from xlindy_dagster.cell_features.survey import Content, Survey
 from xlindy_dagster.sheet import Sheet
@@ -24,7 +24,6 @@ class Thinning:
 
 
 _LIMITS = Thinning()
-_MIXER = 0x2545F4914F6CDD1D
 # Gaps and errors stand among numbers without changing a row's role.
 _TOKEN_OF_CONTENT = np.array([0, 1, 1, 2, 3, 1], np.int64)
 
@@ -33,7 +32,8 @@ def thin(sheet: Sheet, survey: Survey) -> tuple[Grid, Ints]:
     """The cells to score, and for each cell of the sheet the one among them whose label it takes."""
     by_row = Runs.of(sheet.rows)
     evidence = row_evidence(sheet, survey.values)
-    scored = stand_ins = np.arange(len(sheet))
+    scored: Ints = np.arange(len(sheet))
+    stand_ins = scored
     if len(sheet) >= _LIMITS.min_cells:
         tokens = _tokens(sheet, survey)
         if len(by_row) >= _LIMITS.min_lines:
@@ -77,7 +77,7 @@ def _has_new_total(sheet: Sheet, survey: Survey, by_row: Runs) -> Bools:
 def _repeats_a_header(sheet: Sheet, survey: Survey, by_row: Runs) -> Bools:
     """Rows with the very words of one that opens a block, which nothing else tells apart in a table of text."""
     is_text = survey.contents == Content.TEXT.value
-    wording = np.add.reduceat((sheet.text_ids + 1).astype(np.int64) ** 2 * is_text * sheet.cols, by_row.starts)
+    wording = row_wordings(sheet.text_ids, is_text, sheet.cols, by_row)
     row_numbers = sheet.rows[by_row.starts]
     opens = (row_numbers - shifted(row_numbers, 1) > 1) | (by_row.sizes > 2 * shifted(by_row.sizes, 1))
     is_wordy = 2 * by_row.sums(is_text) > by_row.sizes
@@ -118,9 +118,9 @@ def _thin_lines(lines: Ints, across: Ints, tokens: Ints, by_line: Runs, is_marke
         settings = _recurring_settings(traits, settings, is_near)
 
     line_ids = by_line.ids[order]
-    alike = Runs.of(keys + settings[line_ids] * _MIXER)
+    alike = Runs.of(keys + settings[line_ids] * MIXER)
     heads = order[alike.starts]
-    head_keys = keys[alike.starts] + settings[by_line.ids[heads]] * _MIXER
+    head_keys = keys[alike.starts] + settings[by_line.ids[heads]] * MIXER
     _, first_heads, head_kinds = np.unique(head_keys, return_index=True, return_inverse=True)
     sources = np.empty(len(keys), np.intp)
     sources[order] = heads[first_heads][head_kinds][alike.ids]
@@ -152,9 +152,9 @@ def _recurring_settings(traits: tuple[Ints | Bools, ...], settings: Ints, is_nea
     """A hash of the traits of each line and its neighbours, so that 10,000 like subtotals are scored once."""
     own = np.zeros(len(settings), np.int64)
     for trait in traits:
-        own = (own + trait) * _MIXER
+        own = (own + trait) * MIXER
         own ^= own >> 29
-    hashed = own * 3 + shifted(own, 1) * 5 + shifted(own, -1) * 7 + is_near
+    hashed: Ints = own * 3 + shifted(own, 1) * 5 + shifted(own, -1) * 7 + is_near
     hashed ^= hashed >> 31
     hashed[: _LIMITS.head_lines] = settings[: _LIMITS.head_lines]
     hashed[-_LIMITS.min_lines :] = settings[-_LIMITS.min_lines :]

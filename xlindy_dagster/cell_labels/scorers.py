@@ -1,6 +1,6 @@
 """The fitted classifiers as plain arrays. Each turns a row of inputs into a probability for each of its classes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -10,13 +10,18 @@ from numpy.typing import NDArray
 from xlindy_dagster.arrays import Floats, Ints
 from xlindy_dagster.learning.trees import BoostedTrees
 
-_CELLS_A_CHUNK = 2000
+_CELLS_A_CHUNK = 512
 
 
 def softmax(scores: Floats) -> Floats:
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))
     probabilities: Floats = odds / odds.sum(axis=1, keepdims=True)
     return probabilities
+
+
+def _in_chunks(predict: Callable[[Floats], Floats], matrix: Floats) -> Floats:
+    starts = range(0, len(matrix), _CELLS_A_CHUNK)
+    return np.concatenate([predict(matrix[start : start + _CELLS_A_CHUNK]) for start in starts])
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +54,40 @@ class Linear(_Stored):
         return softmax(matrix @ self.weights + self.intercepts)
 
 
+def squashed(matrix: Floats) -> Floats:
+    """Counts and lengths on a logarithmic scale, so that a huge one cannot swamp a network."""
+    result: Floats = np.copysign(np.log(np.abs(matrix) + np.float32(1)), matrix)
+    return result
+
+
+@dataclass(frozen=True, eq=False)
+class Network(_Stored):
+    """A perceptron with one hidden layer, over `squashed` inputs."""
+
+    hidden_weights: Floats  # inputs x units
+    hidden_biases: Floats
+    weights: Floats  # units x classes
+    intercepts: Floats
+
+    @classmethod
+    def mean_of(cls, members: Sequence["Network"]) -> Self:
+        """One wide network whose scores are the mean of its members'."""
+        return cls(
+            np.hstack([member.hidden_weights for member in members]),
+            np.concatenate([member.hidden_biases for member in members]),
+            np.vstack([member.weights for member in members]) / len(members),
+            np.mean([member.intercepts for member in members], axis=0),
+        )
+
+    def predict_proba(self, matrix: Floats) -> Floats:
+        return _in_chunks(self._forward, matrix)
+
+    def _forward(self, matrix: Floats) -> Floats:
+        hidden = squashed(matrix) @ self.hidden_weights
+        hidden += self.hidden_biases
+        return softmax(np.maximum(hidden, 0, out=hidden) @ self.weights + self.intercepts)
+
+
 @dataclass(frozen=True, eq=False)
 class Forest(_Stored):
     """A random forest. Its trees are too deep for `BoostedTrees`, so all cells walk down them a level at a time."""
@@ -75,8 +114,7 @@ class Forest(_Stored):
         return cls(roots, features, thresholds, children.astype(np.int32), shares.astype(np.float32))
 
     def predict_proba(self, matrix: Floats) -> Floats:
-        starts = range(0, len(matrix), _CELLS_A_CHUNK)
-        return np.concatenate([self._vote(matrix[start : start + _CELLS_A_CHUNK]) for start in starts])
+        return _in_chunks(self._vote, matrix)
 
     def _vote(self, matrix: Floats) -> Floats:
         nodes = np.tile(self.roots, len(matrix))
@@ -89,5 +127,5 @@ class Forest(_Stored):
         return votes
 
 
-Scorer = BoostedTrees | Forest | Linear
-SCORERS: Mapping[str, type[Scorer]] = {"boosted": BoostedTrees, "forest": Forest, "linear": Linear}
+Scorer = BoostedTrees | Forest | Linear | Network
+SCORERS: Mapping[str, type[Scorer]] = {"boosted": BoostedTrees, "forest": Forest, "linear": Linear, "network": Network}

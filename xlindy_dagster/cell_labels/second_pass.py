@@ -2,43 +2,70 @@
 
 import numpy as np
 
-from xlindy_dagster.arrays import Floats
+from xlindy_dagster.arrays import Bools, Floats, Ints
 from xlindy_dagster.cell_features.grid import Runs, shifted, stable_order
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stage_results import CellFeatures, Label
 
 _FAR = 12  # rows
+_DATA, _HEADER, _DERIVED, _GROUP_HEADER = map(int, (Label.DATA, Label.HEADER, Label.DERIVED, Label.GROUP_HEADER))
 
 
 def label_context(sheet: Sheet, features: CellFeatures, probabilities: Floats) -> Floats:
-    """A row an input, a column a scored cell. `probabilities` has a row a `Label`."""
+    """A row an input, a column a scored cell. `probabilities` has a row a `Label`.
+
+    Stored models know these inputs by their place, so new ones go at the end.
+    """
+    cols = sheet.cols[features.scored]
     by_row = Runs.of(sheet.rows[features.scored])
-    order = stable_order(sheet.cols[features.scored])
-    by_column = Runs.of(sheet.cols[features.scored][order])
-    rows = by_row.means(probabilities)
-    body = rows[Label.DATA.value] + rows[Label.DERIVED.value]
-    marks = np.array((body, rows[Label.HEADER.value], rows[Label.DERIVED.value], rows[Label.GROUP_HEADER.value]))
+    twins = _first_twins(cols, sheet.text_ids[features.scored])
+    as_twin = np.where(twins < np.arange(len(twins)), probabilities[_HEADER, twins], 0)
+    parts = (
+        probabilities,
+        _row_context(by_row.means(probabilities)).take(by_row.ids, axis=1),
+        _column_context(cols, probabilities),
+        by_row.means(as_twin)[by_row.ids],
+    )
+    return np.vstack(parts, dtype=np.float32)
+
+
+def _first_twins(cols: Ints, text_ids: Ints) -> Ints:
+    """The first cell with the same text in the same column. The twin of a repeated header is a header."""
+    keys = (cols.astype(np.int64) << 32) + np.where(text_ids >= 0, text_ids, -1 - np.arange(len(cols)))
+    _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return firsts[inverse]
+
+
+def _row_context(rows: Floats) -> Floats:
+    marks = np.array((rows[_DATA] + rows[_DERIVED], rows[_HEADER], rows[_DERIVED], rows[_GROUP_HEADER]))
     running = marks.cumsum(axis=1)
-    around = (
-        rows,
-        shifted(rows, 1),
-        shifted(rows, -1),
-        np.minimum(running - marks, _FAR),
-        np.minimum(running[:, -1:] - running, _FAR),
-        _rows_since(marks[:2] > 0.5),
-        _rows_since(marks[:2, ::-1] > 0.5)[:, ::-1],
+    return np.vstack(
+        (
+            rows,
+            shifted(rows, 1),
+            shifted(rows, -1),
+            np.minimum(running - marks, _FAR),
+            np.minimum(running[:, -1:] - running, _FAR),
+            _rows_since(marks[:2] > 0.5),
+            _rows_since(marks[:2, ::-1] > 0.5)[:, ::-1],
+        )
     )
-    tabular = probabilities[:3, order]  # data, header, derived
-    above, below = shifted(tabular, 1), shifted(tabular, -1)
-    above[:, by_column.starts] = below[:, by_column.stops - 1] = -1
-    in_column = np.empty((8, len(order)), np.float32)
-    in_column[:, order] = np.vstack(
-        (above, below, np.maximum.reduceat(tabular[:2], by_column.starts, 1)[:, by_column.ids])
-    )
-    return np.vstack((probabilities, np.vstack(around).take(by_row.ids, axis=1), in_column), dtype=np.float32)
 
 
-def _rows_since(flags: np.typing.NDArray[np.bool_]) -> Floats:
+def _rows_since(flags: Bools) -> Floats:
     places = np.arange(flags.shape[1])
     latest = shifted(np.maximum.accumulate(np.where(flags, places, -_FAR), axis=1), 1, -_FAR)
-    return np.minimum(places - latest, _FAR).astype(np.float32)
+    distances: Floats = np.minimum(places - latest, _FAR).astype(np.float32)
+    return distances
+
+
+def _column_context(cols: Ints, probabilities: Floats) -> Floats:
+    order = stable_order(cols)
+    by_column = Runs.of(cols[order])
+    tabular = probabilities[[_DATA, _HEADER, _DERIVED]][:, order]
+    above, below = shifted(tabular, 1), shifted(tabular, -1)
+    above[:, by_column.starts] = below[:, by_column.stops - 1] = -1
+    strongest = np.maximum.reduceat(tabular[:2], by_column.starts, axis=1)[:, by_column.ids]
+    context = np.empty((8, len(order)), np.float32)
+    context[:, order] = np.vstack((above, below, strongest))
+    return context

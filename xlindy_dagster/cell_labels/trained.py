@@ -10,6 +10,7 @@ import numpy as np
 from xlindy_dagster.arrays import Floats, Ints
 from xlindy_dagster.cell_labels.scorers import SCORERS, Scorer
 from xlindy_dagster.cell_labels.second_pass import label_context
+from xlindy_dagster.cell_labels.total_rows import settle_totals
 from xlindy_dagster.errors import UsageError
 from xlindy_dagster.learning.model import Model, ModelPart
 from xlindy_dagster.sheet import Sheet
@@ -28,6 +29,8 @@ class Pass:
     inputs: tuple[str, ...]  # names of features; `name=code` is 1 where a category has that code
     classes: tuple[int, ...]  # the labels that it has seen, and KEEP
     is_correction: bool = False  # it sees only each cell's own earlier label, and mostly keeps it
+    say: float = 1.0  # its weight in a vote with the pass before
+    settles_totals: bool = False
 
     def probabilities(self, sheet: Sheet, features: CellFeatures, before: Floats | None) -> Floats:
         """A row a `Label`, a column a scored cell."""
@@ -37,7 +40,10 @@ class Pass:
             matrix = pass_inputs(self.inputs, sheet, features, before)
         result = np.zeros((KEEP + 1, len(matrix)), np.float32)
         result[list(self.classes)] = self.scorer.predict_proba(matrix).T
-        return result[:KEEP] if before is None else result[:KEEP] + result[KEEP] * before
+        if before is None:
+            return result[:KEEP]
+        blended: Floats = self.say * (result[:KEEP] + result[KEEP] * before) + (1 - self.say) * before
+        return settle_totals(features, blended) if self.settles_totals else blended
 
 
 def with_labels(matrix: Floats, labels: Ints) -> Floats:
@@ -69,10 +75,8 @@ def _places(inputs: tuple[str, ...], names: tuple[str, ...]) -> tuple[Ints, Ints
 
 def passes_to_part(passes: Sequence[Pass], about: dict[str, Any]) -> ModelPart:
     kinds = {scorer: name for name, scorer in SCORERS.items()}
-    described = [
-        {"kind": kinds[type(p.scorer)], "inputs": p.inputs, "classes": p.classes, "is_correction": p.is_correction}
-        for p in passes
-    ]
+    settings = ("inputs", "classes", "is_correction", "say", "settles_totals")
+    described = [{"kind": kinds[type(p.scorer)]} | {name: getattr(p, name) for name in settings} for p in passes]
     arrays = {name: array for i, p in enumerate(passes) for name, array in p.scorer.to_arrays(f"pass{i}").items()}
     return ModelPart({**about, "passes": described}, arrays)
 
@@ -85,6 +89,8 @@ def part_to_passes(part: ModelPart) -> list[Pass]:
                 tuple(entry["inputs"]),
                 tuple(entry["classes"]),
                 entry["is_correction"],
+                entry.get("say", 1.0),
+                entry.get("settles_totals", False),
             )
             for index, entry in enumerate(part.header["passes"])
         ]

@@ -2,8 +2,9 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from random import Random
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,10 +13,11 @@ from xlindy_dagster.arrays import Floats, Ints
 from xlindy_dagster.cell_features import sheet_to_features
 from xlindy_dagster.cell_features.grid import Runs
 from xlindy_dagster.evaluation.corpus import UNLABELLED, LabelledSheet
-from xlindy_dagster.sheet import Sheet
+from xlindy_dagster.sheet import Sheet, Style
 from xlindy_dagster.stage_results import CellFeatures, CellLabels, Label
 from xlindy_dagster.training.box_generator import generated_sheets
-from xlindy_dagster.training.box_variants import Specimen, stripped
+from xlindy_dagster.training.box_variants import Specimen, combined
+from xlindy_dagster.training.label_ledgers import generated_ledgers
 from xlindy_dagster.training.weak_roles import weak_roles
 
 
@@ -29,12 +31,17 @@ class Quota:
     weight: float
 
 
-GOLD = Quota(3, 50, 24, 1.0)
+GOLD = Quota(3, 50, 36, 1.4)
 VARIANT = Quota(2, 14, 8, 0.7)
-WEAK = Quota(2, 14, 6, 0.5)
-GENERATED = Quota(2, 7, 4, 0.6)
-_DATA_WEIGHT = 2.0
+STACKED = Quota(2, 14, 8, 0.4)
+WEAK = Quota(2, 12, 5, 0.5)
+WEAK_VARIANT = Quota(2, 4, 6, 0.5)
+GENERATED = Quota(2, 8, 5, 0.6)
+# Data is sampled far more thinly than the rest, and group headers are scarce.
+_WEIGHT_OF_ROLE = np.array([{Label.DATA: 2.0, Label.GROUP_HEADER: 1.6}.get(role, 1.0) for role in Label])
+_MAX_STACKED_CELLS = 1000
 _SEED = 7
+_WIDEST_REPEAT = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,26 +77,60 @@ def augmented_examples(sheets: Sequence[LabelledSheet], generated: int) -> list[
         if labelled not in _known:
             _known[labelled] = _examples_of(labelled) if len(labelled.sheet) else []
         examples += _known[labelled]
-    return [example for example in (*examples, *generated_examples(generated)) if len(example.cells)]
+    examples += _stacked_examples(sheets) + generated_examples(generated)
+    return [example for example in examples if len(example.cells)]
 
 
 def _examples_of(labelled: LabelledSheet) -> list[Example]:
-    sheet, roles = labelled.sheet, labelled.roles
-    if roles is None:
-        if not labelled.tables:
-            return []
+    sheet, roles, group = labelled.sheet, labelled.roles, labelled.group
+    if roles is not None:
+        examples = [_labelled_example(sheet, roles, group, GOLD)]
+    elif labelled.tables:
         features = sheet_to_features(sheet)
-        return [sampled(sheet, features, labelled.group, weak_roles(labelled, features), WEAK)]
-    examples = [_labelled_example(sheet, roles, labelled.group, GOLD)]
-    if len(set(sheet.styles)) > 1:
-        bare = stripped(Specimen(sheet, CellLabels(roles, np.ones(len(sheet))), [])).sheet
-        examples.append(_labelled_example(bare, roles, labelled.group, VARIANT))
+        inferred = weak_roles(labelled, features)
+        examples, roles = [sampled(sheet, features, group, inferred, WEAK)], inferred[features.stand_ins]
+    else:
+        return []
+    checksum = zlib.crc32(f"{labelled.file}{labelled.sheet_name}".encode())
+    is_gold = labelled.roles is not None
+    if len(set(sheet.styles)) > 1 and (is_gold or (sheet.merges and checksum % 2)):
+        plain, origins = as_delimited_text(sheet, repeats_merges=checksum % 4 < 2)
+        examples.append(_labelled_example(plain, roles[origins], group, VARIANT if is_gold else WEAK_VARIANT))
     return examples
+
+
+def _stacked_examples(sheets: Sequence[LabelledSheet]) -> list[Example]:
+    """Pairs of small sheets on one, since most labelled sheets hold a single table."""
+    specimens = [
+        (labelled.group, Specimen(labelled.sheet, CellLabels(labelled.roles, np.ones(len(labelled.sheet))), []))
+        for labelled in sheets
+        if labelled.roles is not None and 0 < len(labelled.sheet) < _MAX_STACKED_CELLS
+    ]
+    rng, examples = Random(_SEED), []
+    rng.shuffle(specimens)
+    for (group, first), (_, second) in zip(specimens[::2], specimens[1::2], strict=False):
+        both = combined(first, second, rng)
+        examples.append(_labelled_example(both.sheet, both.labels.labels, group, STACKED))
+    return examples
+
+
+def as_delimited_text(sheet: Sheet, repeats_merges: bool) -> tuple[Sheet, Ints]:
+    """The sheet as a CSV export holds it, and where each of its cells came from.
+
+    Some exports write a merged cell's text once, and some in every column that it covered.
+    """
+    widths = np.minimum(sheet.far_corners[1] - sheet.cols + 1, _WIDEST_REPEAT if repeats_merges else 1)
+    origins = np.arange(len(sheet)).repeat(widths)
+    rows, cols = sheet.rows[origins], sheet.cols[origins] + Runs.of(origins).before()
+    _, distinct = np.unique((rows.astype(np.int64) << 32) + cols, return_index=True)
+    origins, none = origins[distinct], np.zeros(len(distinct), np.int32)
+    plain = replace(sheet.take(origins), styles=[Style()], style_ids=none, formulas=[], formula_ids=none - 1)
+    return replace(plain, cols=cols[distinct], merges=[], row_heights={}, col_widths={}), origins
 
 
 @lru_cache(maxsize=1)
 def generated_examples(count: int) -> list[Example]:
-    sheets = generated_sheets(count, _SEED)
+    sheets = generated_sheets(count // 2, _SEED) + generated_ledgers(count - count // 2, _SEED)
     return [_labelled_example(s.sheet, s.roles, s.group, GENERATED) for s in sheets if s.roles is not None]
 
 
@@ -114,5 +155,5 @@ def sampled(sheet: Sheet, features: CellFeatures, group: str, roles: Ints, quota
         for role in Label
     ]
     cells = np.sort(np.concatenate(picks))
-    weights = quota.weight * np.where(roles[cells] == Label.DATA, _DATA_WEIGHT, 1.0)
+    weights = quota.weight * _WEIGHT_OF_ROLE[roles[cells]]
     return Example(sheet, features, group, cells, roles[cells], weights)

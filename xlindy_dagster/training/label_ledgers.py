@@ -41,9 +41,11 @@ class _Ledger:
         rng = self.rng
         step, start = rng.choice([1, 1, 5, 10, 10, 100, 1000, 1.5, 10.5, 11, 1.25]), rng.choice([1, 1, 1, 2, 10])
         size, decimals, least = 10 ** rng.randint(2, 6), rng.choice([0, 0, 2]), rng.choice([0, 0, 0, 0.3, -0.3])
+        if not self.is_toy and self.writer.chance(0.25):
+            return Column(column.header, lambda _: round(rng.lognormvariate(6, 2), decimals), True)
         if not self.is_toy:
             return Column(column.header, lambda _: round(rng.uniform(least, 1) * size, decimals), True)
-        is_series = self.writer.chance(0.7)
+        is_series = self.writer.chance(0.6)
         return Column(column.header, lambda row: step * (start + row if is_series else rng.randint(1, 9)), True)
 
     def draw(self) -> Canvas:
@@ -59,11 +61,13 @@ class _Ledger:
         if writer.chance(0.35):
             self._groups()
         else:
-            self._records(rng.choice([2, 3, 3, 3, 4, 4, 5, 6, 9, 15]))
+            self._records(rng.choice([2, 3, 3, 3, 4, 4, 5, 6, 9, 15, 60]))
         if writer.chance(0.55):
             self.row += writer.chance(0.15)
             is_unsaid = not self.is_toy and self.records > 3 and writer.chance(0.2)
             self._total(self._unsaid() if is_unsaid else rng.choice(_TOTALS), start)
+        if writer.chance(0.12):
+            self._total(rng.choice(["Average", "Mean", "Avg"]), start, self.records)
         if writer.chance(0.25):
             self.canvas.put(self.row + rng.randint(0, 2), 0, writer.one_of(writer.wording.notes), Label.NOTE)
         return self.canvas
@@ -82,7 +86,7 @@ class _Ledger:
                 self.canvas.put(self.row, 0, name, Label.GROUP_HEADER, style)
                 self.row += 1
             start = self.row
-            self._records(rng.choice([1 + is_unsaid, 2, 2, 3, 3, 4, 9]))
+            self._records(rng.choice([1 + is_unsaid, 2, 2, 3, 3, 4, 9, 30]))
             if wording:
                 self._total(None if is_unsaid else wording.format(name), start)
             self.row += has_gaps
@@ -112,18 +116,41 @@ class _Ledger:
                 values[place] = self.rng.choice([2000, self.rng.randint(1900, 2050)])
         return BOLD if kind == "bold" else PLAIN
 
-    def _total(self, name: Value, start: int) -> None:
+    def _total(self, name: Value, start: int, divisor: int = 1) -> None:
         self.canvas.put(self.row, self.total_place, name, Label.DERIVED, self.total_style)
         error = self.rng.randint(1, 50) if name and name in _TOTALS and self.writer.chance(0.15) else 0
         for place in self.summed:
             cells = [self.canvas.cells.get((row, place)) for row in range(start, self.row)]
             terms = [cell.value for cell in cells if cell and cell.label == Label.DATA]
-            total = round(sum(term for term in terms if isinstance(term, int | float)) + error, 2)
+            total = round(sum(term for term in terms if isinstance(term, int | float)) / divisor + error, 2)
             self.canvas.put(self.row, place, total, Label.DERIVED, self.total_style, len(cells) * self.has_formulas)
         self.row += 1
 
 
+def _register(writer: Writer) -> Canvas:
+    """A table of text alone, whose header may come again after each page."""
+    rng, canvas = writer.rng, Canvas()
+    count = rng.randint(2, 6)
+    columns, style = draw_columns(writer, count, "t" * count), rng.choice([BOLD, PLAIN])
+    gap, length, blanks = rng.choice([0, 0, 1]), rng.choice([2, 3, 5, 9, 30]), rng.choice([0, 0, 0.2, 0.3])
+    for page in range(rng.choice([1, 2, 3, 4])):
+        top = canvas.height and canvas.height + gap
+        for place, column in enumerate(columns):
+            canvas.put(top, place, column.header, Label.HEADER, style)
+            for line in range(length):
+                value = (
+                    rng.choice([None, None, "NA", "None"])
+                    if place and writer.chance(blanks)
+                    else column.values(page * length + line)
+                )
+                canvas.put(top + 1 + line, place, value, Label.DATA)
+    return canvas
+
+
 def generated_ledgers(count: int, seed: int) -> list[LabelledSheet]:
-    writer = Writer(Random(seed), Wording())
-    is_rich = [writer.chance(0.5) for _ in range(count)]
-    return [_Ledger(writer).draw().to_sheet(f"ledger-{seed}-{i}", rich, rich) for i, rich in enumerate(is_rich)]
+    """Half have styles and formulas."""
+    writer, sheets = Writer(Random(seed), Wording()), []
+    for index in range(count):
+        canvas, is_rich = _register(writer) if writer.chance(0.14) else _Ledger(writer).draw(), writer.chance(0.5)
+        sheets.append(canvas.to_sheet(f"ledger-{seed}-{index}", is_rich, is_rich))
+    return sheets

@@ -9,14 +9,17 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from xlindy_dagster.arrays import Floats, Ints
-from xlindy_dagster.cell_labels.scorers import Forest, Linear, Scorer
+from xlindy_dagster.cell_labels.scorers import Forest, Linear, Network, Scorer, squashed
 from xlindy_dagster.learning.trees import BoostedTrees
+from xlindy_dagster.stage_results import Label
 
 _BINS = 40
+_UNITS, _EPOCHS = 80, 11
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +29,8 @@ class Fitted:
     importances: Floats  # one an input
 
     def predict(self, matrix: Floats) -> Ints:
-        return np.array(self.classes)[self.scorer.predict_proba(matrix).argmax(axis=1)]
+        roles: Ints = np.array(self.classes)[self.scorer.predict_proba(matrix).argmax(axis=1)]
+        return roles
 
 
 @dataclass(frozen=True)
@@ -36,13 +40,32 @@ class Method:
 
 
 def fit_boosted(matrix: Floats, roles: Ints, weights: Floats, **parameters: Any) -> Fitted:
-    defaults = {"learning_rate": 0.15, "max_iter": 50, "max_leaf_nodes": 16, "l2_regularization": 5.0}
+    defaults = {"learning_rate": 0.15, "max_iter": 44, "max_leaf_nodes": 16, "l2_regularization": 5.0}
     model = HistGradientBoostingClassifier(
         max_features=0.25, max_bins=_BINS, early_stopping=False, random_state=0, **defaults | parameters
     )
     trees = BoostedTrees.from_sklearn(model.fit(snapped(matrix), roles, weights))
     splits = np.bincount(trees.features, minlength=matrix.shape[1])
     return Fitted(trees, tuple(model.classes_.tolist()), splits.astype(float))
+
+
+def fit_network(matrix: Floats, roles: Ints, weights: Floats, seed: int) -> Network:
+    """Its classes are all the labels, seen or not."""
+    matrix = squashed(matrix)
+    # A rare flag divided by its own tiny deviation would outshout every other input.
+    means, scales = matrix.mean(axis=0), np.maximum(matrix.std(axis=0), 0.25)
+    matrix, weights = (matrix - means) / scales, weights.astype(np.float32)
+    model = MLPClassifier(
+        (_UNITS,),
+        alpha=0.05,
+        batch_size=min(256, len(matrix)),
+        learning_rate_init=0.002,
+        random_state=np.random.RandomState(seed),
+    )
+    for _ in range(_EPOCHS):
+        model.partial_fit(matrix, roles, weights, classes=np.arange(len(Label)))
+    hidden = model.coefs_[0] / scales[:, None]
+    return Network(hidden, model.intercepts_[0] - means @ hidden, model.coefs_[1], model.intercepts_[1])
 
 
 def fit_forest(matrix: Floats, roles: Ints, weights: Floats, **parameters: Any) -> Fitted:

@@ -9,20 +9,24 @@ import numpy as np
 
 from xlindy_dagster.arrays import Floats
 from xlindy_dagster.cell_features import is_categorical
+from xlindy_dagster.cell_labels.scorers import Network
 from xlindy_dagster.cell_labels.trained import Pass, pass_inputs, passes_to_part
 from xlindy_dagster.errors import UsageError
 from xlindy_dagster.evaluation.corpus import LabelledSheet
 from xlindy_dagster.learning.model import ModelPart
+from xlindy_dagster.stage_results import Label
 from xlindy_dagster.training import label_tuning
 from xlindy_dagster.training.label_anchors import draw_anchors
 from xlindy_dagster.training.label_examples import Example, augmented_examples, gold_examples
-from xlindy_dagster.training.label_methods import METHODS
+from xlindy_dagster.training.label_methods import METHODS, fit_network
 from xlindy_dagster.training.label_tuning import Cells, Recipe, Search
 
 # Sizes change when a line is hidden, and of a diagonal neighbour only the content has proved to matter.
 _SIZES = ("cell_height", "cell_width")
 _DIAGONALS = ("top_left_", "top_right_", "bottom_left_", "bottom_right_")
-_FIRST_PASS = {"max_iter": 25, "learning_rate": 0.25}
+_NETWORKS = 3
+_SAY_OF_TREES = 0.6
+_ALL_LABELS = tuple(range(len(Label)))
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class LabellerOptions:
     under_sample: int | Literal["auto"] | None = None  # the data cells to keep; "auto" searches for the number
     select_features: bool = False
     grid_search: bool = False
-    generated: int = 800  # sheets that `boosted` adds
+    generated: int = 1400  # sheets that `boosted` adds
     search: Search = field(default_factory=Search)
 
 
@@ -48,7 +52,8 @@ def fit_labeller(sheets: Sequence[LabelledSheet], options: LabellerOptions = DEF
     cells = _cells(examples, inputs, [None] * len(examples))
     recipe = _tuned(Recipe(METHODS[options.method], tuple(range(len(inputs)))), cells, options)
     inputs = tuple(inputs[column] for column in recipe.columns)
-    passes = _two_passes(recipe, inputs, examples) if is_boosted else [_fit_pass(recipe, inputs, examples)]
+    cells = replace(cells, matrix=cells.matrix[:, recipe.columns])
+    passes = _two_passes(recipe, inputs, examples, cells) if is_boosted else [_fit_pass(recipe, inputs, cells)]
     about = {"options": asdict(options), "data_cells": recipe.data_cells, "parameters": recipe.parameters}
     part = passes_to_part(passes, about | {"cells": len(cells.roles)})
     return draw_anchors(examples).added_to(part)
@@ -90,18 +95,23 @@ def _tuned(recipe: Recipe, cells: Cells, options: LabellerOptions) -> Recipe:
     return label_tuning.with_best_parameters(recipe, cells) if options.grid_search else recipe
 
 
-def _fit_pass(
-    recipe: Recipe, inputs: tuple[str, ...], examples: Sequence[Example], befores: Sequence[Floats] = ()
-) -> Pass:
-    cells = _cells(examples, inputs, befores or [None] * len(examples))
+def _fit_pass(recipe: Recipe, inputs: tuple[str, ...], cells: Cells) -> Pass:
     fitted = replace(recipe, columns=tuple(range(cells.matrix.shape[1]))).fit(cells)
     return Pass(fitted.scorer, inputs, fitted.classes)
 
 
-def _two_passes(recipe: Recipe, inputs: tuple[str, ...], examples: Sequence[Example]) -> list[Pass]:
-    """The second pass learns from first-pass labels of sheets that the first had not seen, mistakes and all."""
-    halves = [[e for e in examples if zlib.crc32(e.group.encode()) % 2 == half] for half in (0, 1)]
-    firsts = [_fit_pass(replace(recipe, parameters=_FIRST_PASS), inputs, half) for half in halves]
-    pairs = zip(reversed(firsts), halves, strict=True)
-    befores = [first.probabilities(e.sheet, e.features, None) for first, half in pairs for e in half]
-    return [firsts[0], _fit_pass(recipe, inputs, halves[0] + halves[1], befores)]
+def _two_passes(recipe: Recipe, inputs: tuple[str, ...], examples: Sequence[Example], cells: Cells) -> list[Pass]:
+    """The trees learn from the labels of networks that had not seen the sheet, mistakes and all."""
+    inner_folds = np.array([zlib.crc32(example.group.encode()) % _NETWORKS for example in examples])
+    networks = []
+    for fold in range(_NETWORKS):
+        seen = cells.take(np.flatnonzero(inner_folds[cells.sheets] != fold))
+        networks.append(fit_network(seen.matrix, seen.roles, seen.weights, fold))
+    firsts = [Pass(network, inputs, _ALL_LABELS) for network in networks]
+    pairs = zip(inner_folds.tolist(), examples, strict=True)
+    befores = [firsts[fold].probabilities(example.sheet, example.features, None) for fold, example in pairs]
+    second = _fit_pass(recipe, inputs, _cells(examples, inputs, befores))
+    return [
+        Pass(Network.mean_of(networks), inputs, _ALL_LABELS),
+        replace(second, say=_SAY_OF_TREES, settles_totals=True),
+    ]

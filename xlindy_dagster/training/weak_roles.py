@@ -4,6 +4,7 @@ import numpy as np
 
 from xlindy_dagster.arrays import Bools, Ints
 from xlindy_dagster.cell_features.grid import Columns, Runs
+from xlindy_dagster.cell_features.survey import Content
 from xlindy_dagster.evaluation.corpus import UNLABELLED, LabelledSheet
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.stage_results import CellFeatures, Label
@@ -18,20 +19,20 @@ def weak_roles(labelled: LabelledSheet, features: CellFeatures) -> Ints:
         role: _inside(labelled, features, [Box.from_a1(reference) for reference in references])
         for role, references in labelled.record.get("coarse_roles", {}).items()
     }
-    in_tables = [_inside(labelled, features, [box]) for box in labelled.tables or []]
-    for inside in filter(np.any, in_tables):
-        cells = np.flatnonzero(inside)
-        own = {name: values[cells] for name, values in of.items()}
-        by_row = Runs.of(rows[cells])
-        if "data" in coarse and "header" in coarse:
-            roles[cells] = _from_coarse(own, by_row, coarse["data"][cells], coarse["header"][cells])
-        else:
-            roles[cells] = _from_box(own, by_row)
-    if any(map(np.any, in_tables)):
-        is_inside = np.any(in_tables, axis=0)
-        is_line = ~is_inside & (of["row_cells"] <= 2) & (of["content_type"] == 0)
-        is_above = rows < rows[is_inside].min()
-        roles[is_line & (rows > rows[is_inside].max()) & ((of["value_length"] > 20) | bool(coarse))] = Label.NOTE
+    is_inside = np.zeros(len(rows), bool)
+    for box in labelled.tables or []:
+        cells = np.flatnonzero(_inside(labelled, features, [box]))
+        if len(cells):
+            own, by_row = {name: values[cells] for name, values in of.items()}, Runs.of(rows[cells])
+            if "data" in coarse and "header" in coarse:
+                roles[cells] = _from_coarse(own, by_row, coarse["data"][cells], coarse["header"][cells])
+            else:
+                roles[cells] = _from_box(own, by_row)
+            is_inside[cells] = True
+    if is_inside.any():
+        is_line = ~is_inside & (of["row_cells"] <= 2) & _is_text(of)
+        is_above, is_below = rows < rows[is_inside].min(), rows > rows[is_inside].max()
+        roles[is_line & is_below & ((of["value_length"] > 20) | bool(coarse))] = Label.NOTE
         if not coarse:
             roles[is_line & is_above & (of["row_cells"] == 1) & (of["rows_above"] < 3)] = Label.TITLE
         elif "title" in coarse:
@@ -46,54 +47,42 @@ def _inside(labelled: LabelledSheet, features: CellFeatures, boxes: list[Box]) -
     return inside[features.scored]
 
 
+def _is_text(of: Columns) -> Bools:
+    return np.asarray(of["content_type"] == Content.TEXT)
+
+
 def _from_coarse(of: Columns, by_row: Runs, is_data: Bools, is_header: Bools) -> Ints:
     """The coarse `header` also covers row labels and group headers, which position tells apart."""
     has_data = by_row.sums(is_data) > 0
-    is_past_header = (has_data.cumsum() > 0)[by_row.ids]
+    is_in_head = is_header & (has_data.cumsum() == 0)[by_row.ids]
     is_alone = (by_row.sizes == 1)[by_row.ids]
-    is_body = has_data[by_row.ids]
-    rules = [
-        (is_body & (is_data | is_header), _body_roles(of)),
-        (is_header & ~is_past_header & ~is_alone, Label.HEADER),
-        (
-            is_header
-            & is_alone
-            & (by_row.ids > 0)
-            & (of["row_start"] <= 1)
-            & (of["rows_until_values"] <= 1)
-            & (of["content_type"] == 0),
-            Label.GROUP_HEADER,
-        ),
-        (is_header & ~is_past_header & (of["row_start"] > 0), Label.HEADER),
-    ]
-    return np.select([rule for rule, _ in rules], [role for _, role in rules], UNLABELLED)
+    leads_values = (by_row.ids > 0) & (of["row_start"] <= 1) & (of["rows_until_values"] <= 1) & _is_text(of)
+    roles = np.full(len(is_data), UNLABELLED)
+    roles[is_in_head & (~is_alone | (of["row_start"] > 0))] = Label.HEADER
+    roles[is_header & is_alone & leads_values] = Label.GROUP_HEADER
+    return np.where(has_data[by_row.ids] & (is_data | is_header), _body_roles(of), roles)
 
 
 def _from_box(of: Columns, by_row: Runs) -> Ints:
-    is_value = (of["content_type"] > 0) & (of["is_year_range"] == 0)
-    has_values = (by_row.means(is_value) > 0.25) & (by_row.sizes > 1)
+    has_values = (by_row.means(~_is_text(of) & (of["is_year_range"] == 0)) > 0.25) & (by_row.sizes > 1)
     is_wide = (2 * by_row.sizes > by_row.sizes.max()) & (by_row.sizes > 1)
-    values_so_far = has_values.cumsum()
-    wide_before = is_wide.cumsum() - is_wide
-    is_heading = (values_so_far == 0) & (by_row.sizes > 1)
-    is_header = is_heading & ((wide_before == 0) | (0 < has_values.argmax() <= 3))
-    is_body = (has_values & (np.arange(len(by_row)) > 0) & (wide_before > 0)) | (
-        is_wide & (wide_before > 2) & ~has_values.any()
-    )
-    is_group = (by_row.sizes == 1)[by_row.ids] & (values_so_far > 0)[by_row.ids] & (of["rows_until_values"] == 1)
-    is_group &= (
-        (of["row_start"] == 0) & (of["content_type"] == 0) & ((of["is_bold"] > 0) | (of["blank_rows_above"] > 0))
-    )
+    is_before_values, wide_before = has_values.cumsum() == 0, is_wide.cumsum() - is_wide
+    is_header = is_before_values & (by_row.sizes > 1) & ((wide_before == 0) | (0 < has_values.argmax() <= 3))
+    is_body = has_values & (wide_before > 0) if has_values.any() else is_wide & (wide_before > 2)
+    is_set_off = (of["row_start"] == 0) & _is_text(of) & ((of["is_bold"] > 0) | (of["blank_rows_above"] > 0))
+    is_group = ((by_row.sizes == 1) & ~is_before_values)[by_row.ids] & (of["rows_until_values"] == 1) & is_set_off
     rules = [is_header[by_row.ids], is_body[by_row.ids], is_group]
     return np.select(rules, [Label.HEADER, _body_roles(of), Label.GROUP_HEADER], UNLABELLED)
 
 
 def _body_roles(of: Columns) -> Ints:
-    digits = np.max([values for name, values in of.items() if name.startswith("sum_") and "digits" in name], axis=0)
-    shares = np.max([values for name, values in of.items() if name.startswith("sum_") and "share" in name], axis=0)
+    """A row is a total on two kinds of evidence, data on none, and doubtful on one."""
+    digits, shares = (
+        np.max([values for name, values in of.items() if name.startswith("sum_") and name.endswith(measure)], axis=0)
+        for measure in ("digits", "share")
+    )
     adds_up = (digits >= 3) & (shares >= 0.5)
-    sums_a_column = (of["row_column_formula_share"] > 0.3) & (of["row_total_word"] + adds_up > 0)
-    is_total = sums_a_column | ((of["row_total_word"] >= 2) & adds_up)
-    may_be_total = adds_up | (of["row_total_word"] > 0) | (of["row_column_formula_share"] > 0.3)
-    may_be_total |= of["row_first_contains_summary_word"] > 0
+    has_formulas, word = of["row_column_formula_share"] > 0.3, of["row_total_word"]
+    is_total = (has_formulas & (adds_up | (word > 0))) | (adds_up & (word >= 2))
+    may_be_total = adds_up | has_formulas | (word > 0) | (of["row_first_contains_summary_word"] > 0)
     return np.select([is_total, may_be_total], [Label.DERIVED, UNLABELLED], Label.DATA)
