@@ -6,11 +6,14 @@ from collections.abc import Iterable, Sequence
 import dagster as dg
 
 _ASCII_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+# The UI turns addresses into links even when they are escaped. An invisible word joiner at these places stops it.
+_INSIDE_ADDRESS = re.compile(r"(?=://|@)|(?<=www)(?=\.)", re.IGNORECASE)
 
 
 def escaped(value: object, longest: int = 300) -> str:
     text = "" if value is None else " ".join(str(value).split())
-    return _ASCII_PUNCTUATION.sub(r"\\\g<0>", text if len(text) <= longest else text[: longest - 1] + "…")
+    text = text if len(text) <= longest else text[: longest - 1] + "…"
+    return _ASCII_PUNCTUATION.sub(r"\\\g<0>", _INSIDE_ADDRESS.sub("\N{WORD JOINER}", text))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], longest: int = 300) -> str:

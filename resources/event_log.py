@@ -1,5 +1,6 @@
 """The event log of the instance that `xlindy up` makes. Users' dagster.yaml files name this module and class."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -28,7 +29,9 @@ class EventLog(SqliteEventLogStorage):
 
     @classmethod
     def from_config_value(cls, inst_data: Any, config_value: Any) -> Self:
-        return cls(str(Path(config_value["home"], "history", "runs")), inst_data)
+        # DAGSTER_HOME comes first, so that an instance that was moved or copied uses its own files.
+        home = Path(os.environ.get("DAGSTER_HOME") or config_value["home"]).expanduser()
+        return cls(str(home / "history" / "runs"), inst_data)
 
     def store_event(self, event: dg.EventLogEntry) -> None:
         # The UI follows a run by watching its file, which SQLite writes when the last connection closes.

@@ -23,8 +23,9 @@ def _is_news(record: logging.LogRecord) -> bool:
     return event is None or (event.is_step_failure and event.step_failure_data.user_failure_data is None)
 
 
-@dg.logger(description="Prints what landed and what failed. The UI has the full log.")
+@dg.logger
 def terminal(_context: dg.InitLoggerContext) -> logging.Logger:
+    """Prints what landed and what failed. The UI has the full log."""
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_Brief())
     handler.addFilter(_is_news)

@@ -91,12 +91,13 @@ def test_users_text_stays_text_in_markdown():
         r"| \!\[x\]\(y\) \<b\> \# z |",
         "|  |",
     ]
+    assert markdown.escaped("x://www.y").split("\N{WORD JOINER}") == ["x", r"\:\/\/www", r"\.y"]
     assert markdown.sql_block("FROM '```'") == "````sql\nFROM '```'\n````"
 
 
 def test_checks_judge_each_workbook_by_itself(project):
     write_sales(project.drop / "right.xlsx")
-    write_sales(project.drop / "wrong.xlsx", total=23)
+    write_sales(project.drop / "wrong.xlsx", total=32)
     write_xlsx(project.drop / "cover.xlsx", "Annual report")
 
     found = verdicts(project.tick_and_run())
@@ -105,7 +106,7 @@ def test_checks_judge_each_workbook_by_itself(project):
         ("totals_reconcile", "wrong_xlsx"),
     }
     assert len(found) == 3 * 3 + 1
-    assert r"| Sales | B5 | 23\.0 | 22\.0 |" in found["totals_reconcile", "wrong_xlsx"].metadata["totals"].value
+    assert r"| Sales | B5 | 32\.0 | 22\.0 |" in found["totals_reconcile", "wrong_xlsx"].metadata["totals"].value
     wanted = dg.AssetRecordsFilter(dg.AssetKey("tuples"), asset_partitions=[project.key("right_xlsx")])
     (record,) = project.instance.fetch_materializations(wanted, 1).records
     assert found["totals_reconcile", "right_xlsx"].target_materialization_data.storage_id == record.storage_id

@@ -3,7 +3,16 @@
 import dagster as dg
 import pytest
 
-from support.dagster_project import GREEN, RED, failure, materialised, shown, write_broken, write_sales
+from support.dagster_project import (
+    GREEN,
+    RED,
+    failure,
+    materialised,
+    shown,
+    write_broken,
+    write_correction,
+    write_sales,
+)
 from support.warehouses import analyst
 from xlindy_dagster.assets.turns import TURN_TAG, turn
 from xlindy_dagster.ingestion.jobs import STAGES
@@ -128,15 +137,7 @@ def test_a_saved_correction_rematerialises_only_what_it_affects(project):
     write_sales(project.drop / "a.xlsx")
     write_sales(project.drop / "b.xlsx", north=20)
     project.tick_and_run()
-    project.settings.corrections_folder.mkdir()
-    (project.settings.corrections_folder / "narrower.toml").write_text("""
-        format_version = 1
-        scope = "sheet"
-        folder = "../drop"
-        path = "b.xlsx"
-        sheet = "Sales"
-        cells.tables = [{range = "A1:B4"}]
-    """)
+    write_correction(project.settings.corrections_folder, "b.xlsx", "Sales", "A1:B4")
 
     result = project.tick_and_run("warehouse_sensor")
     assert materialised(result) == [("corrections", None), *((s, "b_xlsx") for s in STAGES[3:]), ("families", None)]

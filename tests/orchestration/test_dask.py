@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from support.dagster_project import write_broken
+from support.dagster_project import write_broken, write_correction
 from support.dagster_servers import serving
 from support.sheets import write_xlsx
 from support.warehouses import COMMAND, environment, install_plugin, query, sales, snapshot, units, xlindy
@@ -43,14 +43,6 @@ def refuse(event, arguments):
 
 sys.addaudithook(refuse)
 """
-CORRECTION = """
-format_version = 1
-scope = "sheet"
-folder = "../drop"
-path = "3.xlsx"
-sheet = "Sheet1"
-cells.tables = [{range = "A1:B3"}]
-"""
 
 
 @pytest.fixture
@@ -80,8 +72,7 @@ def test_a_cluster_keeps_the_limits_and_gives_the_local_result_though_a_worker_i
     for number in range(8):
         write_xlsx(disk / "drop" / f"{number}.xlsx", sales(number), name="stall once" if number == 2 else "Sheet1")
     write_broken(disk / "drop" / "broken.xlsx")
-    (disk / "corrections").mkdir()
-    (disk / "corrections" / "shorter.toml").write_text(CORRECTION)
+    write_correction(disk / "corrections", "3.xlsx", "Sheet1", "A1:B3")
     settings = {"detector": "stalling", "classifier": "rules"}
 
     command = [*COMMAND, "ingest", disk / "drop", "--db", disk / "cluster.duckdb"]

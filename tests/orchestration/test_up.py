@@ -25,22 +25,18 @@ ROOT = Path(__file__).parents[2]
 LOCATION = {"repositoryLocationName": "xlindy", "repositoryName": "__repository__"}
 
 
-@pytest.fixture
-def home(tmp_path, monkeypatch):
-    """Where `xlindy up` keeps its instance, named in this process's environment so that a test can open it."""
-    (tmp_path / "drop").mkdir()
-    folder = tmp_path / "w.duckdb.state" / "dagster"
-    monkeypatch.setenv("DAGSTER_HOME", str(folder))
-    return folder
+@pytest.fixture(autouse=True)
+def no_dagster_home(monkeypatch):
+    monkeypatch.delenv("DAGSTER_HOME", raising=False)
 
 
 def users_environment(**settings):
-    variables = environment(**PLUG_INS, **settings) | {"PATH": "/usr/bin:/bin"}
-    return {name: value for name, value in variables.items() if not name.startswith("DAGSTER_")}
+    """The scripts of this Python environment are not on its PATH."""
+    return environment(**PLUG_INS, **settings) | {"PATH": "/usr/bin:/bin"}
 
 
 @contextmanager
-def up(folder, home, *flags, sensor_seconds=1):
+def up(folder, *flags, sensor_seconds=1):
     port = any_free_port()
     with serving(
         [*COMMAND, "up", "drop", "--db", "w.duckdb", "--port", port, *flags],
@@ -50,7 +46,7 @@ def up(folder, home, *flags, sensor_seconds=1):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN),  # as in a shell's background
     ) as server:
         server.wait_for(lambda: "Stop with Ctrl-C" in server.output)
-        with dg.DagsterInstance.from_config(str(home)) as instance:
+        with dg.DagsterInstance.from_config(str(folder / "w.duckdb.state" / "dagster")) as instance:
             yield server, port, instance
 
 
@@ -76,13 +72,13 @@ def materialisations(instance, asset="tuples"):
     return instance.fetch_materializations(dg.AssetKey(asset), 100).records
 
 
-def test_the_sensor_lands_good_files_beside_a_broken_one_and_only_once(tmp_path, home):
-    drop, db, sent = tmp_path / "drop", tmp_path / "w.duckdb", tmp_path / "sent"
+def test_the_sensor_lands_good_files_beside_a_broken_one_and_only_once(tmp_path, drop):
+    db, sent = tmp_path / "w.duckdb", tmp_path / "sent"
     write_sales(sent / "a.xlsx")
     write_broken(sent / "b.xlsx")
     write_sales(sent / "2024" / "c.xlsx", north=20)
 
-    with up(tmp_path, home) as (server, port, instance):
+    with up(tmp_path) as (server, port, instance):
         assert not instance.telemetry_enabled
         family = psutil.Process(server.process.pid).children(recursive=True)
         listening = {c.laddr.ip for p in family for c in p.net_connections() if c.status == psutil.CONN_LISTEN}
@@ -125,15 +121,15 @@ def test_the_sensor_lands_good_files_beside_a_broken_one_and_only_once(tmp_path,
     assert query(db, "SELECT DISTINCT settings ->> 'detector' FROM workbooks WHERE status = 'ingested'") == [("tirs",)]
 
 
-def test_after_a_kill_sensor_and_schedule_together_ingest_each_file_once(tmp_path, home):
-    write_sales(tmp_path / "drop" / "a.xlsx")
+def test_after_a_kill_sensor_and_schedule_together_ingest_each_file_once(tmp_path, drop):
+    write_sales(drop / "a.xlsx")
     under_way = dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED])
-    with up(tmp_path, home) as (server, _, instance):
+    with up(tmp_path) as (server, _, instance):
         server.wait_for(lambda: instance.get_runs(under_way) or statuses(instance))
         server.kill()
 
     # The sensor looks once, when it is turned on. The second file is left to the schedule.
-    with up(tmp_path, home, "--schedule", "* * * * *", sensor_seconds=3600) as (server, port, instance):
+    with up(tmp_path, "--schedule", "* * * * *", sensor_seconds=3600) as (server, port, instance):
         assert sensor(port)["status"] == "STOPPED"
         start = "mutation($s: SensorSelector!) { startSensor(sensorSelector: $s) { __typename } }"
         graphql(port, start, s=LOCATION | {"sensorName": "drop_folder_sensor"})
@@ -142,7 +138,7 @@ def test_after_a_kill_sensor_and_schedule_together_ingest_each_file_once(tmp_pat
         server.wait_for(lambda: [tick for tick in sensor(port)["ticks"] if tick["status"] != "STARTED"])
         earlier = len(materialisations(instance))
 
-        write_sales(tmp_path / "b.xlsx", north=20).rename(tmp_path / "drop" / "b.xlsx")
+        write_sales(tmp_path / "b.xlsx", north=20).rename(drop / "b.xlsx")
         server.wait_for(lambda: statuses(instance) == {"a_xlsx": GREEN, "b_xlsx": GREEN})
         assert server.stop(signal.SIGTERM) == (0, [])
         records = materialisations(instance)

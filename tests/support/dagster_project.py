@@ -1,6 +1,7 @@
 """A drop folder, a warehouse and a Dagster instance, with ticks and runs made by hand in this process."""
 
 import dagster as dg
+import tomli_w
 
 from support.sheets import write_xlsx
 from support.warehouses import query
@@ -108,3 +109,10 @@ def verdicts(result):
 
 def failure(result):
     return result.get_step_failure_events()[0].step_failure_data.error.message
+
+
+def write_correction(folder, path, sheet, box):
+    """Gives a sheet of a workbook in the folder `drop` beside `folder` one table, at `box`."""
+    folder.mkdir()
+    values = {"format_version": 1, "scope": "sheet", "folder": "../drop", "path": path, "sheet": sheet}
+    (folder / "box.toml").write_text(tomli_w.dumps(values | {"cells": {"tables": [{"range": box}]}}))

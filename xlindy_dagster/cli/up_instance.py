@@ -1,5 +1,6 @@
 """The Dagster instance of `xlindy up`."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,8 +25,7 @@ event_log_storage:
   module: xlindy_dagster.resources.event_log
   class: EventLog
   config:
-    home:
-      env: DAGSTER_HOME
+    home: {home}
 run_queue:
   dequeue_interval_seconds: 1
   max_concurrent_runs: 2
@@ -62,7 +62,8 @@ def _configure(home: Path) -> None:
     home.mkdir(parents=True, exist_ok=True)
     if not any((home / name).exists() for name in ("dagster.yaml", "dagster.yml")):
         is_new = not any(home.iterdir())
-        (home / "dagster.yaml").write_text(_NO_TELEMETRY + (_FOR_A_NEW_INSTANCE if is_new else ""), encoding="utf-8")
+        rest = _FOR_A_NEW_INSTANCE.format(home=json.dumps(str(home), ensure_ascii=False)) if is_new else ""
+        (home / "dagster.yaml").write_text(_NO_TELEMETRY + rest, encoding="utf-8", errors="replace")
 
 
 def _clear_up_after_last_time(home: Path, settings: Settings) -> None:
