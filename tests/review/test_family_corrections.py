@@ -251,3 +251,9 @@ def test_edits_that_only_a_row_number_could_carry_are_refused_for_a_family(offic
     with pytest.raises(UsageError, match=r"A3 from the cells.*this sheet only"):
         desk.save(markup(labels={"A3:B3": "B"}), "family")
     assert not office.folder.exists()
+
+
+def test_a_last_record_with_only_a_name_is_not_taken_for_the_note(office):
+    january = "*Item* | *Qty* | *Amt*\nBolts | 1 | 10\n\nNuts | 2 | 20\n\nSource: stores"
+    found = carried(office, january, markup("A1:C4"), "*Item* | *Qty* | *Amt*\nBolts | 1 | 10\nScrews")
+    assert boxes(found) == ["A1:C3"]

@@ -74,9 +74,11 @@ class Body:
     def until_records_stop(self, blank_rows: int, drops_last_texts: bool = False) -> int:
         gaps = np.flatnonzero(self.gaps >= max(1, blank_rows)).tolist()
         length: int = next((line for line in gaps if not self._goes_on(line)), len(self))
-        while drops_last_texts and length and self.is_caption[length - 1]:
-            length -= 1
-        return length
+        texts_start = int(np.flatnonzero(~self.is_caption[:length]).max(initial=-1)) + 1
+        if drops_last_texts:
+            return texts_start
+        # A lone text right under the records may be a record with no figures. One that stands apart is a note.
+        return next((line for line in range(texts_start, length) if self.gaps[line]), length)
 
     def _goes_on(self, line: int) -> bool:
         ahead = np.flatnonzero(~self.is_caption[line : line + SIGNS.max_captions + 1])
