@@ -74,6 +74,11 @@ def test_each_text_goes_with_the_tables_that_it_describes():
     ]
 
 
+def test_a_subtitle_is_context_but_no_part_of_the_title():
+    landed = given("*Sales*\nBefore returns\nRegion | Q1\nNorth | 10", ["A3:B4"], labels={"A1:A2": Label.TITLE})
+    assert (landed.table.title, len(landed.context("title"))) == ("Sales", 2)
+
+
 def test_tables_side_by_side_keep_their_own_titles():
     landed = given("Sales | | | Costs\nRegion | Q1 | | Item | Q1\nNorth | 10 | | Rent | 4", ["A2:B3", "D2:E3"])
     assert [table.title for table in landed.extraction.tables] == ["Sales", "Costs"]

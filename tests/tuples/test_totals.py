@@ -101,6 +101,31 @@ def test_a_row_that_happens_to_equal_two_above_stays(label, rest):
     assert given(picture, labels={"A4:C4": label}).total_lines == []
 
 
+def test_the_grand_total_shows_a_coincidence_up():
+    landed = given("Customer | Sales\nAcme | 100\nBorg | 200\nTotal Gas & Power | 300\nCato | 50\nTotal | 650")
+    assert (landed.total_lines, landed.table.reconciliation) == ([6], "agrees")
+
+
+def test_a_wrong_grand_total_after_a_subtotal_disagrees():
+    landed = given("Item | Cost\nBolt | 110\nNut | 220\nSubtotal | 330\nFreight | 40\nTotal | 400")
+    assert (landed.total_lines, landed.problems) == ([4, 6], [("total_disagrees", "B6")])
+
+
+def test_a_customer_called_just_total_stays_among_like_records():
+    assert given("Order | Customer | Paid\n1001 | Acme | 25.5\n1002 | Total | 30\n1003 | Borg | 12").total_lines == []
+
+
+def test_the_difference_of_two_totals_is_derived():
+    rows = "Sales | 500\nFees | 300\nTotal revenue | 800\nRent | 200\nWages | 350\nTotal costs | 550\nNet income | 250"
+    assert given("Account | Amount\n" + rows).total_lines == [4, 7, 8]
+
+
+def test_of_which_rows_stay_and_are_reported():
+    landed = given("Region | Sales\nNorth | 50\nof which Oslo | 30\nSouth | 20\nTotal | 70")
+    assert (landed.total_lines, landed.table.reconciliation) == ([5], "agrees")
+    assert (landed.row_paths[1], landed.problems) == (["North", "of which Oslo"], [("rows_overlap", "A3")])
+
+
 def test_a_users_word_on_a_total_is_obeyed():
     picture = "Name | Q1\nAnn | 10\nBo | 7\nTotal | 17"
     assert given(picture, told={"A4:B4": Label.DATA}).total_lines == []
@@ -127,6 +152,7 @@ def test_a_total_that_misses_the_first_row_disagrees():
     [
         ("33.3 33.3 33.3 100", "agrees"),
         ("33 33 33 100", "agrees"),
+        ("10 7 5 23", "disagrees"),
         ("10.25 20.50 30.10 61.85", "disagrees"),
         ("4.1 5.3 6.2 5.2", "not_checkable"),
         ("10 (S) 30 65", "not_checkable"),

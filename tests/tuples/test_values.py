@@ -170,6 +170,11 @@ def test_times_durations_and_booleans(tmp_path, values, data_type, expected):
     assert (landed.types[1], landed.column("value")) == (data_type, expected)
 
 
+def test_an_order_borrowed_from_another_column_is_reported():
+    landed = given("Item | Ordered | Shipped\nBolt | 25/01/2024 | 01/02/2024\nNut | 02/03/2024 | 03/04/2024")
+    assert (landed.column("shipped")[0], landed.problems) == (date(2024, 2, 1), [("date_order_assumed", "C2")])
+
+
 def test_a_column_that_starts_blank_is_typed_by_the_rest(tmp_path):
     assert land_column(tmp_path, [None] * 300 + [1.5, 2]).column("value")[-3:] == decimals(None, "1.5", "2")
 

@@ -252,4 +252,9 @@ def _groups_rows(grid: Grid, body: Body, col: int, written: Bools, has_inner: Bo
     keys = grid.sheet.text_ids[grid.cells[written, col]]
     # Whoever writes a label twice running does not leave it out to say "the same".
     repeats = np.count_nonzero((keys[1:] == keys[:-1]) & (keys[1:] >= 0))
-    return bool(written[rows].mean() <= RULES.max_group_label_share and repeats <= len(keys) // 10)
+    # Names that each occur once are groups even if most have a single row. Codes may simply be missing.
+    names = [grid.sheet.strings[key] for key in keys[:50].tolist() if key >= 0]
+    are_names = col == 0 and len(set(names)) == len(keys) and not re.search(r"\d", "".join(names))
+    return bool(
+        written[rows].mean() <= (0.9 if are_names else RULES.max_group_label_share) and repeats <= len(keys) // 10
+    )

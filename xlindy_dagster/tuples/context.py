@@ -31,6 +31,7 @@ class Passage:
     text: str
     label: int
     is_certain: bool
+    is_bold: bool
     key: str | None = None
     value: str | None = None
     kind: Literal["title", "note", "footnote", "unit", "key_value"] = "note"
@@ -69,7 +70,8 @@ def _row_to_passages(facts: SheetFacts, cells: list[int], is_inside: bool) -> It
     while place < len(cells):
         cell, text = cells[place], texts[place]
         box = Box(int(sheet.rows[cell]), cols[place], int(far_rows[cell]), last_cols[place])
-        passage = Passage(box, text, int(facts.labels.labels[cell]), facts.labels.confidences[cell] == 1)
+        is_bold = sheet.styles[sheet.style_ids[cell]].is_bold
+        passage = Passage(box, text, int(facts.labels.labels[cell]), facts.labels.confidences[cell] == 1, is_bold)
         after = texts[place + 1] if gaps[place + 1] <= 4 else ""
         is_couple = bool(after) and gaps[place] > 0 and gaps[place + 1] <= (len(cells) == 2) and gaps[place + 2] > 0
         is_form = (
@@ -195,8 +197,15 @@ def title_of(passages: Sequence[Passage], box: Box) -> str | None:
         if run[0].box.first_row - earlier.box.last_row > 1 or CAPTION.match(run[0].text):
             break
         run.insert(0, earlier)
+    # Plain lines under a bold one are subtitles, unless the bold one is only the table's number.
+    while len(run) > 1 and not run[-1].is_bold and any(p.is_bold and not _is_number_only(p.text) for p in run):
+        run.pop()
     numbered = [p for p in titles if CAPTION.match(p.text) and p not in run]
     return " ".join(p.text for p in numbered[-1:] + run) or None
+
+
+def _is_number_only(text: str) -> bool:
+    return bool(CAPTION.match(text)) and len(text.split()) <= 3
 
 
 def passages_to_items(passages: Sequence[Passage]) -> list[ContextItem]:

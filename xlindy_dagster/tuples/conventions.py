@@ -68,8 +68,21 @@ def _choose(grid: Grid, is_record: Bools, form: int, votes: Ints, setting: int) 
     fallback = setting or _majority(first[is_of_form].sum(), second[is_of_form].sum())
     if not fallback and form == Form.NUMBER:
         fallback = _likely_mark(grid, is_record[:, None] & is_of_form, votes)
+    if fallback and not setting and form == Form.DATE:
+        _report_borrowed_order(grid, (votes == _EITHER) & (first + second == 0) & is_of_form, fallback)
     pairs = zip(first.tolist(), second.tolist(), strict=True)
     return np.array([(_majority(one, two) or setting) if one or two else fallback for one, two in pairs])
+
+
+def _report_borrowed_order(grid: Grid, is_open: Bools, choice: int) -> None:
+    for col in np.flatnonzero(is_open.any(axis=0)).tolist():
+        row = int(is_open[:, col].argmax())
+        message = (
+            f"{grid.address(row, col)} ({grid.text(row, col)!r}) and its column do not show the order of day and month. "
+            f"They were read {'day' if choice == _FIRST else 'month'} first, like the table's other dates. "
+            "Give the setting day_first to be sure."
+        )
+        grid.report("date_order_assumed", row, col, message)
 
 
 def _majority(first: int, second: int) -> int:

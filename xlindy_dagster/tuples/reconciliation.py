@@ -66,6 +66,11 @@ class Reconciler:
             return sums, _AGREES * (counts > 0)
         lines = np.append(line, total.members)
         agrees |= misses <= measure_precision(amounts[lines], decimals[lines]).slack(stated, counts)
+        # 23 for 10 + 7 + 5 could be rounding. But if nothing else is off, these are counts, and one of them is wrong.
+        if np.count_nonzero(misses > 1e-9 * np.abs(stated)) == 1 and not (
+            self.grid.facts.admits_rounding or total.is_guessed
+        ):
+            agrees &= ~((misses >= 1) & (misses > 0.02 * np.abs(stated)))
         # A total may be written with fewer decimals than its parts.
         agrees |= misses <= np.minimum(0.501 * 10.0 ** -decimals[line].astype(float), 0.001 * np.abs(stated))
         # A figure within the range of its parts is their average, rate or last value, and no sum gone wrong.

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Final
 
 import numpy as np
@@ -42,6 +43,7 @@ class RowLabels:
     wordings: Ints  # by id
 
 
+@lru_cache(maxsize=1 << 14)
 def wording(text: str) -> int:
     text = text.lower()
     if text.isascii() and not _HINT.search(text):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Rules:
     # Values
-    max_misfit_share: float = 0.25  # of a typed column; with more it is text
+    max_misfit_share: float = 0.34  # of a typed column; with more it is text
     max_exact_decimals: int = 6  # a stored double with more is a measurement or a quotient
     # Structure
     max_header_rows: int = 12
@@ -19,10 +19,10 @@ class Rules:
     max_rounding_share: float = 0.05  # of a total
     probe_lines: int = 24  # columns in which a row's arithmetic is tried
     max_summed_columns: int = 400
-    max_failed_columns: int = 25  # in a row; after that only formulas mark a column as a total
+    max_failed_columns: int = 12  # in a row; after that only formulas mark a column as a total
     max_scanned_rows: int = 3000  # of a table in which totals with no cue at all are looked for
     max_searches: int = 20_000  # rows of one table that are tried
-    max_failed_searches: int = 60  # in a row; after that only plain totals are tried
+    max_failed_searches: int = 30  # in a row; after that only plain totals are tried
     search_rounds: int = 60  # times that the search for totals may pass over a table
     # Bounds on what one table or sheet yields
     max_blank_slots: int = 4_000_000

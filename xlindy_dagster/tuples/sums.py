@@ -102,6 +102,14 @@ def equals_a_run(addends: Floats, precision: Precision) -> Bools:
     return any_in_column(hits >= 2)
 
 
+def is_largest(addends: Floats, line: int) -> bool:
+    """Whether a line is the largest in most places, as a total of all the others would be."""
+    sizes = np.abs(addends)
+    return bool(
+        2 * np.count_nonzero((sizes[line] == sizes.max(axis=0)) & (sizes[line] > 0)) > np.count_nonzero(sizes[line])
+    )
+
+
 def probe(lines: Ints) -> Ints:
     """A bounded, evenly spread choice."""
     if len(lines) <= RULES.probe_lines:

@@ -10,7 +10,7 @@ from xlindy_dagster.tuples.array_tools import any_in_column
 from xlindy_dagster.tuples.grid import Grid
 from xlindy_dagster.tuples.row_labels import Wording, wording
 from xlindy_dagster.tuples.rules import RULES
-from xlindy_dagster.tuples.sums import Match, Precision, best_sum, probe, zeroed
+from xlindy_dagster.tuples.sums import Match, Precision, best_sum, is_largest, probe, zeroed
 from xlindy_dagster.tuples.total_formulas import Formulas
 from xlindy_dagster.tuples.total_members import Total
 
@@ -33,11 +33,16 @@ def find_total_columns(
     is_told = (2 * (is_derived & grid.is_certain[rows]).sum(axis=0) > is_amount.sum(axis=0)).tolist()
     has_formulas = any_in_column(formulas.is_formula[rows]).tolist()
     is_total = np.zeros(len(paths), bool)
+    ends = int(cols[0]), int(cols[-1])
     headers, totals, failures = _Headers(paths), {}, 0
     for col in cols.tolist():
         words = int(headers.wordings[col])
         members = _formula_members(formulas, rows, col) if has_formulas[col] else None
-        is_candidate = words not in (Wording.NONE, Wording.AVERAGE) or is_labelled[col] or col in (cols[0], cols[-1])
+        is_candidate = (
+            words not in (Wording.NONE, Wording.AVERAGE)
+            or is_labelled[col]
+            or (col in ends and is_largest(addends, col))
+        )
         if members is None and is_candidate and len(cols) > 2 and failures < RULES.max_failed_columns:
             own = precision[np.array([col])]
             groups = headers.groups(col, cols[~is_total[cols]])

@@ -10,6 +10,7 @@ from xlindy_dagster.stage_results import Label
 from xlindy_dagster.tuples.array_tools import any_in_row, ranks
 from xlindy_dagster.tuples.body import Body
 from xlindy_dagster.tuples.grid import Grid
+from xlindy_dagster.tuples.outline import Outline
 from xlindy_dagster.tuples.readings import Form
 from xlindy_dagster.tuples.row_labels import RowLabels, Wording, wording
 from xlindy_dagster.tuples.rules import RULES
@@ -35,10 +36,9 @@ class Cues:
     last: int
 
 
-def read_cues(
-    grid: Grid, body: Body, labels: RowLabels, ids: Ints, parents: Ints, has_amounts: Bools, formulas: Formulas
-) -> Cues:
-    records = np.flatnonzero(body.is_record)
+def read_cues(outline: Outline, has_amounts: Bools, formulas: Formulas) -> Cues:
+    grid, body, labels = outline.grid, outline.body, outline.labels
+    ids, parents, records = outline.ids, outline.parents, outline.records
     counted = grid.filled & (np.arange(grid.cells.shape[1]) >= body.label_count)
     is_derived = grid.labels == int(Label.DERIVED)
     is_told, is_data = _told(grid, body, counted, is_derived)
@@ -59,7 +59,7 @@ def read_cues(
     is_candidate = is_labelled | stands_out | is_parent[:-1] | (wordings > Wording.NONE) | is_under_total
     is_candidate |= is_shouted
     first, last = (int(records[0]), int(records[-1])) if len(records) else (0, 0)
-    is_candidate[[first, last, *members]] = True
+    is_candidate[list(members)] = True
     is_candidate &= has_amounts | (wordings >= Wording.TOTAL)
     is_candidate = (is_candidate | is_told) & body.is_record & ~is_data
     outer = ids[records, 0]

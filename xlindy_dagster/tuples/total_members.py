@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from xlindy_dagster.arrays import Bools, Ints
-from xlindy_dagster.tuples.body import Body
-from xlindy_dagster.tuples.grid import Grid
-from xlindy_dagster.tuples.row_labels import RowLabels, Wording
+from xlindy_dagster.tuples.outline import Outline
+from xlindy_dagster.tuples.row_labels import Wording
 from xlindy_dagster.tuples.rules import RULES
 from xlindy_dagster.tuples.total_cues import Cues
 
@@ -26,12 +25,13 @@ class Total:
 
 
 class TotalRows:
-    def __init__(self, grid: Grid, body: Body, labels: RowLabels, ids: Ints, parents: Ints, cues: Cues) -> None:
-        self.grid, self.body, self.labels, self.ids, self.parents, self.cues = grid, body, labels, ids, parents, cues
+    def __init__(self, outline: Outline, cues: Cues) -> None:
+        self.grid, self.body, self.labels = outline.grid, outline.body, outline.labels
+        self.ids, self.parents, self.cues = outline.ids, outline.parents, cues
         self.totals: dict[int, Total] = {}
-        self.is_total = np.zeros(len(parents), bool)
-        self.is_covered = np.zeros(len(parents), bool)  # counted in some total already
-        self.rows_left = RULES.search_rounds * len(parents) + 1_000_000  # once spent, only nearby rows are tried
+        self.is_total = np.zeros(len(self.parents), bool)
+        self.is_covered = np.zeros(len(self.parents), bool)  # counted in some total already
+        self.rows_left = RULES.search_rounds * len(self.parents) + 1_000_000  # once spent, only nearby rows are tried
 
     def add(self, row: int, total: Total) -> None:
         self.is_total[row], self.totals[row] = True, total
@@ -118,7 +118,8 @@ class TotalRows:
         earlier = self.totals.get(int(before[is_total.argmax()]))
         if earlier and not (len(earlier.members) and earlier.members[0] < before[is_total.argmax()]):
             return before[:0]  # totals that stand before their parts make a tree, whose leaves may overlap
-        if is_total[0]:
+        is_grand = row == self.cues.last and (self.ids[before[is_total]] != self.ids[row]).any(axis=1).all()
+        if is_total[0] or (is_grand and is_total.any() and self.cues.wordings[row] >= Wording.TOTAL):
             return before[~is_total] if self.cues.wordings[row] >= Wording.TOTAL else before[:0]
         block = before[: is_total.argmax()] if is_total.any() else before
         if self.parents[row] >= 0:

@@ -6,7 +6,7 @@ a label that says "total" and nothing else, or says so in the dress of a total, 
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from math import log10
 
 import numpy as np
@@ -14,12 +14,11 @@ import numpy as np
 from xlindy_dagster.arrays import Bools, Floats, Ints
 from xlindy_dagster.stage_results import Label
 from xlindy_dagster.tuples.array_tools import any_in_row
-from xlindy_dagster.tuples.body import Body
-from xlindy_dagster.tuples.grid import Grid
+from xlindy_dagster.tuples.outline import Outline
 from xlindy_dagster.tuples.readings import Form
-from xlindy_dagster.tuples.row_labels import RowLabels, Wording, wording
+from xlindy_dagster.tuples.row_labels import Wording, wording
 from xlindy_dagster.tuples.rules import RULES
-from xlindy_dagster.tuples.sums import Match, Precision, best_sum, equals_a_run, probe, zeroed
+from xlindy_dagster.tuples.sums import Match, Precision, best_sum, equals_a_run, is_largest, probe, zeroed
 from xlindy_dagster.tuples.total_cues import read_cues
 from xlindy_dagster.tuples.total_formulas import Formulas
 from xlindy_dagster.tuples.total_members import Total, TotalRows
@@ -27,30 +26,23 @@ from xlindy_dagster.tuples.words import TOTAL, TOTAL_TRIMMINGS
 
 
 class TotalFinder:
-    def __init__(
-        self,
-        grid: Grid,
-        body: Body,
-        labels: RowLabels,
-        ids: Ints,
-        parents: Ints,
-        amounts: Floats,
-        precision: Precision,
-        formulas: Formulas,
-    ) -> None:
+    def __init__(self, outline: Outline, amounts: Floats, precision: Precision, formulas: Formulas) -> None:
         """`amounts` is NaN outside the value cells of records."""
-        self.grid, self.body, self.labels, self.ids, self.parents = grid, body, labels, ids, parents
+        self.grid, self.body, self.labels = outline.grid, outline.body, outline.labels
+        self.ids, self.parents = outline.ids, outline.parents
         is_summable = ~np.isnan(amounts).all(axis=0)
         # A row whose amounts are all withheld is still one of the parts.
-        has_amounts = body.is_record & any_in_row(grid.filled & is_summable)
+        has_amounts = self.body.is_record & any_in_row(self.grid.filled & is_summable)
         probes = probe(np.flatnonzero(is_summable))
         self.addends, self.precision = zeroed(amounts[:, probes]), precision[probes]
-        self.cues = read_cues(grid, body, labels, ids, parents, has_amounts, formulas)
-        self.found = TotalRows(grid, body, labels, ids, parents, self.cues)
+        self.cues = read_cues(outline, has_amounts, formulas)
+        self.found = TotalRows(outline, self.cues)
 
     def find(self) -> TotalRows:
         cues, unsettled = self.cues, []
-        if len(self.addends) <= RULES.max_scanned_rows:
+        for row in cues.first, cues.last:
+            cues.is_candidate[row] |= not cues.is_data[row] and is_largest(self.addends, row)
+        if 3 < len(self.addends) <= RULES.max_scanned_rows:
             cues.is_candidate |= equals_a_run(self.addends, self.precision) & ~cues.is_data
         # A cue that keeps failing, such as bold type in a table of rates, is not followed for ever.
         failures: Counter[int] = Counter()
@@ -60,7 +52,7 @@ class TotalFinder:
             is_hopeless = failures[words] > RULES.max_failed_searches and not is_plain
             if (is_hopeless or count >= RULES.max_searches) and row != cues.last:
                 self._accept_unsearched(row, is_plain)
-            elif self._search(row, self.found.around(row)):
+            elif self._search(row, self.found.around(row)) or (is_plain and self._overrules(row)):
                 failures[words] = 0
             else:
                 failures[words] += 1
@@ -71,7 +63,52 @@ class TotalFinder:
         for row in unsettled:
             if not self.found.is_total[row]:
                 self._judge_without_arithmetic(row)
+        self._find_balances()
+        self._report_parts()
         return self.found
+
+    def _overrules(self, row: int) -> bool:
+        """A plain total that only adds up if a guessed total counts as data shows that guess to be a coincidence."""
+        found, start = self.found, max(row - RULES.max_scanned_rows, 0)
+        before = start + np.flatnonzero(self.cues.has_amounts[start:row])[::-1]
+        earlier = before[found.is_total[before]].tolist()
+        guesses = [other for other in earlier if other in found.totals and found.totals[other].is_guessed]
+        if len(guesses) != 1 or self.cues.is_told[guesses[0]]:
+            return False
+        members = before[~found.is_total[before] | (before == guesses[0])]
+        match = best_sum(self.addends, row, members, None, self.precision)
+        if not match or not match.is_whole or match.share < 1:
+            return False
+        found.is_total[guesses[0]] = False
+        del found.totals[guesses[0]]
+        found.add(row, Total(members))
+        return True
+
+    def _find_balances(self) -> None:
+        """A row such as "Net income": set apart, straight after a total, and that total taken from the one before."""
+        cues, found = self.cues, self.found
+        for earlier, later in pairwise(sorted(found.totals)):
+            row = later + 1
+            if row > cues.last or found.is_total[row] or cues.is_data[row] or not self.addends[row].any():
+                continue
+            if cues.stands_out[row] or cues.is_labelled[row] or row == cues.last:
+                misses = np.abs(self.addends[earlier] - self.addends[later] - self.addends[row])
+                if (misses < self.precision.units / 2).all():
+                    found.add(row, Total(np.empty(0, np.int64)))
+
+    def _report_parts(self) -> None:
+        """A total agrees without the "of which" rows, but a sum over the relation would count them."""
+        found = self.found
+        is_counted = np.append(found.is_covered & ~found.is_total, False)
+        parts = np.flatnonzero(is_counted[self.parents] & self.cues.has_amounts & ~found.is_covered & ~found.is_total)
+        if len(parts):
+            row = int(parts[0])
+            col = int(self.grid.filled[row].argmax())
+            message = (
+                f"{self.grid.address(row, col)} ({self.grid.text(row, col)[:60]!r}) is part of a row above it, and the "
+                f"total leaves out {len(parts):,} such parts. A plain sum counts them twice: filter on _row_path."
+            )
+            self.grid.report("rows_overlap", row, col, message)
 
     def _accept_unsearched(self, row: int, is_plain: bool) -> None:
         self.found.is_total[row] = is_plain or (self.cues.wordings[row] == Wording.PHRASE and self._is_dressed(row))
@@ -111,7 +148,7 @@ class TotalFinder:
             return not stands_for_all and match.evidence >= RULES.evidence_with_label
         if size < 2 or (match.share <= 0.5 and match.evidence < 2 * RULES.evidence_alone):
             return False
-        is_parent = self.parents[match.members[0]] == row
+        is_parent = self.parents[match.members[0]] == row and self.parents[match.members].min() >= row
         if match.is_whole and (is_parent or cues.stands_out[row] or words == Wording.EVERYTHING):
             is_in_place = is_parent or abs(match.members[0] - row) == 1
             return bool(match.evidence >= (0.5 if match.share == 1 and is_in_place else RULES.evidence_with_label))
@@ -197,7 +234,8 @@ class TotalFinder:
 
     def _attributes(self, row: int) -> int:
         forms = self.grid.forms[row]
-        return int(np.count_nonzero((forms == Form.TEXT) | (forms == Form.CODE) | (forms == Form.DATE)))
+        is_label = self.grid.filled[row] & (np.arange(len(forms)) < self.body.label_count)
+        return int(np.count_nonzero(is_label | (forms == Form.TEXT) | (forms == Form.CODE) | (forms == Form.DATE)))
 
     def _lacks_attributes(self, row: int) -> bool:
         above = (other for other in range(row - 1, max(row - 5, -1), -1) if not self.found.is_total[other])

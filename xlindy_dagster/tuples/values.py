@@ -121,13 +121,16 @@ def _round_off_noise(fields: _Fields, is_stored: Bools, numbers: Floats, decimal
 def _tidy_labels(fields: _Fields, grid: Grid, is_text_label: Bools) -> None:
     """Labels lose their footnote marks, and the dots that lead to their figures, so that they group as they read."""
     sheet, marks = grid.sheet, grid.facts.footnote_marks
+    first_labels = fields.cells[:12, : len(is_text_label)].ravel().tolist()
+    has_leaders = any(_LEADERS.search(sheet.strings[i]) for i in sheet.text_ids[first_labels].tolist() if i >= 0)
+    if not (has_leaders or marks or sheet.superscript_tails):
+        return
     where = np.zeros(fields.cells.shape, bool)
     where[:, : len(is_text_label)] = is_text_label
     where &= fields.cells >= 0
     where[where] = sheet.text_ids[fields.cells[where]] >= 0
     distinct, which = ranks(sheet.text_ids[fields.cells[where]])
-    has_leaders = any(_LEADERS.search(sheet.strings[text_id]) for text_id in distinct[:12].tolist())
-    if len(distinct) and (has_leaders or marks or sheet.superscript_tails):
+    if len(distinct):
         texts = (without_mark(sheet, text_id, marks) for text_id in distinct.tolist())
         fields.replace(where, pa.array([_LEADERS.sub("", text).strip() for text in texts], pa.string()), which)
 
