@@ -97,6 +97,8 @@ class Placer:
         """`former` stood for the sheet before it was sent or analysed again."""
         if former and former.family_id:
             score = text_likeness(sheet.description, former.description)
+            if is_same_file and not former.members and is_near_copy(former.description, sheet.description):
+                return Placement(self._keep(former), score, [])
             if is_same_file or score >= RULES.still_member:
                 return self._join(sheet, former.family_id, [(former, score)])
         matches = self._matches(sheet)

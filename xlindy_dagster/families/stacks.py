@@ -133,7 +133,7 @@ class FamilyStacks:
             if columns:
                 fit = columns + (0.5 if titles is None else titles) / 2
                 distance = abs(table.ordinal - max(stack.ordinal, 1))
-                offers.append(((-fit, distance, stack.stack_id != table.former_stack, stack.stack_id), stack))
+                offers.append(((-fit, stack.stack_id != table.former_stack, distance, stack.stack_id), stack))
         return offers
 
     def _start(self, sheet_id: str, origin: Origin, table: SheetTable, is_alone: bool) -> Stack:

@@ -1,7 +1,7 @@
 """Placing a batch's sheets in families, through the index kept in the warehouse."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
@@ -42,6 +42,7 @@ class _Former(NamedTuple):
     workbook_id: str
     sha256: str | None
     exemplar_id: int
+    likeness: float | None
 
 
 def described_sheets(con: Connection, key: str, among: Iterable[str]) -> list[DescribedSheet]:
@@ -54,7 +55,7 @@ def described_sheets(con: Connection, key: str, among: Iterable[str]) -> list[De
 
 def place_sheets(con: Connection, workbook_ids: Sequence[str]) -> PlacedBatch:
     sheets = described_sheets(con, "workbook_id", workbook_ids)
-    query = f"SELECT sheet_id, workbook_id, sha256, exemplar_id FROM _family_sheets WHERE workbook_id {AMONG}"
+    query = f"SELECT sheet_id, workbook_id, sha256, exemplar_id, likeness FROM _family_sheets WHERE workbook_id {AMONG}"
     formers = {row[0]: _Former(*row) for row in select(con, query, workbook_ids)}
     index = _Index(con, [former.exemplar_id for former in formers.values()])
     stood_for = {sheet_id: index.stored[former.exemplar_id] for sheet_id, former in formers.items()}
@@ -63,7 +64,25 @@ def place_sheets(con: Connection, workbook_ids: Sequence[str]) -> PlacedBatch:
         for s in sheets
     }
     placer = index.placer_for(incoming.values())
+    order = _place_in_order(placer, sheets, incoming, formers, stood_for)
 
+    drawn_in = described_sheets(con, "sheet_id", order.keys() - incoming.keys())
+    by_id = {sheet.sheet_id: sheet for sheet in sheets + drawn_in}
+    placed = [PlacedSheet(by_id[sheet_id], *place) for sheet_id, place in order.items()]
+    touched = [*(sheet.exemplar for sheet in placed), *stood_for.values()]
+    index.store(placer, list(incoming.values()))
+    stale = [*formers, *(sheet.sheet_id for sheet in drawn_in)]
+    return PlacedBatch(placed, stale, sorted({exemplar.family_id for exemplar in touched if exemplar.family_id}))
+
+
+def _place_in_order(
+    placer: Placer,
+    sheets: Sequence[DescribedSheet],
+    incoming: Mapping[str, Exemplar],
+    formers: Mapping[str, _Former],
+    stood_for: Mapping[str, Exemplar],
+) -> dict[str, tuple[Exemplar, float | None]]:
+    """By sheet id, like the arguments: the exemplar and likeness of each sheet that was placed or drawn in."""
     leaving: dict[str, list[Exemplar]] = {}
     for sheet_id, former in formers.items():
         leaving.setdefault(former.workbook_id, []).append(stood_for[sheet_id])
@@ -79,18 +98,13 @@ def place_sheets(con: Connection, workbook_ids: Sequence[str]) -> PlacedBatch:
         for sheet in group:
             is_same_file = sheet.sheet_id in formers and formers[sheet.sheet_id].sha256 == sheet.sha256
             placement = placer.place(incoming[sheet.sheet_id], stood_for.get(sheet.sheet_id), is_same_file)
+            if is_same_file and formers[sheet.sheet_id].likeness is not None:
+                placement = placement._replace(likeness=formers[sheet.sheet_id].likeness)
             joined = [(exemplar.sheet_id, exemplar, score) for exemplar, score in placement.drawn_in]
             for sheet_id, exemplar, likeness in *joined, (sheet.sheet_id, placement.exemplar, placement.likeness):
                 order.pop(sheet_id, None)
                 order[sheet_id] = exemplar, likeness
-
-    drawn_in = described_sheets(con, "sheet_id", order.keys() - incoming.keys())
-    by_id = {sheet.sheet_id: sheet for sheet in sheets + drawn_in}
-    placed = [PlacedSheet(by_id[sheet_id], *place) for sheet_id, place in order.items()]
-    touched = [*(sheet.exemplar for sheet in placed), *stood_for.values()]
-    index.store(placer, list(incoming.values()))
-    stale = [*formers, *(sheet.sheet_id for sheet in drawn_in)]
-    return PlacedBatch(placed, stale, sorted({exemplar.family_id for exemplar in touched if exemplar.family_id}))
+    return order
 
 
 class _Index:
