@@ -126,6 +126,11 @@ def test_of_which_rows_stay_and_are_reported():
     assert (landed.row_paths[1], landed.problems) == (["North", "of which Oslo"], [("rows_overlap", "A3")])
 
 
+def test_revenue_is_no_total_of_cost_and_profit():
+    rows = "Revenue | 84213 | 91377 | 77412\nCost | 50101 | 61244 | 40300\nProfit | 34112 | 30133 | 37112"
+    assert given("Line | Q1 | Q2 | Q3\n" + rows).total_lines == []
+
+
 def test_a_users_word_on_a_total_is_obeyed():
     picture = "Name | Q1\nAnn | 10\nBo | 7\nTotal | 17"
     assert given(picture, told={"A4:B4": Label.DATA}).total_lines == []

@@ -78,7 +78,7 @@ def _report_borrowed_order(grid: Grid, is_open: Bools, choice: int) -> None:
     for col in np.flatnonzero(is_open.any(axis=0)).tolist():
         row = int(is_open[:, col].argmax())
         message = (
-            f"{grid.address(row, col)} ({grid.text(row, col)!r}) and its column do not show the order of day and month. "
+            f"{grid.address(row, col)} ({grid.text(row, col)!r}) and its column do not show their order. "
             f"They were read {'day' if choice == _FIRST else 'month'} first, like the table's other dates. "
             "Give the setting day_first to be sure."
         )

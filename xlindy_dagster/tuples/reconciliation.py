@@ -77,7 +77,7 @@ class Reconciler:
         low, high = np.fmin.reduce(parts, axis=0, initial=np.inf), np.fmax.reduce(parts, axis=0, initial=-np.inf)
         is_excused = ((low <= stated) & (stated <= high) & ((counts > 1) | (not total.is_confirmed))) | total.is_average
         is_excused |= is_withheld[total.members].any(axis=0) & ((stated > sums) | (low < 0) | (stated < 0))
-        is_excused |= (counts < 2) & (not total.is_confirmed)
+        is_excused |= ((counts < 2) & (not total.is_confirmed)) | ((sums == 0) & total.is_guessed)
         if self.grid.facts.admits_rounding:
             is_excused |= misses <= np.maximum(0.01 * np.abs(stated), 3 * counts * (np.abs(stated) > 100))
         outcomes = np.where(agrees, _AGREES, np.where(is_excused, _UNKNOWN, _DISAGREES)) * (counts > 0)

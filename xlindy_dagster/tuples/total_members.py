@@ -54,6 +54,7 @@ class TotalRows:
                 if not self.cues.wordings[row] and not self.cues.is_labelled[row]:
                     continue
             before = start + np.flatnonzero(self.cues.has_amounts[start:row])[::-1]
+            yield from self._counterparts(row, before, after)
             leaves = before[~is_total[before]]
             yield self._cut(leaves)
             siblings = leaves[self.parents[leaves] == self.parents[row]]
@@ -64,14 +65,13 @@ class TotalRows:
             if len(leaves) and len(peers := leaves[self.parents[leaves] == self.parents[leaves[0]]]) < len(leaves):
                 yield self._cut(leaves[~np.isin(self.parents[leaves], leaves)])
                 yield self._cut(peers)
-            yield from self._counterparts(row, before, after)
 
     def _counterparts(self, row: int, before: Ints, after: Ints) -> Iterator[tuple[Ints, Bools | None]]:
         """Rows that differ from this one only in the label, or the heading, that says "total"."""
         parent, ids = self.parents[row], self.ids
         says_total = self.labels.wordings[ids[row]] > Wording.NONE
         is_under_total = parent >= 0 and self.labels.wordings[ids[parent]].any()
-        for col in np.flatnonzero(says_total).tolist() if ids.shape[1] > 1 else []:
+        for col in np.flatnonzero(says_total).tolist() if np.count_nonzero(ids[row]) > 1 else []:
             for side in before, after:
                 is_alike = np.delete(ids[side] == ids[row], col, axis=1).all(axis=1)
                 yield side[is_alike & (ids[side, col] != ids[row, col])], None
@@ -104,7 +104,7 @@ class TotalRows:
 
     def expected(self, row: int) -> Ints:
         """The rows that a total at this place would stand for."""
-        start = max(row - 100 * _NEARBY, 0) if self.rows_left < 0 else 0
+        start = max(row - 10 * _NEARBY, 0) if self.rows_left < 0 else 0
         before = start + np.flatnonzero(self.cues.has_amounts[start:row])[::-1]
         self.rows_left -= len(before) // 10
         if (

@@ -52,13 +52,19 @@ class TotalFinder:
             is_hopeless = failures[words] > RULES.max_failed_searches and not is_plain
             if (is_hopeless or count >= RULES.max_searches) and row != cues.last:
                 self._accept_unsearched(row, is_plain)
+            elif (
+                failures[words] > 10 * RULES.max_failed_searches
+                and row not in cues.formula_members
+                and row != cues.last
+            ):
+                unsettled.append(row)
             elif self._search(row, self.found.around(row)) or (is_plain and self._overrules(row)):
                 failures[words] = 0
             else:
                 failures[words] += 1
                 unsettled.append(row)
         # A total that stands before its parts can only be checked once the subtotals among them are known.
-        for row in unsettled[: RULES.max_searches // 10][::-1]:
+        for row in unsettled[: RULES.max_searches // 40][::-1]:
             self._search(row, self.found.below(row))
         for row in unsettled:
             if not self.found.is_total[row]:
@@ -154,6 +160,8 @@ class TotalFinder:
             return bool(match.evidence >= (0.5 if match.share == 1 and is_in_place else RULES.evidence_with_label))
         if (is_parent or cues.stands_out[row] or (cues.is_labelled[row] and match.is_whole)) and size > 2:
             return match.evidence >= RULES.evidence_with_label
+        if size == 2 and match.members[0] > row:
+            return False  # revenue is cost plus profit, and still no total of them
         # The longer the table, the more runs of rows there are to match by chance.
         needed = max(RULES.evidence_alone, 4 + 2 * log10(len(self.parents)))
         return match.evidence >= needed * (1 if size > 2 else 1.5)
