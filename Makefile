@@ -16,6 +16,7 @@ $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --editable ".[dev]"
+	$(BIN)/python -m compileall -q xlindy_dagster assets resources
 	touch $@
 
 test: setup

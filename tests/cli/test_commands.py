@@ -37,7 +37,8 @@ def test_ingest_loads_no_heavy_library(drop, db):
     write_xlsx(drop / "a.xlsx", sales())
     command = [sys.executable, "-X", "importtime", "-m", "xlindy_dagster", "ingest", drop, "--db", db]
     imports = subprocess.run(command, env=environment(), capture_output=True, text=True, check=True).stderr
-    assert {line.split()[-1] for line in imports.splitlines()} & {"dagster", "sklearn", "scipy", "networkx"} == set()
+    heavy = {"dagster", "sklearn", "scipy", "networkx", "pandas.core"}
+    assert {line.split()[-1] for line in imports.splitlines()} & heavy == set()
 
 
 def test_sql_is_read_only_and_reports_errors_plainly(example_warehouse):

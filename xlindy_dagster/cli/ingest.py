@@ -33,6 +33,9 @@ def command(paths: tuple[Path, ...], config: Path | None, **flags: Any) -> None:
 
     Exit status: 0 all landed; 1 something did not, and the rest did; 2 a wrong call.
     """
+    from xlindy_dagster.ingestion.tuning import tune_process
+
+    tune_process()
     from tqdm import tqdm
 
     from xlindy_dagster.ingestion.runs import Progress, ingest

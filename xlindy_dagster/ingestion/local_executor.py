@@ -19,6 +19,7 @@ from typing import Any
 import psutil
 
 from xlindy_dagster.ingestion.executors import submitted_ahead
+from xlindy_dagster.ingestion.tuning import tune_process
 from xlindy_dagster.ingestion.work import Context, Task, process
 from xlindy_dagster.settings import MIB, Limits
 from xlindy_dagster.warehouse.landing import Landing
@@ -123,6 +124,7 @@ class Worker:
 
 def _serve(pipe: Connection, context: Context, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    tune_process()
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     try:
         _send(pipe, True)

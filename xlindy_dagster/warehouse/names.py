@@ -87,10 +87,10 @@ def inherit_names(tables: Sequence[TableName], earlier: Sequence[TableName]) -> 
     return left
 
 
-def _own_words(table: TableName, siblings: Sequence[TableName]) -> str:
-    """The words of its title that its neighbour's lacks, or else its first header."""
+def _own_words(table: TableName, siblings: Sequence[TableName], file: str) -> str:
+    """The words of its title that its file, sheet and neighbour lack, or else its first header."""
     neighbour = siblings[1] if table is siblings[0] else siblings[0]
-    shared = set(slug(neighbour.title or "", 200).split("_"))
+    shared = set(slug(f"{file} {table.sheet} {neighbour.title or ''}", 400).split("_"))
     own = " ".join(word for word in slug(table.title or "", 200).split("_") if word not in shared)
     return slug(own, 24) or slug(table.headers.strip().split("\n")[0], 24)
 
@@ -107,7 +107,7 @@ def give_names(giver: NameGiver, tables: Sequence[TableName], path: str) -> None
             parts.append(slug(sheet, 24))
         for number, table in enumerate(siblings, 1):
             if not table.name:
-                own = [_own_words(table, siblings) or f"table_{number}"] if len(siblings) > 1 else []
+                own = [_own_words(table, siblings, file.stem) or f"table_{number}"] if len(siblings) > 1 else []
                 wanted = " ".join(parts + own)
                 in_folder = [f"{slug(file.parent.name, 24)} {wanted}"] if file.parent.name else []
                 table.name = giver.give(wanted, *in_folder)

@@ -21,11 +21,11 @@ class RowWriter:
     def __init__(self, landing: Landing) -> None:
         self._landing = landing
         self._rows: dict[str, list[Row]] = defaultdict(list)
-        self._pieces: dict[str, list[pa.RecordBatch]] = defaultdict(list)
+        self._pieces: dict[tuple[str, str], dict[str, Row]] = defaultdict(dict)
 
     def finish(self) -> None:
         self._landing.rows = dict(self._rows)
-        self._landing.tables = {name: pa.Table.from_batches(pieces) for name, pieces in self._pieces.items()}
+        self._landing.tables = {name: _joined(owner, pieces) for (name, owner), pieces in self._pieces.items()}
 
     def add_sheet(self, sheet_id: str, analysis: SheetAnalysis) -> None:
         sheet, edits = analysis.sheet, analysis.edits
@@ -55,10 +55,8 @@ class RowWriter:
         self._rows[relation].append({k: v.item() if isinstance(v, np.generic) else v for k, v in row.items()})
 
     def _piece(self, relation: str, owner_column: str, owner: str, /, **columns: Any) -> None:
-        length = len(next(iter(columns.values())))
-        if length:
-            owners = pa.DictionaryArray.from_arrays(np.zeros(length, np.int8), pa.array([owner]), safe=False)
-            self._pieces[relation].append(pa.record_batch({owner_column: owners, **columns}))
+        if len(next(iter(columns.values()))):
+            self._pieces[relation, owner_column][owner] = columns
 
     def _add_problems(
         self, problems: Iterable[Problem], stage: str, sheet_id: str, table_id: str | None = None
@@ -70,7 +68,6 @@ class RowWriter:
     def _add_cells(self, sheet_id: str, sheet: Sheet) -> None:
         styles, style_ids = used_styles(sheet)
         self._row("_sheet_looks", sheet_id=sheet_id, looks=looks_to_json(sheet, styles))
-        formula_ids = pa.array(_int32(sheet.formula_ids), mask=sheet.formula_ids < 0)
         self._piece(
             "_cells",
             "sheet_id",
@@ -78,10 +75,10 @@ class RowWriter:
             row_no=_int32(sheet.rows),
             col_no=_int32(sheet.cols),
             text=sheet.texts,
-            formula=pa.array(sheet.formulas, pa.string()).take(formula_ids),
+            formula=_formulas(sheet),
             is_hidden=sheet.cell_is_hidden,
             kind=_bytes(sheet.kinds),
-            number=_nullable(sheet.numbers),
+            number=np.asarray(sheet.numbers, np.float64),
             is_spelled=sheet.text_ids >= 0,
             style_id=_int32(style_ids),
         )
@@ -188,7 +185,7 @@ class RowWriter:
             col_no=_int32(sheet.cols[cells.cells]),
             line=lines[cells.records],
             position=_int32(cells.columns + 1),
-            number=_nullable(cells.numbers),
+            number=np.asarray(cells.numbers, np.float64),
             is_derived=cells.is_derived,
         )
 
@@ -201,5 +198,22 @@ def _bytes(values: Any) -> Any:
     return np.asarray(values, np.uint8)
 
 
-def _nullable(numbers: Any) -> pa.Array:
-    return pa.array(np.asarray(numbers, np.float64), mask=np.isnan(numbers))
+def _formulas(sheet: Sheet) -> pa.Array:
+    if not sheet.formulas:
+        return pa.nulls(len(sheet), pa.string())
+    return pa.array(sheet.formulas, pa.string()).take(pa.array(sheet.formula_ids, mask=sheet.formula_ids < 0))
+
+
+def _joined(owner_column: str, pieces: dict[str, Row]) -> pa.Table:
+    """One chunk a workbook, since every Arrow array has a fixed cost at each hand-over. NaN becomes null."""
+    columns = {}
+    for name in next(iter(pieces.values())):
+        parts = [piece[name] for piece in pieces.values()]
+        if isinstance(parts[0], np.ndarray):
+            columns[name] = pa.array(np.concatenate(parts) if len(parts) > 1 else parts[0], from_pandas=True)
+        else:
+            columns[name] = pa.concat_arrays(parts) if len(parts) > 1 else parts[0]
+    owners = np.repeat(np.arange(len(pieces), dtype=np.int32), [len(part) for part in parts])
+    return pa.table(
+        {owner_column: pa.DictionaryArray.from_arrays(owners, pa.array(list(pieces)), safe=False), **columns}
+    )
