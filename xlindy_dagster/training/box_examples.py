@@ -15,6 +15,7 @@ from xlindy_dagster.training.box_variants import Specimen
 
 _INNER_LINES = 10  # drawn from each strip, beside those near a border
 _OTHER_STRIPS = 2
+_NO_TABLE_WEIGHT = 3
 
 
 @dataclass(eq=False)
@@ -25,6 +26,7 @@ class Example:
     boxes: Ints
     group: str
     weight: float = 1.0
+    teaches_boxes: bool = True  # finding candidates is the slow part of fitting, so some examples teach borders only
 
     @cached_property
     def row_samples(self) -> Samples:
@@ -58,13 +60,16 @@ class Example:
         return Samples(found.features[kept], nearest[kept] == 0, np.full(kept.sum(), weight))
 
     def box_samples(self, models: BorderModels) -> Samples:
-        """Whether each candidate is exactly a table, and whether it is mostly one."""
+        """Whether each candidate is exactly a table, within two lines of one, and mostly one."""
         candidates = find_candidates(self.grid, models)
         boxes = candidates.boxes
         shared = shared_areas(boxes, self.boxes)
         likeness = (shared / (_areas(boxes)[:, None] + _areas(self.boxes) - shared)).max(axis=1, initial=0)
-        targets = np.array([likeness == 1, likeness >= 0.5]).T
-        return Samples(describe_boxes(self.grid, candidates), targets, np.full(len(boxes), self.weight))
+        offsets = np.abs(boxes[:, None] - self.boxes).max(axis=2)
+        is_near = ((offsets <= 2) & (shared > 0)).any(axis=1) & (likeness >= 0.5)
+        targets = np.array([likeness == 1, is_near, likeness >= 0.5]).T
+        weight = self.weight * (1 if len(self.boxes) else _NO_TABLE_WEIGHT)
+        return Samples(describe_boxes(self.grid, candidates), targets, np.full(len(boxes), weight))
 
 
 def _areas(boxes: Ints) -> Ints:

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 
 from xlindy_dagster.extracted_tables.learned.candidates import BorderModels
 from xlindy_dagster.extracted_tables.learned.detector import FEATURES_VERSION
@@ -21,13 +22,17 @@ def fit_part(examples: Sequence[Example]) -> ModelPart:
     halves = [[example for example in examples if half_of(example.group) == half] for half in (0, 1)]
     samples = []
     for seen, unseen in halves, halves[::-1]:
-        models = fit_borders(seen)
-        samples += [example.box_samples(models) for example in unseen]
+        models = fit_borders(seen, haste=2)
+        samples += [example.box_samples(models) for example in unseen if example.teaches_boxes]
     borders, boxes = fit_borders(examples), fit_trees(samples, BOXES)
     arrays = borders.rows.to_arrays("rows") | borders.cols.to_arrays("cols") | boxes.to_arrays("boxes")
     return ModelPart({"features_version": FEATURES_VERSION, "examples": len(examples)}, arrays)
 
 
-def fit_borders(examples: Sequence[Example]) -> BorderModels:
-    rows, cols = [example.row_samples for example in examples], [example.col_samples for example in examples]
-    return BorderModels(fit_trees(rows, ROWS), fit_trees(cols, COLS))
+def fit_borders(examples: Sequence[Example], haste: int = 1) -> BorderModels:
+    """With `haste`, that many times fewer trees take longer steps."""
+    rows, cols = (replace(b, trees=b.trees // haste, learning_rate=b.learning_rate * haste**0.7) for b in (ROWS, COLS))
+    return BorderModels(
+        fit_trees([example.row_samples for example in examples], rows),
+        fit_trees([example.col_samples for example in examples], cols),
+    )

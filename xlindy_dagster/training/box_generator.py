@@ -9,6 +9,7 @@ from xlindy_dagster.sheet import Style
 from xlindy_dagster.stage_results import Label
 from xlindy_dagster.training.box_canvas import BOLD, PLAIN, Canvas
 from xlindy_dagster.training.box_no_tables import HEADING, cover_page, form, key_values, prose
+from xlindy_dagster.training.box_statements import statement
 from xlindy_dagster.training.box_tables import (
     Column,
     Look,
@@ -43,7 +44,8 @@ def _stub_and_numbers(writer: Writer) -> list[Column]:
 def _with_text_around(writer: Writer, table: Canvas, titles: float, notes: float) -> Canvas:
     rng, canvas, wording = writer.rng, Canvas(), writer.wording
     if writer.chance(titles):
-        canvas.put(0, 0, writer.one_of(wording.titles), Label.TITLE, rng.choice([HEADING, BOLD, PLAIN]))
+        title = writer.one_of(wording.titles) if writer.chance(0.6) else f"{writer.word()} {rng.choice(wording.names)}"
+        canvas.put(0, 0, title, Label.TITLE, rng.choice([HEADING, BOLD, BOLD, PLAIN]))
         if writer.chance(0.25):
             canvas.merge(Box(0, 0, 0, table.width - 1))
         for _ in range(rng.choice([0, 0, 0, 1, 1, 2])):
@@ -68,9 +70,11 @@ def one_table(writer: Writer) -> Canvas:
     if writer.chance(0.08):
         table = transposed_table(writer, look)
     else:
-        table = _table(writer, look, _columns(writer), _length(writer), 1.3, 0.06)
+        length = 0 if writer.chance(0.04) else _length(writer)
+        columns = _columns(writer) if length else draw_columns(writer, rng.randint(3, 7))
+        table = _table(writer, look, columns, length, 1.3 * bool(length), 0.06)
     canvas, body = Canvas(), _with_text_around(writer, table, 0.55, 0.35)
-    if writer.chance(0.15):
+    if writer.chance(0.15 if table.height > 1 else 0.6):
         if writer.chance(0.7):
             canvas.put(0, 0, writer.one_of(writer.wording.titles), Label.TITLE, HEADING)
         canvas.paste(key_values(writer, rng.randint(1, 4)), canvas.height + rng.randint(0, 1), 0)
@@ -81,6 +85,14 @@ def one_table(writer: Writer) -> Canvas:
         row = rng.choice([0, canvas.tables[0].first_row, rng.randrange(canvas.height), canvas.height + 500])
         stray = rng.choice([writer.one_of(writer.wording.notes), writer.word(), "x", 1.0])
         canvas.put(row, canvas.width + rng.choice([1, 2, 3, 6, 40, 16_000]), stray, Label.OTHER)
+    return canvas
+
+
+def report(writer: Writer) -> Canvas:
+    canvas, look, count = Canvas(), draw_look(writer), writer.rng.randint(1, 6)
+    for _ in range(writer.rng.choice([1, 1, 1, 2])):
+        body = _with_text_around(writer, statement(writer, look, count), 0.9, 0.3)
+        canvas.paste(body, canvas.height and canvas.height + writer.rng.randint(1, 4), 0)
     return canvas
 
 
@@ -97,21 +109,42 @@ def thin_table(writer: Writer) -> Canvas:
 
 def stacked(writer: Writer) -> Canvas:
     rng, canvas, look = writer.rng, Canvas(), draw_look(writer)
-    gap, titles = rng.choice([0, 0, 1, 1, 1, 2, 2, 3, 5]), rng.choice([0, 0, 0.5, 1, 1])
-    alike = _stub_and_numbers(writer) if titles == 1 and writer.chance(0.35) else None
+    gap, titles = rng.choice([0, 0, 0, 1, 1, 1, 2, 2, 3, 5]), rng.choice([0, 0, 0.5, 1, 1])
+    alike = _stub_and_numbers(writer) if titles == 1 and writer.chance(0.5) else None
     for _ in range(rng.choice([2, 2, 2, 3, 4])):
         columns = alike or (_columns(writer, 0.08 * (gap > 1)) if gap else _stub_and_numbers(writer))
-        table = _table(writer, look, columns, min(_length(writer) + 1, 12), 0.4 * (gap > 0 and not alike), 0.06)
+        table = _table(
+            writer, look, columns, rng.choice([2, 2, 3, 3, 4, 5, 8, 12]), 0.4 * (gap > 0 and not alike), 0.06
+        )
         body = _with_text_around(writer, table, titles, 0.15 * (gap > 0))
         canvas.paste(body, canvas.height and canvas.height + gap, writer.chance(0.08))
     return canvas
+
+
+def stacked_alike(writer: Writer) -> Canvas:
+    """Tables with one header. A total under each, or much space, tells them from the pages of one table."""
+    canvas, look, columns, gap = Canvas(), draw_look(writer), _stub_and_numbers(writer), writer.rng.randint(1, 4)
+    totals = 1 if gap == 1 else writer.rng.choice([0, 1])
+    for _ in range(writer.rng.randint(2, 4)):
+        table = TableDrawer(writer, look, columns, 0).draw(writer.rng.randint(2, 8), totals)
+        canvas.paste(table, canvas.height and canvas.height + gap, 0)
+    return _with_text_around(writer, canvas, 0.3, 0.2)
+
+
+def touching(writer: Writer) -> Canvas:
+    """Tables of one width with not a line between them."""
+    canvas, look, count = Canvas(), draw_look(writer), writer.rng.randint(2, 5)
+    for _ in range(writer.rng.choice([2, 2, 3])):
+        columns = draw_columns(writer, count, "t" + "n" * count)
+        canvas.paste(TableDrawer(writer, look, columns, 0).draw(writer.rng.randint(2, 7), 0.15), canvas.height, 0)
+    return _with_text_around(writer, canvas, 0.2, 0.1)
 
 
 def side_by_side(writer: Writer) -> Canvas:
     rng, canvas, look = writer.rng, Canvas(), draw_look(writer)
     gap, has_titles, declared = rng.choice([0, 0, 1, 1, 1, 2, 3]), writer.chance(0.35), writer.chance(0.12)
     alike = _stub_and_numbers(writer) if writer.chance(0.3) else None
-    lengths = rng.sample([2, 3, 4, 5, 7, 9, 14], rng.choice([2, 2, 2, 3]))
+    lengths = rng.sample([2, 4, 6, 9, 14] if not gap or writer.chance(0.5) else [2, 3, 4, 5], rng.choice([2, 2, 2, 3]))
     # Tables of one length that touch are one table, unless something else tells them apart.
     if (gap or alike or has_titles or declared) and writer.chance(0.5):
         lengths = [lengths[0]] * len(lengths)
@@ -127,8 +160,17 @@ def side_by_side(writer: Writer) -> Canvas:
     return _with_text_around(writer, canvas, 0.25, 0.15)
 
 
-NO_TABLE: Layouts = {form: 10, cover_page: 5, prose: 5}
-EVERY_LAYOUT: Layouts = {one_table: 42, thin_table: 8, stacked: 15, side_by_side: 15, **NO_TABLE}
+NO_TABLE: Layouts = {form: 19, cover_page: 6, prose: 6}
+EVERY_LAYOUT: Layouts = {
+    one_table: 42,
+    report: 8,
+    thin_table: 8,
+    stacked: 20,
+    touching: 5,
+    stacked_alike: 2.5,
+    side_by_side: 13,
+    **NO_TABLE,
+}
 
 
 def generated_sheets(

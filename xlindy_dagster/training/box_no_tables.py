@@ -12,7 +12,7 @@ HEADING = Style(is_bold=True, font_size=14)
 def key_values(writer: Writer, count: int, pairs_a_row: int = 1, spacing: float = 0.0) -> Canvas:
     """Fields and their answers, some of which may be left open."""
     rng, canvas, row = writer.rng, Canvas(), 0
-    ending, style, offset = rng.choice([":", ":", "", ""]), rng.choice([PLAIN, BOLD]), rng.choice([1, 1, 1, 2])
+    ending, style, offset = rng.choice([":", ":", "", "", ""]), rng.choice([PLAIN, BOLD]), rng.choice([1, 1, 1, 2])
     unanswered, blank = rng.choice([0, 0, 0, 0.3, 1]), rng.choice([None, None, "__________"])
     stride = offset + rng.choice([1, 2, 2])
     fields = rng.sample(writer.wording.fields, min(count * pairs_a_row, len(writer.wording.fields)))

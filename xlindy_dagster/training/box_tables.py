@@ -43,7 +43,7 @@ def draw_columns(writer: Writer, count: int, kinds: str = "") -> list[Column]:
     rng, wording = writer.rng, writer.wording
     if not kinds:
         lead = rng.choices(["t", "tt", "dt", "nt", "d", "n"], [12, 3, 2, 2, 1, 1])[0]
-        kinds = lead + "".join(rng.choices("ntd", [6, 1.5, 0.7] if writer.chance(0.5) else [1, 0, 0], k=count))
+        kinds = lead + "".join(rng.choices("ntd", [6, 3, 1] if writer.chance(0.55) else [1, 0, 0], k=count))
     makers = {"t": writer.texts, "n": writer.numbers, "d": writer.dates}
     headers = {"t": wording.name_headers, "n": wording.number_headers, "d": wording.date_headers}
     columns: list[Column] = []
@@ -70,6 +70,7 @@ class TableDrawer:
         """`quirks` scales the chance of each irregularity."""
         self.writer, self.rng, self.look, self.columns, self.quirks = writer, writer.rng, look, columns, quirks
         self.canvas, self.row, self.records = Canvas(), 0, 0
+        self.title = ""  # one that each page repeats
         self.places = list(range(len(columns)))
         numbers = [index for index, column in enumerate(columns) if column.is_number and index]
         if numbers and self._has(0.1):
@@ -81,24 +82,31 @@ class TableDrawer:
     def _has(self, probability: float) -> bool:
         return self.writer.chance(probability * self.quirks)
 
-    def draw(self, length: int) -> Canvas:
+    def draw(self, length: int, totals: float = 0.3) -> Canvas:
         self._spoil_a_column(length)
+        if self.has_sums and self.columns[1].is_number and self.columns[1].header is not None and self._has(0.06):
+            self.columns[0].header = None
         self._header()
         header = Canvas()
         header.paste(self.canvas, 0, 0)
         self.row += bool(length) and self._has(0.08)
         if length >= 4 and len(self.columns) > 1 and self._has(0.25):
             self._groups(length)
-        elif length >= 4 and len(self.columns) > 1 and self._has(0.14):
+        elif length >= 4 and len(self.columns) > 1 and self._has(0.25):
             self._pages(length, header)
         else:
             self._records(length, self.rng.choice([0.1, 0.3, 1]) if self._has(0.14) else 0)
-        if length > 1 and self.has_sums and self.writer.chance(0.3):
+        if length > 1 and self.has_sums and self.writer.chance(totals):
             self.row += self._has(0.2)
             self._total(self.rng.choice(["Total", "Total", "TOTAL", "Grand total", "All", "Sum"]), header.height)
         rows, cols = zip(*self.canvas.cells, strict=True)
         self.canvas.tables.append(Box(min(rows), min(cols), self.canvas.height - 1, self.canvas.width - 1))
-        return self.canvas
+        if not self.title:
+            return self.canvas
+        titled = Canvas()
+        titled.put(0, 0, self.title, Label.TITLE, BOLD)
+        titled.paste(self.canvas, 1, 0)
+        return titled
 
     def _spoil_a_column(self, length: int) -> None:
         """It starts blank, turns to text, is all but empty, or has no header."""
@@ -120,7 +128,11 @@ class TableDrawer:
     def _header(self) -> None:
         count, style = len(self.columns), self.look.header
         for span in [4, 2] if count > 6 and self._has(0.1) else [self.rng.choice([2, 2, 3, count - 1])]:
-            if count > 2 and self.columns[-1].is_number and (self.row or span == 4 or self._has(0.2)):
+            if (
+                count > 2
+                and all(column.is_number for column in self.columns[1:])
+                and (self.row or span == 4 or self._has(0.4))
+            ):
                 self._parents(span)
         stub_is_high = self.row > 0 and self.writer.chance(0.5)
         for place, column in zip(self.places, self.columns, strict=True):
@@ -173,17 +185,21 @@ class TableDrawer:
                 self._total(self.rng.choice(["Subtotal", f"Total {name}", f"{name} total"]), start)
 
     def _pages(self, length: int, header: Canvas) -> None:
-        count, gap, has_footer = (
-            self.rng.randint(2, min(length // 2, 5)),
-            self.rng.choice([0, 0, 1, 1, 2]),
-            self._has(0.25),
-        )
+        """The header comes again at once, after a blank row, or after a page's footer and the same title."""
+        has_footer, has_title = self.writer.chance(0.25), self.writer.chance(0.12)
+        count, gap = self.rng.randint(2, min(length // 2, 5)), self.rng.randint(0, 1 + has_footer + has_title)
+        if has_title:
+            self.title = self.writer.one_of(self.writer.wording.titles)
+        continued = self.rng.choice(["", "", " (continued)"])
         for page in range(count):
             if page:
                 if has_footer:
                     self.canvas.put(self.row + gap // 2, 0, f"Page {page} of {count}", Label.NOTE)
-                self.canvas.paste(header, self.row + has_footer + gap, 0)
-                self.row += has_footer + gap + header.height
+                self.row += has_footer + gap + has_title
+                if has_title:
+                    self.canvas.put(self.row - 1, 0, self.title + continued, Label.TITLE, BOLD)
+                self.canvas.paste(header, self.row, 0)
+                self.row += header.height
             self._records(length // count)
 
     def _total(self, name: str, start: int) -> None:

@@ -5,6 +5,7 @@ from random import Random
 
 import numpy as np
 
+from xlindy_dagster.arrays import Bools, Ints
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.sheet import Sheet, Style
 from xlindy_dagster.stage_results import CellLabels, Label
@@ -54,6 +55,41 @@ def mislabelled(specimen: Specimen, rng: Random) -> Specimen:
             labels[cells] = rng.choice(_MISTAKES[Label(int(labels[cells[-1]]))])
             confidences[cells] = rng.choice([0.6, 0.6, 0.9])
     return replace(specimen, labels=CellLabels(labels, confidences))
+
+
+def reshaped(specimen: Specimen, rng: Random) -> Specimen:
+    """With some rows and columns taken out of its tables, and some blank ones put in."""
+    sheet, boxes = specimen.sheet, np.array(specimen.tables, np.int64).reshape(-1, 4)
+    fixed = np.concatenate([boxes, np.array(sheet.merges, np.int64).reshape(-1, 4)])
+    is_header = specimen.labels.labels == Label.HEADER
+    rows, row_stays = _moved_lines(sheet.rows, boxes[:, ::2], np.append(fixed[:, ::2], sheet.rows[is_header]), rng)
+    cols, col_stays = _moved_lines(sheet.cols, boxes[:, 1::2], fixed[:, 1::2].ravel(), rng)
+    cells = (row_stays[sheet.rows] & col_stays[sheet.cols]).nonzero()[0]
+    if not len(cells):
+        return specimen
+
+    def moved(box: Box) -> Box:
+        return Box(int(rows[box[0]]), int(cols[box[1]]), int(rows[box[2]]), int(cols[box[3]]))
+
+    sheet = sheet.take(cells)
+    sheet = replace(sheet, rows=rows[sheet.rows], cols=cols[sheet.cols], merges=[moved(box) for box in sheet.merges])
+    sheet = replace(sheet, formulas=[], table_objects=[], frozen_rows=0, frozen_cols=0)
+    labels = CellLabels(specimen.labels.labels[cells], specimen.labels.confidences[cells])
+    return Specimen(sheet, labels, [moved(box) for box in specimen.tables])
+
+
+def _moved_lines(used: Ints, spans: Ints, fixed: Ints, rng: Random) -> tuple[Ints, Bools]:
+    """Each line's new number, and whether it stays."""
+    count = int(max(used.max(), fixed.max(initial=0))) + 1
+    is_inner = np.zeros(count, bool)
+    for first, last in spans.tolist():
+        is_inner[first + 1 : last + 1] = True
+    draws = np.random.default_rng(rng.getrandbits(32)).random((2, count))
+    stays = ~is_inner | (draws[0] > rng.choice([0, 0.2, 0.5]))
+    stays[fixed] = True
+    has_gap = is_inner & stays & (draws[1] < rng.choice([0, 0, 0.05, 0.15]))
+    has_gap[fixed] = False
+    return (stays.astype(int) + has_gap).cumsum() - 1, stays
 
 
 def combined(first: Specimen, second: Specimen, rng: Random) -> Specimen:

@@ -34,7 +34,9 @@ class Wording:
         Prepared by J. Doe; Data are unaudited and subject to change after the close of the year.; Notes:; Checked""")
     fields: tuple[str, ...] = listed("""Name; First name; Surname; Address; Postcode; Phone; Email; Department; Manager;
         Employee number; Date; Date of birth; Start date; Signature; Approved by; Purpose of travel; Amount claimed;
-        Project; Client; Reference; Cost centre; Version; Author; Status; Reason; Company; Job title; Currency; Room""")
+        Project; Client; Reference; Cost centre; Version; Author; Status; Reason; Company; Job title; Currency; Room;
+        Site; Shift; Course; Grade; Colour; Size; Model; Serial; Destination; Nights; Total cost; Priority; Due; Team;
+        Requested for; Checked on; Hours worked; Gender; Age; Region; Payment method; Notes; Level; Event; Venue""")
     prose: tuple[str, ...] = listed("""the; of; and; to; in; this; report; figures; are; were; please; enter; each; for;
         sheet; year; should; be; with; data; all; not; we; results; before; costs; method; reviewed; contact; values""")
 
@@ -85,7 +87,7 @@ class Writer:
             lambda _: self.rng.choice(few),
             lambda row: f"{stem} {row + 1}",
             lambda row: f"{stem[0]}{row + 1:03}",
-            lambda _: self.sentence(2, 9),
+            lambda row: self.sentence(2, 9) if row % 3 else self.word(),
         ]
         return self.rng.choices(makers, [6, 2, 2, 2, 1, 0.7])[0]
 

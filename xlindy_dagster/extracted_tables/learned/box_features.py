@@ -12,7 +12,7 @@ _INSIDE = [
     *range(Mark.ANCHOR, Mark.TITLE_WORD),
     *(Mark.MERGED_ACROSS, Mark.KIND_AS_ABOVE, Mark.KIND_AS_LEFT, Mark.TOUCHES_ABOVE, Mark.TOUCHES_LEFT, Mark.DECLARED),
 ]
-_ON_BORDER = [Mark.WORDS, Mark.NUMBER, Mark.HEADER, Mark.COLON, Mark.BOLD, Mark.TEXT_SEEN_ABOVE]
+_ON_BORDER = [Mark.WORDS, Mark.NUMBER, Mark.HEADER, Mark.COLON, Mark.FIELD_WORD, Mark.BOLD, Mark.TEXT_SEEN_ABOVE]
 _REACH = 4  # lines outside a box in which a better border is looked for
 
 
@@ -41,6 +41,10 @@ def describe_boxes(grid: Grid, candidates: Candidates) -> Floats:
             for mark in (Mark.FILLED, Mark.DATA, Mark.HEADER, Mark.DECLARED)
         ),
     ]
+    # The share of the data in the box's columns, and in its rows, that it holds.
+    data = sums[:, :, Mark.DATA]
+    for around in data[right + 1, -1] - data[left, -1], data[-1, bottom + 1] - data[-1, top]:
+        whole.append(inside[:, Mark.DATA] / np.maximum(around, 1))
     shares = inside[:, _INSIDE] / filled[:, None]
     return np.concatenate([np.array(whole).T, down, across, shares], axis=1, dtype=np.float32)
 
@@ -59,19 +63,22 @@ def _one_direction(
     starts, ends, _ = borders.chances
     start, end = starts[strips, first], ends[strips, last]
     zero, length = np.zeros_like(first), len(axis)
-    inner_start, inner_end, inner_cut, earlier, later, any_earlier, any_later = _maxima(
-        borders.chances.reshape(-1),
-        (np.array([0, 1, 2, 0, 1, 0, 1])[:, None] * len(starts) + strips) * length,
-        np.array([first + 1, first, first + 1, np.maximum(first - _REACH, 0), last + 1, zero, last + 1]),
-        np.array([last + 1, last, last + 1, first, np.minimum(last + 1 + _REACH, length), first, zero + length]),
-    )
+    before, after = np.maximum(first - _REACH, 0), np.minimum(last + 1 + _REACH, length)
+    ranges = [
+        *((0, first + 1, last + 1), (1, first, last), (2, first + 1, last + 1)),
+        *((0, before, first), (1, last + 1, after), (0, zero, first), (1, last + 1, zero + length)),
+        *((1, before, first), (0, last + 1, after)),
+    ]
+    sorts, opens, stops = map(np.array, zip(*ranges, strict=True))
+    best = _maxima(borders.chances.reshape(-1), (sorts[:, None] * len(starts) + strips) * length, opens, stops)
+    inner_start, inner_end, inner_cut, earlier, later, *_ = best
     score = np.log(start * end * (1 - 0.97 * inner_cut))
     lines = np.array([first, last, np.maximum(first - 1, 0), np.minimum(last + 1, length - 1)])
     counts = sums[far_side + 1, lines] - sums[side, lines]
     fills = counts[:, :, Mark.FILLED] / (far_side - side + 1)
     fills[2:] *= lines[2:] != lines[:2]
     columns = [
-        *(score, start, end, inner_start, inner_end, inner_cut, earlier, later, any_earlier, any_later),
+        *(score, start, end, *best),
         *(start / (start + np.maximum(inner_start, earlier)), end / (end + np.maximum(inner_end, later))),
         *fills,
         *_extents(axis, first, last),

@@ -7,6 +7,7 @@ import numpy as np
 from xlindy_dagster.arrays import Floats, Ints
 from xlindy_dagster.extracted_tables.learned.grid import Grid
 from xlindy_dagster.extracted_tables.learned.marks import Mark
+from xlindy_dagster.extracted_tables.learned.steering import steer
 from xlindy_dagster.extracted_tables.learned.strips import Span, View
 from xlindy_dagster.extracted_tables.learned.thresholds import THRESHOLDS
 from xlindy_dagster.learning.trees import BoostedTrees
@@ -16,7 +17,8 @@ _LINES_AT_ONCE = 20_000
 
 def chances_of(model: BoostedTrees, features: Floats) -> Floats:
     """A row of probabilities for each of a model's yes-or-no outputs, none of them 0 or 1."""
-    return 1 / (1 + np.exp(-np.clip(model.raw_scores(features).T, -14, 14)))
+    chances: Floats = 1 / (1 + np.exp(-np.clip(model.raw_scores(features).T, -14, 14)))
+    return chances
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Borders:
     def _scan(self, spans: list[Span], pairs: dict[Span, float]) -> None:
         found = self.view.describe(spans)
         starts, ends = chances_of(self._model, found.features)
+        steer(found, starts, ends, self.view.by_rows)
         cuts = np.zeros_like(starts)
         cuts[1:] = np.sqrt(starts[1:] * ends[:-1]) * (found.strips[1:] == found.strips[:-1])
         chances = np.zeros((3, len(spans), len(self.view.along)), np.float32)
@@ -109,22 +112,38 @@ def find_candidates(grid: Grid, models: BorderModels) -> Candidates:
     height, width = grid.marks.shape
     many = THRESHOLDS.new_strips + height // 3
     few = THRESHOLDS.new_strips + min(height // 16 + width // 4, 32)
-    heights = _best(rows.scan([(0, width - 1), *((box[1], box[3]) for box in grid.declared)]), many)
-    heights += [*bands(grid)[: 2 + height // 16], *((box[0], box[2]) for box in grid.declared)]
+    pairs = rows.scan([(0, width - 1), *((box[1], box[3]) for box, *_ in grid.declared)])
+    heights = _best(dict.fromkeys(bands(grid)[: 2 + height // 16], THRESHOLDS.band_chance) | pairs, many)
+    heights += [(box[0], box[2]) for box, *_ in grid.declared]
     widths = _best(cols.scan(heights or [(0, height - 1)]), few)
     widths = _best(cols.scan(_best(rows.scan(widths), many)), few // 2)
     rows.scan(widths)
+    if not _chances(rows, cols).any():
+        cols.scan([(0, height - 1)])  # the whole grid is a box with a cell on each border
     return _cross(rows, cols, THRESHOLDS.boxes_a_sheet + height + width)
 
 
 def _best(pairs: dict[Span, float], count: int) -> list[Span]:
-    return sorted(pairs, key=lambda span: -pairs[span])[:count]
+    """The likeliest spans, but for those that a far likelier one all but rules out."""
+    best: list[Span] = []
+    for span in sorted(pairs, key=lambda span: -pairs[span])[:count]:
+        rivals = (pairs[other] for other in best if other[0] <= span[1] and span[0] <= other[1])
+        if pairs[span] >= THRESHOLDS.min_against_rival * next(rivals, 0) ** 4:
+            best.append(span)
+    return best
+
+
+def _chances(rows: Borders, cols: Borders) -> Floats:
+    """For each strip of columns and each strip of rows, the product of the four borders' chances."""
+    (lefts, rights), (tops, bottoms) = np.array(rows.spans).T, np.array(cols.spans).T
+    down = rows.chances[0][:, tops].astype(float) * rows.chances[1][:, bottoms]
+    chances: Floats = down * (cols.chances[0][:, lefts] * cols.chances[1][:, rights]).T
+    return chances
 
 
 def _cross(rows: Borders, cols: Borders, count: int) -> Candidates:
     (lefts, rights), (tops, bottoms) = np.array(rows.spans).T, np.array(cols.spans).T
-    chances = (rows.chances[0][:, tops] * rows.chances[1][:, bottoms]).astype(float)
-    chances *= (cols.chances[0][:, lefts] * cols.chances[1][:, rights]).T
+    chances = _chances(rows, cols)
     best = (-chances).argsort(axis=None, kind="stable")[:count]
     best = best[chances.flat[best] > min(chances.max() / 100, 1e-4)]
     col_strips, row_strips = np.divmod(best, len(tops))

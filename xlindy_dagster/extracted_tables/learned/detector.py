@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 
-from xlindy_dagster.arrays import Floats, Ints
 from xlindy_dagster.errors import UsageError
 from xlindy_dagster.extracted_tables.learned.box_features import describe_boxes
 from xlindy_dagster.extracted_tables.learned.candidates import BorderModels, chances_of, find_candidates
+from xlindy_dagster.extracted_tables.learned.choice import choose
 from xlindy_dagster.extracted_tables.learned.grid import Grid, sheet_to_grids
 from xlindy_dagster.extracted_tables.learned.orientation import is_transposed
+from xlindy_dagster.extracted_tables.learned.pages import join_pages
 from xlindy_dagster.extracted_tables.learned.thresholds import THRESHOLDS
-from xlindy_dagster.geometry import Box
 from xlindy_dagster.learning.model import Model
 from xlindy_dagster.learning.trees import BoostedTrees
 from xlindy_dagster.stage_results import DetectedTable, Layout
 
 PART = "extracted_tables"
-FEATURES_VERSION = 1  # trees read features by position, so any change to them needs a new version
+FEATURES_VERSION = 2  # trees read features by position, so any change to them needs a new version
 
 
 class LearnedDetector:
@@ -40,17 +40,6 @@ class LearnedDetector:
 
     def _tables(self, grid: Grid) -> Iterator[DetectedTable]:
         candidates = find_candidates(grid, self._borders)
-        if not len(candidates.boxes):
-            return
-        exact, table = chances_of(self._boxes, describe_boxes(grid, candidates))
-        for box, confidence in choose(candidates.boxes, exact, table, self._min_table):
+        chances = chances_of(self._boxes, describe_boxes(grid, candidates))
+        for box, confidence in join_pages(grid, choose(grid, candidates.boxes, chances, self._min_table)):
             yield DetectedTable(grid.on_sheet(box), confidence, is_transposed(grid, box))
-
-
-def choose(boxes: Ints, exact: Floats, table: Floats, min_table: float) -> Iterator[tuple[Box, float]]:
-    """Of the boxes that are likely tables, those most likely exact, as long as they do not overlap."""
-    chances = exact * (table >= min_table)
-    while chances.any():
-        best = int(chances.argmax())
-        yield Box(*boxes[best].tolist()), float(exact[best])
-        chances[((boxes[:, :2] <= boxes[best, 2:]) & (boxes[:, 2:] >= boxes[best, :2])).all(axis=1)] = 0

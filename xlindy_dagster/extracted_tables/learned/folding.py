@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xlindy_dagster.arrays import Bools, Floats, Ints
+from xlindy_dagster.arrays import Bools, Ints
 from xlindy_dagster.extracted_tables.learned.thresholds import THRESHOLDS
 from xlindy_dagster.sheet import Kind, Sheet
 from xlindy_dagster.stage_results import Label
@@ -83,7 +83,7 @@ def _rough_changes(sheet: Sheet, labels: Ints, places: Ints, is_text: Bools, gap
     changed = ((make_up != before) | (gaps > 0)).nonzero()[0]
     # Another wording of a header, or of the title over it, is another change.
     worded = (is_text & (is_header | is_lone)[places]).nonzero()[0]
-    wording: Floats = np.bincount(places[worded], _NOISE[sheet.text_ids[worded] % len(_NOISE)], count)
+    wording = np.bincount(places[worded], _NOISE[sheet.text_ids[worded] % len(_NOISE)], count)
     wording = (wording + np.roll(wording * is_lone, 1)) * is_header
     sorts = (wording * 1024 + make_up * 64 + before * 4 + gaps)[changed]
     order = sorts.argsort(kind="stable")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,12 +12,33 @@ from xlindy_dagster.extracted_tables.learned.marks import KIND_BITS, Mark, bits,
 from xlindy_dagster.extracted_tables.learned.thresholds import THRESHOLDS
 from xlindy_dagster.formulas import references
 from xlindy_dagster.geometry import Box
-from xlindy_dagster.sheet import Kind, Sheet
+from xlindy_dagster.sheet import Kind, Sheet, TableObject
 from xlindy_dagster.stage_results import CellLabels
 
-_DOWN = Mark.KIND_AS_ABOVE, Mark.STYLE_AS_ABOVE, Mark.TEXT_SEEN_ABOVE, Mark.TOUCHES_ABOVE
-_ACROSS = Mark.KIND_AS_LEFT, Mark.STYLE_AS_LEFT, Mark.TEXT_SEEN_LEFT, Mark.TOUCHES_LEFT
 _LOOK_BITS = bits(Mark.BOLD, Mark.ITALIC, Mark.SHADED, Mark.CENTRED, Mark.LARGE, Mark.SMALL, Mark.BORDER_SIDE)
+
+
+class _Comparisons(NamedTuple):
+    """The marks that compare a cell with the others of its column, or of its row."""
+
+    same_kind: Mark
+    same_look: Mark
+    text_seen: Mark
+    touches: Mark
+    follows_number: Mark
+    precedes_number: Mark
+    is_first: Mark
+    is_last: Mark
+
+
+_DOWN = _Comparisons(
+    *(Mark.KIND_AS_ABOVE, Mark.STYLE_AS_ABOVE, Mark.TEXT_SEEN_ABOVE, Mark.TOUCHES_ABOVE),
+    *(Mark.UNDER_NUMBER, Mark.OVER_NUMBER, Mark.NOTHING_ABOVE, Mark.NOTHING_BELOW),
+)
+_ACROSS = _Comparisons(
+    *(Mark.KIND_AS_LEFT, Mark.STYLE_AS_LEFT, Mark.TEXT_SEEN_LEFT, Mark.TOUCHES_LEFT),
+    *(Mark.AFTER_NUMBER, Mark.BEFORE_NUMBER, Mark.NOTHING_LEFT, Mark.NOTHING_RIGHT),
+)
 
 
 @dataclass(eq=False)
@@ -27,7 +49,7 @@ class Grid:
     cols: Axis
     marks: Ints
     texts: Ints  # a number for each distinct text or year, and 0 for any other cell
-    declared: list[Box]  # Excel tables and autofilters
+    declared: list[TableObject]  # with their boxes on the grid
 
     @cached_property
     def filled(self) -> Bools:
@@ -95,13 +117,13 @@ def _marked_grid(sheet: Sheet, labels: CellLabels, rows: Axis, cols: Axis, cells
     grid = Grid(rows, cols, marks, texts, [])
     if sheet.merges:
         _spread_merges(grid, places, sheet.far_corners[0][shown], sheet.far_corners[1][shown])
-    _compare_with_previous(marks, texts, rows, _DOWN, (Mark.NOTHING_ABOVE, Mark.NOTHING_BELOW))
-    _compare_with_previous(marks.T, texts.T, cols, _ACROSS, (Mark.NOTHING_LEFT, Mark.NOTHING_RIGHT))
+    _compare_neighbours(marks, texts, rows, _DOWN)
+    _compare_neighbours(marks.T, texts.T, cols, _ACROSS)
     if sheet.formulas:
         _mark_summed(grid, sheet, shown[sheet.formula_ids[shown] >= 0])
     for table in sheet.table_objects:
         if box := grid.on_grid(table.box):
-            grid.declared.append(box)
+            grid.declared.append(table._replace(box=box))
             marks[box[0] : box[2] + 1, box[1] : box[3] + 1] |= bits(Mark.DECLARED)
     marks *= grid.filled
     return grid
@@ -116,26 +138,27 @@ def _spread_merges(grid: Grid, places: tuple[Ints, ...], last_rows: Ints, last_c
         grid.marks[top, left] = anchor
 
 
-def _compare_with_previous(
-    marks: Ints, texts: Ints, axis: Axis, likenesses: tuple[Mark, ...], ends: tuple[Mark, Mark]
-) -> None:
-    """Mark how each cell is like the nearest one before it along the first axis."""
+def _compare_neighbours(marks: Ints, texts: Ints, axis: Axis, names: _Comparisons) -> None:
+    """Mark how each cell is like the nearest ones along the first axis."""
     across, along = (marks.T & 1).nonzero()
     own, words = marks[along, across], texts[along, across]
     follows = across[1:] == across[:-1]
     differences = own[1:] ^ own[:-1]
-    same_kind, same_look, seen, touches = likenesses
-    own[1:] |= follows * (
-        (differences & KIND_BITS == 0) * (1 << same_kind)
-        | (differences & _LOOK_BITS == 0) * (1 << same_look)
-        | (axis.first[along[1:]] - axis.last[along[:-1]] == 1) * (1 << touches)
+    is_number, is_name = own & bits(Mark.NUMBER) > 0, own & bits(Mark.WORDS, Mark.PERIOD) > 0
+    backward = (
+        (differences & KIND_BITS == 0) * (1 << names.same_kind)
+        | (differences & _LOOK_BITS == 0) * (1 << names.same_look)
+        | (axis.first[along[1:]] - axis.last[along[:-1]] == 1) * (1 << names.touches)
+        | (is_number[:-1] & is_name[1:]) * (1 << names.follows_number)
     )
-    own[np.concatenate([[True], ~follows])] |= 1 << ends[0]
-    own[np.concatenate([~follows, [True]])] |= 1 << ends[1]
+    own[1:] |= np.where(follows, backward, 1 << names.is_first)
+    own[:-1] |= np.where(follows, (is_name[:-1] & is_number[1:]) * (1 << names.precedes_number), 1 << names.is_last)
+    own[0] |= 1 << names.is_first
+    own[-1] |= 1 << names.is_last
     worded = words.nonzero()[0]
     keys = words[worded] * marks.shape[1] + across[worded]
     order = keys.argsort(kind="stable")
-    own[worded[order[1:][keys[order[1:]] == keys[order[:-1]]]]] |= 1 << seen
+    own[worded[order[1:][keys[order[1:]] == keys[order[:-1]]]]] |= 1 << names.text_seen
     marks[along, across] = own
 
 

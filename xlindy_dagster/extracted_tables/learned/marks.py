@@ -35,12 +35,17 @@ class Mark(IntEnum):
     NOTE_WORD = auto()
     TITLE_WORD = auto()
     TOTAL_WORD = auto()
+    PAGE_WORD = auto()
     BOLD = auto()
     SHADED = auto()
     BORDER_TOP = auto()
     BORDER_BOTTOM = auto()
     BORDER_SIDE = auto()
     MERGED_ACROSS = auto()
+    UNDER_NUMBER = auto()  # and not a number itself
+    OVER_NUMBER = auto()
+    AFTER_NUMBER = auto()
+    BEFORE_NUMBER = auto()
     KIND_AS_ABOVE = auto()
     STYLE_AS_ABOVE = auto()
     TEXT_SEEN_ABOVE = auto()
@@ -67,6 +72,7 @@ class Mark(IntEnum):
     NOTHING_BELOW = auto()
     NOTHING_LEFT = auto()
     NOTHING_RIGHT = auto()
+    CORRECTED = auto()  # its label is certain
 
 
 def bits(*marks: Mark) -> int:
@@ -84,7 +90,8 @@ _VALUE = re.compile(
     r"|(?P<PLACEHOLDER>[\W_]+|\(?(?:n\.?/?[acds]\.?|[xdszfe])\)?)"
 )
 _OPENING = re.compile(
-    r"(?P<NOTE_WORD>(?:sources?|notes?|footnotes?|notas?|fuentes?|fonte|quelle|champ|lecture|see|page|n\.?b)\b"
+    r"(?P<PAGE_WORD>\W*(?:page|seite|p[aá]gina)\b|.{0,60}\bcont(?:inued|'?d|\.)\W*$)"
+    r"|(?P<NOTE_WORD>(?:sources?|notes?|footnotes?|notas?|fuentes?|fonte|quelle|champ|lecture|see|n\.?b)\b"
     r"|[*†©※注]|資料|出典|المصدر|\(?\d\d?[)/]\s*[^\W\d]|\(?[a-z]\)\s|\[\w\]|[¹²³])"
     r"|(?P<TITLE_WORD>(?:tab(?:le|leau|la|elle|ela)?|cuadro|figure|chart|exhibit|schedule|annex|appendix)\b"
     r"|第.{1,6}表|表|جدول)"
@@ -156,4 +163,5 @@ def cell_marks(sheet: Sheet, labels: CellLabels, cells: Ints) -> Ints:
     marks[sizes < usual_size] |= 1 << Mark.SMALL
     marks[sheet.formula_ids[cells] >= 0] |= 1 << Mark.FORMULA
     marks[labels.confidences[cells] < 0.8] |= 1 << Mark.UNSURE
+    marks[labels.confidences[cells] >= 1] |= 1 << Mark.CORRECTED
     return marks

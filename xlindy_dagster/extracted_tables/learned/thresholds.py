@@ -11,12 +11,14 @@ class Thresholds:
     max_grid_lines: int = 4000  # a larger grid is cut in two
     max_grid_cells: int = 250_000
     max_formulas: int = 200  # read for the ranges that they tie together
-    min_edge: float = 0.02  # probability from which a line is tried as a border
-    min_pair: float = 0.004  # the same for two opposite borders together
+    min_edge: float = 0.008  # probability from which a line is tried as a border
+    min_pair: float = 0.002  # the same for two opposite borders together
+    min_against_rival: float = 0.02  # what a span needs beside one that is certain
+    band_chance: float = 0.012  # of a run of rows between blank ones that no model proposed
     ends_a_start: int = 4
     new_strips: int = 8  # tried in each round, and more on a long sheet
     boxes_a_sheet: int = 24  # scored in full, and more on a long sheet
-    min_table: float = 0.3  # probability from which a box is reported as a table
+    min_table: float = 0.5  # probability from which a box is reported as a table
 
 
 THRESHOLDS = Thresholds()

@@ -1,0 +1,41 @@
+"""Tables that are only the pages of one: the same header again, with nothing but a page break between."""
+
+import numpy as np
+
+from xlindy_dagster.extracted_tables.learned.grid import Grid
+from xlindy_dagster.extracted_tables.learned.marks import Mark
+from xlindy_dagster.geometry import Box
+
+_MAX_GAP = 1  # blank rows; more set two tables apart, unless a page's number is among them
+
+
+def join_pages(grid: Grid, chosen: list[tuple[Box, float]]) -> list[tuple[Box, float]]:
+    """Boxes with their confidences, where a joined box has that of its most doubtful page."""
+    joined: list[tuple[Box, float]] = []
+    for box, confidence in sorted(chosen, key=lambda table: (table[0].first_col, table[0].first_row)):
+        if joined and _goes_on(grid, joined[-1][0], box):
+            upper, upper_confidence = joined[-1]
+            between = upper._replace(first_row=upper.last_row, last_row=box.first_row)
+            if sum(between.overlaps(other) for other, _ in chosen) == 2:
+                joined[-1] = upper.union(box), min(confidence, upper_confidence)
+                continue
+        joined.append((box, confidence))
+    return joined
+
+
+def _goes_on(grid: Grid, upper: Box, lower: Box) -> bool:
+    if (upper.first_col, upper.last_col) != (lower.first_col, lower.last_col):
+        return False
+    if any(not declared.is_autofilter and declared.box.overlaps(lower) for declared in grid.declared):
+        return False
+    texts, planes = (cells[:, upper.first_col : upper.last_col + 1] for cells in (grid.texts, grid.planes))
+    is_header = planes[upper.first_row : upper.last_row, :, Mark.HEADER].any(axis=1)
+    depth = max(int(np.append(is_header, False).argmin()), 1)
+    header = texts[upper.first_row : upper.first_row + depth]
+    if np.count_nonzero(header) < 2 or not np.array_equal(header, texts[lower.first_row : lower.first_row + depth]):
+        return False
+    between = planes[upper.last_row + 1 : lower.first_row]
+    if anchors := between[:, :, Mark.ANCHOR].sum():
+        return bool(between[:, :, Mark.PAGE_WORD].any() and anchors == 1)
+    has_total = planes[upper.last_row][:, [Mark.DERIVED, Mark.TOTAL_WORD]].any()
+    return not has_total and grid.rows.first[lower.first_row] - grid.rows.last[upper.last_row] <= _MAX_GAP + 1
