@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from xlindy_dagster.arrays import Floats, Ints
+from xlindy_dagster.cell_labels.body_rows import settle_totals
 from xlindy_dagster.cell_labels.scorers import SCORERS, Scorer
 from xlindy_dagster.cell_labels.second_pass import label_context
-from xlindy_dagster.cell_labels.total_rows import settle_totals
 from xlindy_dagster.errors import UsageError
 from xlindy_dagster.learning.model import Model, ModelPart
 from xlindy_dagster.sheet import Sheet

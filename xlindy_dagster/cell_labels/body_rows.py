@@ -1,4 +1,4 @@
-"""Care over `derived`, since a data row taken for a total drops out of every sum."""
+"""Last checks on the rows of a table's body. A data row taken for a total drops out of every sum."""
 
 import numpy as np
 
@@ -21,7 +21,16 @@ def settle_totals(features: CellFeatures, probabilities: Floats) -> Floats:
     shares = np.where(_is_marked(of), shares, shares * _DOUBT)
     settled = probabilities.copy()
     settled[_DERIVED], settled[_DATA] = body * shares, body * (1 - shares)
+    is_rule = _is_closing_rule(of)
+    settled[int(Label.NOTE), is_rule] += body[is_rule]
+    settled[_DATA, is_rule] = settled[_DERIVED, is_rule] = 0
     return settled
+
+
+def _is_closing_rule(of: Columns) -> Bools:
+    """A line of dashes, label column included, between a table and its footnotes: it is no record."""
+    is_line = (of["row_placeholder_share"] == 1) & (of["row_cells"] > 2) & (of["row_start"] == 0)
+    return np.asarray(is_line & (of["value_rows_below"] == 0) & (of["rows_below"] > 0))
 
 
 def _is_marked(of: Columns) -> Bools:
