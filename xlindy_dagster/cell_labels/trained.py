@@ -18,6 +18,7 @@ from xlindy_dagster.stage_results import CellFeatures, CellLabels, Label
 
 PART = "cell_labels"
 _MAX_CONFIDENCE = 0.999  # 1 is kept for what a user said
+_WEIGHT_OF_KEEPING = 0.2  # a few corrected cells face thousands to keep, so a minority of trees may change one
 KEEP = len(Label)  # a class of its own: whatever the pass before said
 
 
@@ -42,6 +43,9 @@ class Pass:
         result[list(self.classes)] = self.scorer.predict_proba(matrix).T
         if before is None:
             return result[:KEEP]
+        if self.is_correction:
+            result[KEEP] *= _WEIGHT_OF_KEEPING
+            result /= result.sum(axis=0)
         blended: Floats = self.say * (result[:KEEP] + result[KEEP] * before) + (1 - self.say) * before
         return settle_totals(features, blended) if self.settles_totals else blended
 
@@ -89,8 +93,8 @@ def part_to_passes(part: ModelPart) -> list[Pass]:
                 tuple(entry["inputs"]),
                 tuple(entry["classes"]),
                 entry["is_correction"],
-                entry.get("say", 1.0),
-                entry.get("settles_totals", False),
+                entry["say"],
+                entry["settles_totals"],
             )
             for index, entry in enumerate(part.header["passes"])
         ]

@@ -21,7 +21,7 @@ from xlindy_dagster.training.box_generator import generated_sheets
 from xlindy_dagster.training.label_anchors import Anchors
 from xlindy_dagster.training.label_methods import fit_forest
 
-_FOREST = {"n_estimators": 30, "bootstrap": False, "max_features": 0.1}
+_FOREST = {"n_estimators": 50, "bootstrap": False, "max_features": 0.1}
 _CELLS_A_SHEET = 400  # of those to change, and of those to keep
 _CHECK_SHEETS, _CHECK_SEED = 150, 99  # generated sheets that no training sees
 
