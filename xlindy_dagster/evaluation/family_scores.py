@@ -15,7 +15,7 @@ from xlindy_dagster.families.naming import Origin
 from xlindy_dagster.families.placement import Exemplar, Placer
 from xlindy_dagster.pipeline import Pipeline
 
-# The best single threshold for the clauses alone, over fuste and enron-families.
+# The threshold for the clauses alone, chosen on fuste and enron-families.
 CLAUSE_THRESHOLD = 0.73
 MIN_CLUSTERED_FAMILY = 4
 MAX_CLUSTERED_SHEETS = 400  # k-medoids compares every pair
