@@ -50,8 +50,10 @@ def describe_boxes(grid: Grid, candidates: Candidates) -> Floats:
 
 
 def shared_areas(boxes: Ints, others: Ints) -> Ints:
-    extents = np.minimum(boxes[:, None, 2:], others[:, 2:]) - np.maximum(boxes[:, None, :2], others[:, :2]) + 1
-    areas: Ints = np.maximum(extents, 0).prod(axis=2)
+    # Narrow numbers, since a sheet of many tables has thousands of candidates.
+    one, other = boxes.astype(np.int16).T[:, :, None], others.astype(np.int16).T[:, None]
+    heights, widths = np.maximum(np.minimum(one[2:], other[2:]) - np.maximum(one[:2], other[:2]) + 1, 0)
+    areas: Ints = np.multiply(heights, widths, dtype=np.int32)
     return areas
 
 

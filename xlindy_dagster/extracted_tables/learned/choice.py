@@ -19,13 +19,24 @@ def choose(grid: Grid, boxes: Ints, chances: Floats, min_table: float) -> list[t
     border: rows that are left out would be missing from sums without a trace.
     """
     chances = np.maximum.accumulate(chances)  # each of the three implies the next
-    is_table = chances[2] >= min_table
+    is_table = (chances[2] >= min_table) | _is_bare_list(grid, boxes)
     chosen = _best_set(grid, boxes[is_table], chances[:, is_table])
     missed = _missed_declared(grid, [box for box, _ in chosen])
     if not missed:
         return chosen
     is_table &= ~shared_areas(boxes, np.array(missed)).any(axis=1)
     return [(box, _DECLARED_CONFIDENCE) for box in missed] + _best_set(grid, boxes[is_table], chances[:, is_table])
+
+
+def _is_bare_list(grid: Grid, boxes: Ints) -> Bools:
+    """Whether a box is all of a sheet that is one unbroken column of short data under a heading.
+
+    The models are torn over such a sheet, since its heading could be a title; but nothing else could be meant.
+    """
+    column = grid.planes[1:, 0]
+    is_list = len(grid.cols) == 1 and len(column) > 1 and not column[:, Mark.LONG].any()
+    is_whole: Bools = (boxes == (0, 0, len(column), 0)).all(axis=1)
+    return is_whole & bool(is_list and column[:, [Mark.DATA, Mark.TOUCHES_ABOVE]].all())
 
 
 def _missed_declared(grid: Grid, chosen: list[Box]) -> list[Box]:

@@ -7,8 +7,8 @@ from xlindy_dagster.extracted_tables.learned.box_features import describe_boxes
 from xlindy_dagster.extracted_tables.learned.candidates import BorderModels, chances_of, find_candidates
 from xlindy_dagster.extracted_tables.learned.choice import choose
 from xlindy_dagster.extracted_tables.learned.grid import Grid, sheet_to_grids
+from xlindy_dagster.extracted_tables.learned.joins import join_halves, join_pages
 from xlindy_dagster.extracted_tables.learned.orientation import is_transposed
-from xlindy_dagster.extracted_tables.learned.pages import join_pages
 from xlindy_dagster.extracted_tables.learned.thresholds import THRESHOLDS
 from xlindy_dagster.learning.model import Model
 from xlindy_dagster.learning.trees import BoostedTrees
@@ -41,5 +41,6 @@ class LearnedDetector:
     def _tables(self, grid: Grid) -> Iterator[DetectedTable]:
         candidates = find_candidates(grid, self._borders)
         chances = chances_of(self._boxes, describe_boxes(grid, candidates))
-        for box, confidence in join_pages(grid, choose(grid, candidates.boxes, chances, self._min_table)):
+        chosen = choose(grid, candidates.boxes, chances, self._min_table)
+        for box, confidence in join_pages(grid, join_halves(grid, chosen)):
             yield DetectedTable(grid.on_sheet(box), confidence, is_transposed(grid, box))

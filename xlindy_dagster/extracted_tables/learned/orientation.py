@@ -8,7 +8,7 @@ from xlindy_dagster.extracted_tables.learned.marks import Mark
 from xlindy_dagster.geometry import Box
 
 _MAX_FIELDS = 60
-_KINDS = [Mark.WORDS, Mark.NUMBER, Mark.PERIOD]
+_MIN_TYPED = 0.8  # the share of a field's values that are of one kind
 
 
 def is_transposed(grid: Grid, box: Box) -> bool:
@@ -19,29 +19,38 @@ def is_transposed(grid: Grid, box: Box) -> bool:
     if box.height < 2 or box.width < 3 or grid.on_sheet(box).height > _MAX_FIELDS:
         return False
     window = np.s_[box.first_row : box.last_row + 1, box.first_col : box.last_col + 1]
-    planes = grid.planes[window]
-    is_named = planes[:, 0, Mark.WORDS] & planes[:, 0, Mark.ANCHOR]
-    if not is_named.all() or planes[:, :, Mark.MERGED_ACROSS].any():
+    planes, texts = grid.planes[window].astype(bool), grid.texts[window]
+    if planes[:, :, [Mark.MERGED_ACROSS, Mark.DECLARED]].any() or not _are_field_names(planes[:, 0], texts[:, 0]):
         return False
-    names = grid.texts[window][:, 0].tolist()
-    if len(set(names)) < len(names) or (planes[:, 1:, Mark.FILLED].mean(axis=1) < 0.5).any():
+    values, is_year = planes[:, 1:], texts[:, 1:] < 0  # an amount may look like a year
+    kinds = [values[:, :, Mark.NUMBER] | is_year, values[:, :, Mark.WORDS], values[:, :, Mark.PERIOD] & ~is_year]
+    counts = np.sum(kinds, axis=2)
+    is_mixed = counts.max(axis=0) < _MIN_TYPED * counts.sum(axis=0)
+    if is_mixed.any() or (values[:, :, Mark.FILLED].mean(axis=1) < 0.5).any():
         return False
-    kinds = planes[:, 1:, _KINDS]
-    counts = kinds.sum(axis=1)
-    if (counts.max(axis=1) < 0.8 * counts.sum(axis=1)).any():
-        return False
-    stands_out = (planes[:, :, Mark.BOLD] | planes[:, :, Mark.SHADED]).astype(bool)
+    stands_out = planes[:, :, Mark.BOLD] | planes[:, :, Mark.SHADED]
     if stands_out[0].all() and not stands_out[:, 0].all():
         return False
-    return _only_left_is(stands_out) or _only_left_is(planes[:, :, Mark.HEADER] > 0) or _rows_are_typed(counts)
+    if _only_left_is(stands_out) or _only_left_is(planes[:, :, Mark.HEADER]):
+        return True
+    is_number = counts[0] > counts[1:].sum(axis=0)
+    is_year_header = is_year.all(axis=1) & values[:, :, Mark.HEADER].all(axis=1)
+    return _has_other_fields(planes, texts[:, 1:], is_number & ~is_year_header, counts[1:].sum(axis=0) > counts[0])
+
+
+def _are_field_names(planes: Bools, texts: Ints) -> bool:
+    return bool(planes[:, [Mark.WORDS, Mark.ANCHOR]].all()) and len(set(texts.tolist())) == len(texts)
 
 
 def _only_left_is(marked: Bools) -> bool:
     return bool(marked[:, 0].all() and not marked[:, 1:].any())
 
 
-def _rows_are_typed(counts: Ints) -> bool:
-    """Headers on top are words and then come numbers. Words or dates after a row of numbers are another field."""
-    kinds = counts.argmax(axis=1)[counts.any(axis=1)]
-    is_number = kinds == _KINDS.index(Mark.NUMBER)
-    return bool(is_number.any() and not is_number[is_number.argmax() :].all())
+def _has_other_fields(planes: Bools, texts: Ints, is_number: Bools, is_other: Bools) -> bool:
+    """Headers on top are words, and then come numbers. A row of words or dates that is no header is another field."""
+    # One word all along a row, such as "closed", stands for missing numbers.
+    is_one_word = (texts == texts[:, :1]).all(axis=1) & (texts[:, 0] > 0)
+    is_in_body = is_number.cumsum() > 0
+    if texts.shape[1] > 2:
+        is_in_body |= planes[:, 1:, Mark.DATA].all(axis=1) & ~planes[:, 0, Mark.UNIT]
+    return bool(is_number.any() and (is_other & ~is_one_word & is_in_body)[1:].any())

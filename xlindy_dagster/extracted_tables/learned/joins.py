@@ -1,4 +1,4 @@
-"""Tables that are only the pages of one: the same header again, with nothing but a page break between."""
+"""Boxes that are only parts of one table: its pages, or its left and right halves."""
 
 import numpy as np
 
@@ -9,8 +9,29 @@ from xlindy_dagster.geometry import Box
 _MAX_GAP = 1  # blank rows; more set two tables apart, unless a page's number is among them
 
 
+def join_halves(grid: Grid, chosen: list[tuple[Box, float]]) -> list[tuple[Box, float]]:
+    """Join boxes that touch along their whole height, when nothing but a column of text tells them apart."""
+    joined: list[tuple[Box, float]] = []
+    for box, confidence in sorted(chosen):
+        if joined and _is_other_half(grid, joined[-1][0], box):
+            joined[-1] = joined[-1][0].union(box), min(confidence, joined[-1][1])
+        else:
+            joined.append((box, confidence))
+    return joined
+
+
+def _is_other_half(grid: Grid, left: Box, right: Box) -> bool:
+    top, is_declared = right.first_row, any(declared.box.overlaps(right) for declared in grid.declared)
+    if is_declared or (left.first_row, left.last_row) != (top, right.last_row):
+        return False
+    has_title = top > 0 and grid.planes[top - 1, right.first_col, Mark.ANCHOR]
+    repeats_header = grid.texts[top, left.first_col] == grid.texts[top, right.first_col]
+    touches = grid.cols.first[right.first_col] == grid.cols.last[left.last_col] + 1
+    return bool(touches and not has_title and not repeats_header)
+
+
 def join_pages(grid: Grid, chosen: list[tuple[Box, float]]) -> list[tuple[Box, float]]:
-    """Boxes with their confidences, where a joined box has that of its most doubtful page."""
+    """Join boxes under one header with only a page break between. The most doubtful one gives the confidence."""
     joined: list[tuple[Box, float]] = []
     for box, confidence in sorted(chosen, key=lambda table: (table[0].first_col, table[0].first_row)):
         if joined and _goes_on(grid, joined[-1][0], box):
