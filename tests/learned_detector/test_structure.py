@@ -326,3 +326,8 @@ def test_lines_corrected_to_header_and_data_join_the_box():
     sheet = sheet_from(f"    Winter stock{PARTS}    Source: the count in May")
     assert boxes(sheet) == ["A2:C8"]
     assert boxes(sheet, [("A1", Label.HEADER), ("A9", Label.DATA)]) == ["A1:C9"]
+
+
+def test_row_corrected_to_header_makes_a_table_of_what_looks_like_a_form():
+    sheet = sheet_from("Name: | Ida Berg\nDepartment: | Repairs\nDays: | 4\nApproved by: | Jon Aas")
+    assert boxes(sheet, [("A1:B1", Label.HEADER), ("A2:B4", Label.DATA)]) == ["A1:B4"]

@@ -61,9 +61,8 @@ class Borders:
         for strip, lines in enumerate(is_border.any(axis=0)):
             places = lines.nonzero()[0]
             likely = chances[:2, strip, places] * is_border[:, strip, places]
-            _pair_up(
-                list(zip(places.tolist(), *likely.tolist(), chances[2, strip, places].tolist(), strict=True)), pairs
-            )
+            columns = places.tolist(), *likely.tolist(), chances[2, strip, places].tolist()
+            _pair_up(list(zip(*columns, strict=True)), pairs)
 
 
 def _pair_up(borders: list[tuple[int, float, float, float]], pairs: dict[Span, float]) -> None:
@@ -77,9 +76,8 @@ def _pair_up(borders: list[tuple[int, float, float, float]], pairs: dict[Span, f
                 worst_cut = cut
             if end:
                 options.append((start * end * (1 - 0.97 * worst_cut), last))
-        for rank, (chance, last) in enumerate(
-            sorted(options, key=lambda option: -option[0])[: THRESHOLDS.ends_a_start]
-        ):
+        options.sort(key=lambda option: -option[0])
+        for rank, (chance, last) in enumerate(options[: THRESHOLDS.ends_a_start]):
             if (chance >= THRESHOLDS.min_pair or not rank) and chance > pairs.get((first, last), 0):
                 pairs[first, last] = chance
 

@@ -19,7 +19,7 @@ def choose(grid: Grid, boxes: Ints, chances: Floats, min_table: float) -> list[t
     border: rows that are left out would be missing from sums without a trace.
     """
     chances = np.maximum.accumulate(chances)  # each of the three implies the next
-    is_table = (chances[2] >= min_table) | _is_bare_list(grid, boxes)
+    is_table = (chances[2] >= min_table) | _is_bare_list(grid, boxes) | _has_corrected_header(grid, boxes)
     chosen = _best_set(grid, boxes[is_table], chances[:, is_table])
     missed = _missed_declared(grid, [box for box, _ in chosen])
     if not missed:
@@ -37,6 +37,15 @@ def _is_bare_list(grid: Grid, boxes: Ints) -> Bools:
     is_list = len(grid.cols) == 1 and len(column) > 1 and not column[:, Mark.LONG].any()
     is_whole: Bools = (boxes == (0, 0, len(column), 0)).all(axis=1)
     return is_whole & bool(is_list and column[:, [Mark.DATA, Mark.TOUCHES_ABOVE]].all())
+
+
+def _has_corrected_header(grid: Grid, boxes: Ints) -> Bools:
+    """A user who labels a row as a header means a table, whatever it looks like."""
+    corrected = grid.planes[:, :, Mark.CORRECTED] & grid.planes[:, :, Mark.HEADER]
+    if not corrected.any():
+        return np.zeros(len(boxes), bool)
+    tops = [np.s_[top, left : right + 1] for top, left, _, right in boxes]
+    return np.array([2 * corrected[top].sum() > grid.filled[top].sum() for top in tops])
 
 
 def _missed_declared(grid: Grid, chosen: list[Box]) -> list[Box]:
