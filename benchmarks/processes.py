@@ -1,5 +1,6 @@
 """Wall time and peak memory of a whole process, its children included."""
 
+import itertools
 import statistics
 import subprocess
 import time
@@ -32,8 +33,8 @@ def measure(command: Sequence[object], before: Callable[[], object] = lambda: No
 def _measure_once(command: list[str]) -> Cost:
     started, peak = time.perf_counter(), 0
     process = psutil.Popen(command, stdout=subprocess.DEVNULL)
-    family = [process]
-    for sample in range(10**9):
+    family: list[psutil.Process] = [process]
+    for sample in itertools.count():
         with suppress(psutil.Error):
             if sample % 5 == 0:  # finding children reads every process of the machine
                 family = [process, *process.children(recursive=True)]

@@ -137,7 +137,7 @@ class Pairing:
         return parts
 
     def _overlaps(self, regions: Ints, box: Box) -> Bools:
-        return ~gaps_to(self.boxes[regions], box).any(axis=1)
+        return np.asarray(~gaps_to(self.boxes[regions], box).any(axis=1))
 
     def _add_table(self, box: Box) -> None:
         """A table takes in the free regions that overlap it."""

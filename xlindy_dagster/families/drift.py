@@ -22,6 +22,8 @@ class StackHistory:
             self._issues_by_periods[shape.periods] += issues_by_shape.get(number, 0)
         self._previous: tuple[int | None, str] = None, ""
         self._first: dict[ColumnKey, TableColumn] = {}
+        self._known_changes: dict[tuple[int | None, int], list[tuple[str, str]]] = {}
+        self._may_retype = alignment.has_mixed_values
         self._first_kind: dict[ColumnKey, str] = {}
         self._last_kind: dict[ColumnKey, str] = {}
 
@@ -30,11 +32,13 @@ class StackHistory:
         (before, previous_sheet), self._previous = self._previous, (shape_no, sheet)
         if before == shape_no:
             return []
-        columns = self._columns(shape_no)
         if before is None:
-            self._first = columns
-        found = [] if before is None else list(self._changes(before, shape_no))
-        found += self._retyped(columns)
+            self._first = self._columns(shape_no)
+        if (before, shape_no) not in self._known_changes:
+            self._known_changes[before, shape_no] = [] if before is None else list(self._changes(before, shape_no))
+        found = self._known_changes[before, shape_no]
+        if self._may_retype:
+            found = [*found, *self._retyped(self._columns(shape_no))]
         return [Problem(code, f"In {self.relation}, since {previous_sheet}, {text}") for code, text in found]
 
     def _columns(self, shape_no: int) -> dict[ColumnKey, TableColumn]:

@@ -1,8 +1,9 @@
 """What the members of a family share, as a name and as a sentence."""
 
+import posixpath
 import re
 from collections.abc import Sequence
-from pathlib import PurePosixPath
+from functools import lru_cache
 from typing import NamedTuple
 
 from xlindy_dagster.families.description import Description
@@ -22,6 +23,17 @@ _EMPTY_WORDS = frozenset(
 )
 
 
+@lru_cache(maxsize=1024)
+def _steady_file_words(name: str) -> str:
+    return " ".join(timeless_words(_HEX_CODE.sub("", name)))
+
+
+@lru_cache(maxsize=1024)
+def _sheet_words(name: str) -> str:
+    """Numbered files are mostly issues of one report, but "Table 1" and "Table 2" are different reports."""
+    return " ".join(_WORDS_AND_NUMBERS.findall(split_period(name)[1]))
+
+
 class Origin(NamedTuple):
     """The names of a sheet and its file, without what changes from one issue to the next."""
 
@@ -31,10 +43,8 @@ class Origin(NamedTuple):
 
     @classmethod
     def of(cls, path: str, sheet: str) -> "Origin":
-        file = PurePosixPath(path)
-        folder, stem = (" ".join(timeless_words(_HEX_CODE.sub("", text))) for text in (str(file.parent), file.stem))
-        # Numbered files are mostly issues of one report, but "Table 1" and "Table 2" are different reports.
-        return cls(folder, stem, " ".join(_WORDS_AND_NUMBERS.findall(split_period(sheet)[1])))
+        folder, name = posixpath.split(path)
+        return cls(_steady_file_words(folder), _steady_file_words(posixpath.splitext(name)[0]), _sheet_words(sheet))
 
     def resembles(self, other: "Origin") -> bool:
         """As "sales final" does "sales", in whichever folder."""
