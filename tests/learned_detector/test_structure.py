@@ -151,6 +151,16 @@ def test_like_tables_under_their_own_titles_are_separate(draw):
     assert boxes(sheet) == ["A2:C4", "A7:C9"]
 
 
+def test_like_tables_that_each_end_in_a_total_are_separate(draw):
+    table = "| *For* | *Against*\nMembers | 31 | 12\nGuests | 4 | 9\n*Total* | 35 | 21\n|\n|\n"
+    assert boxes(draw(table * 3)) == ["A1:C4", "A7:C10", "A13:C16"]
+
+
+def test_stray_numbers_far_under_a_table_are_left_out(draw):
+    table = "*Part* | *Stock* | *Price*\nAxle | 4 | 9.5\nBell | 7 | 2.5\nChain | 2 | 14\nFork | 3 | 41\n"
+    assert boxes(draw(table + "|\n" * 9 + "| 16 | 67")) == ["A1:C5"]
+
+
 def test_tables_side_by_side_are_separate(draw):
     sheet = draw("""
         *Part* | *Stock* | | *Fitter* | *Shifts*
