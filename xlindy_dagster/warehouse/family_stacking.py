@@ -86,7 +86,7 @@ class _Stacker:
 
     def _stack(self, sheet: DescribedSheet, family_id: str, description: Description) -> list[tuple[Stack, Shape]]:
         stored = []
-        tables: list[tuple[Stack, Shape]] = []
+        tables: list[SheetTable] = []
         for table, contents in zip(self._tables[sheet.sheet_id], description.contents, strict=True):
             columns = zip(self._columns[table.table_id], contents, strict=True)
             shape = Shape(tuple(column._replace(content=content) for column, content in columns), table.is_transposed)
