@@ -18,8 +18,9 @@ pytestmark = needs_corpus
 
 
 @cache
-def first_sheets(dataset):
-    return list(islice(read_labelled_folder(CORPUS / dataset), 35))
+def sheets_of(dataset):
+    # A few sheets hold most of the hard tables of `fuste`, so a sample of it swings too far.
+    return list(islice(read_labelled_folder(CORPUS / dataset), None if dataset == "fuste" else 35))
 
 
 @pytest.mark.parametrize(
@@ -37,5 +38,5 @@ def first_sheets(dataset):
     ],
 )
 def test_scores_stay_above_the_floor(dataset, detector, measure, figure, floor):
-    predictions = predict_with_model(Plan(Settings(), [detector], [measure]), first_sheets(dataset))
+    predictions = predict_with_model(Plan(Settings(), [detector], [measure]), sheets_of(dataset))
     assert score_predictions(predictions, [detector], {})[measure][0][figure] >= floor
