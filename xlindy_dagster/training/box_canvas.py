@@ -61,7 +61,8 @@ class Canvas:
         cells = [self.cells[place] for place in places]
         strings: dict[str, int] = {}
         styles = {PLAIN: 0}
-        formulas, formula_ids = [], np.full(len(cells), -1, np.int32)
+        formulas: list[str] = []
+        formula_ids = np.full(len(cells), -1, np.int32)
         for index, ((row, col), cell) in enumerate(zip(places, cells, strict=True)):
             if cell.summed_rows and keeps_structure:
                 formula_ids[index] = len(formulas)

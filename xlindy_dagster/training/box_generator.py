@@ -7,7 +7,7 @@ from xlindy_dagster.evaluation.corpus import LabelledSheet
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.sheet import Style
 from xlindy_dagster.stage_results import Label
-from xlindy_dagster.training.box_canvas import BOLD, PLAIN, Canvas
+from xlindy_dagster.training.box_canvas import BOLD, PLAIN, Canvas, Value
 from xlindy_dagster.training.box_no_tables import HEADING, cover_page, form, key_values, prose
 from xlindy_dagster.training.box_statements import statement
 from xlindy_dagster.training.box_tables import (
@@ -83,7 +83,8 @@ def one_table(writer: Writer) -> Canvas:
         canvas.paste(key_values(writer, rng.randint(1, 3)), canvas.height + rng.randint(1, 3), 0)
     if writer.chance(0.14):
         row = rng.choice([0, canvas.tables[0].first_row, rng.randrange(canvas.height), canvas.height + 500])
-        stray = rng.choice([writer.one_of(writer.wording.notes), writer.word(), "x", 1.0])
+        strays: list[Value] = [writer.one_of(writer.wording.notes), writer.word(), "x", 1.0]
+        stray = rng.choice(strays)
         canvas.put(row, canvas.width + rng.choice([1, 2, 3, 6, 40, 16_000]), stray, Label.OTHER)
     return canvas
 

@@ -2,7 +2,7 @@
 
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.stage_results import Label
-from xlindy_dagster.training.box_canvas import BOLD, PLAIN, Canvas
+from xlindy_dagster.training.box_canvas import BOLD, PLAIN, Canvas, Value
 from xlindy_dagster.training.box_tables import Look
 from xlindy_dagster.training.box_words import Writer
 
@@ -13,7 +13,7 @@ def statement(writer: Writer, look: Look, count: int) -> Canvas:
     indent, stride = rng.choice([0, 0, 1]), rng.choice([1, 1, 2])
     start = indent + rng.choice([1, 1, 2, 3])
     places = range(start, start + count * stride, stride)
-    names = [writer.one_of(wording.number_headers) for _ in places]
+    names: list[Value] = [writer.one_of(wording.number_headers) for _ in places]
     for line in rng.sample([writer.periods(count), names], rng.choice([1, 1, 2])):
         row = canvas.height
         for place, name in zip(places, line, strict=True):
