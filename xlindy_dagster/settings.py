@@ -43,7 +43,7 @@ class Settings:
     day_first: bool | None = None
     decimal_mark: str | None = None
     min_confidence: float = 0.0
-    max_view_columns: int = 4000
+    max_view_columns: int = 3000
     workers: int = 0  # 0: one a core
     dask_address: str | None = None
     wait: float = 30.0

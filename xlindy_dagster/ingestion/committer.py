@@ -16,7 +16,7 @@ from xlindy_dagster.warehouse.connection import Connection, writing
 from xlindy_dagster.warehouse.landing import Landing
 from xlindy_dagster.warehouse.published_copy import publish_copy
 
-_BATCH_BYTES = 96 * MIB
+_BATCH_BYTES = 128 * MIB
 _BATCH_SECONDS = 30.0
 _BRIEF_WAIT = 0.5  # long enough for a passing query
 _DISK_ERRORS = (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException)
@@ -30,12 +30,14 @@ class Committer:
         self.obstacle = ""
         self.outcomes: dict[str, Outcome] = {}
 
-    def add(self, landing: Landing) -> None:
+    def add(self, landing: Landing, is_near_end: bool = False) -> None:
+        """`is_near_end` commits a large batch early, since the workers stand idle during the last commit."""
         self._batch.append(landing)
         self._batch_bytes += landing.byte_count
+        is_large = self._batch_bytes > (_BATCH_BYTES / 3 if is_near_end else _BATCH_BYTES)
         is_due = time.monotonic() - self._batch_started > _BATCH_SECONDS
-        if is_due or self._batch_bytes > _BATCH_BYTES or len(self._batch) >= self._settings.batch_size:
-            self._flush()
+        if is_due or is_large or len(self._batch) >= self._settings.batch_size:
+            self._flush(are_workers_busy=True)
 
     def finish(self, wait: float) -> None:
         """Commit what is left and whatever waits on disk, giving a holder of the warehouse `wait` seconds."""
@@ -52,9 +54,9 @@ class Committer:
             for landing in load_batch(path, with_rows=False):
                 self._record(landing, "waiting", reason)
 
-    def _flush(self) -> None:
+    def _flush(self, are_workers_busy: bool = False) -> None:
         batch, self._batch, self._batch_bytes = self._batch, [], 0
-        if batch and not self._try_commit(batch, min(self._settings.wait, _BRIEF_WAIT)):
+        if batch and not self._try_commit(batch, min(self._settings.wait, _BRIEF_WAIT), are_workers_busy):
             try:
                 save_batch(batch, self._settings)
             except OSError as error:
@@ -67,10 +69,12 @@ class Committer:
                 self._record(landing, "failed" if landing.error else "ingested", landing.error)
         self._batch_started = time.monotonic()
 
-    def _try_commit(self, batch: Sequence[Landing], wait: float) -> bool:
+    def _try_commit(self, batch: Sequence[Landing], wait: float, are_workers_busy: bool = False) -> bool:
         settings = self._settings
         try:
             with writing(settings.db, wait) as con:
+                if are_workers_busy:  # more threads would only take turns on the same cores, at a cost
+                    con.execute("SET threads = 1")
                 # Listed under the lock, so that no two processes commit the same batch.
                 for path in waiting_batches(settings):
                     self._commit(con, load_batch(path))

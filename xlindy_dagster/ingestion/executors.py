@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 Pending = TypeVar("Pending")
 _TASKS_AHEAD = 100  # a worker; enough to keep busy while a batch is committed
-_BYTES_AHEAD = 16 * MIB
+_BYTES_AHEAD = 32 * MIB
 
 
 class Executor(Protocol):
