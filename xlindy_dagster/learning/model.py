@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xlindy_dagster.errors import UsageError
+from xlindy_dagster.files import replacing
 
 FORMAT_VERSION = 1
 SHIPPED_FOLDER = Path(__file__).parent.parent / "models"
@@ -77,9 +78,8 @@ class Model:
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         for name, content in self.own_parts.items():
-            unfinished = folder / f".{name}.part"
-            unfinished.write_bytes(content)
-            unfinished.replace(folder / f"{name}.npz")
+            with replacing(folder / f"{name}.npz") as unfinished:
+                unfinished.write_bytes(content)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -43,11 +43,6 @@ def _plain(wanted: str) -> str:
     return name if name[0].isalpha() else f"t_{name}"
 
 
-def free_name(con: Connection, wanted: str) -> str:
-    """A name like `wanted` that is not in use and needs no quotes."""
-    return NameGiver(con).give(wanted)
-
-
 @dataclass
 class TableName:
     """A row of `_table_names`."""
