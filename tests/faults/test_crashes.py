@@ -6,7 +6,9 @@ import resource
 import shutil
 import signal
 import subprocess
+import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -20,6 +22,12 @@ PER_WORKBOOK = """
     LEFT JOIN cell_labels USING (sheet_id, row_no, col_no) LEFT JOIN extracted_tables t USING (sheet_id)
     LEFT JOIN tuples USING (table_id, row_no, col_no) GROUP BY ALL
 """
+COMMIT_AND_DIE = """
+import os, sys, duckdb
+con = duckdb.connect(sys.argv[1])
+con.execute("CREATE TABLE last_commit AS SELECT 1")
+os.kill(os.getpid(), 9)
+"""
 
 
 class Scene:
@@ -32,7 +40,7 @@ class Scene:
         xlindy("ingest", self.drop, "--db", self.before, **SETTINGS)
         for number in range(1, 6):
             write_xlsx(self.drop / f"{number}.xlsx", sales(100 + number))
-        after = shutil.copy(self.before, folder / "after.duckdb")
+        self.after = after = shutil.copy(self.before, folder / "after.duckdb")
         started = time.monotonic()
         assert xlindy("ingest", self.drop, "--db", after, **SETTINGS).returncode == 0
         self.seconds = time.monotonic() - started
@@ -49,6 +57,10 @@ class Scene:
     def assert_recovers(self, db):
         self.assert_whole(db)
         assert xlindy("ingest", self.drop, "--db", db, **SETTINGS).returncode == 0
+        self.assert_undisturbed(db)
+
+    def assert_undisturbed(self, db):
+        assert not Path(f"{db}.wal").exists()
         assert snapshot(db) == self.undisturbed
 
 
@@ -72,9 +84,18 @@ def test_kill_9_at_five_moments(scene, db, seed):
             kills += 1
             scene.assert_whole(db)
         else:
-            assert (process.returncode, snapshot(db)) == (0, scene.undisturbed)
+            assert process.returncode == 0
+            scene.assert_undisturbed(db)
             shutil.copy(scene.before, db)
     scene.assert_recovers(db)
+
+
+def test_a_run_with_nothing_to_do_folds_the_log_that_a_kill_left(scene, db, tmp_path):
+    shutil.copy(scene.after, db)
+    subprocess.run([sys.executable, "-c", COMMIT_AND_DIE, db])
+    assert Path(f"{db}.wal").exists()
+    assert xlindy("ingest", scene.drop, "--db", db, **SETTINGS).returncode == 0
+    assert query(shutil.copy(db, tmp_path / "backup.duckdb"), "FROM last_commit") == [(1,)]
 
 
 @pytest.mark.parametrize("room", [1_000, 60_000, 3_000_000])

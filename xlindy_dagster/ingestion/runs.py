@@ -19,7 +19,7 @@ from xlindy_dagster.ingestion.tasks import FileUnavailableError, task_from_file,
 from xlindy_dagster.ingestion.work import Context, Task, pipeline_for
 from xlindy_dagster.learning.model import Model
 from xlindy_dagster.settings import Settings
-from xlindy_dagster.warehouse.connection import reading, transaction, writing
+from xlindy_dagster.warehouse.connection import fold_log, reading, transaction, writing
 from xlindy_dagster.warehouse.correction_rows import changed_corrections, record_corrections, stale_workbooks
 from xlindy_dagster.warehouse.published_copy import publish_copy
 
@@ -47,7 +47,7 @@ def ingest(paths: Sequence[Path], settings: Settings, progress: Progress | None 
             for outcome in apply_corrections(settings):
                 if outcome.workbook_id not in outcomes or outcomes[outcome.workbook_id].state != "failed":
                     outcomes[outcome.workbook_id] = outcome
-            publish_copy(settings)
+            _finish_for_killed_runs(settings)
     return list(outcomes.values())
 
 
@@ -79,7 +79,7 @@ def commit_waiting(settings: Settings) -> list[Outcome]:
     committer = Committer(settings)
     committer.finish(0)
     with suppress(WarehouseBusyError):
-        publish_copy(settings)
+        _finish_for_killed_runs(settings)
     return list(committer.outcomes.values())
 
 
@@ -101,6 +101,12 @@ def apply_corrections(settings: Settings) -> list[Outcome]:
             record_corrections(con, corrections)
         publish_copy(settings)
     return outcomes
+
+
+def _finish_for_killed_runs(settings: Settings) -> None:
+    """A run that was killed after its last commit leaves these two steps, and nothing to ingest."""
+    publish_copy(settings)
+    fold_log(settings.db, 0)
 
 
 def _context(settings: Settings) -> Context:

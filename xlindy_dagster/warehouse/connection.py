@@ -51,6 +51,13 @@ def writing(db: Path, wait: float = 30.0) -> Iterator[Connection]:
         yield con
 
 
+def fold_log(db: Path, wait: float) -> None:
+    """Move into the file the commits that a killed process left in the log, where a copy of the file would miss them."""
+    if Path(f"{db}.wal").exists():
+        with writing(db, wait) as con:
+            con.execute("CHECKPOINT")
+
+
 @contextmanager
 def transaction(con: Connection) -> Iterator[None]:
     con.execute("BEGIN")

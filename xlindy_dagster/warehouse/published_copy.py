@@ -7,7 +7,7 @@ from pathlib import Path
 from xlindy_dagster.errors import UsageError, WarehouseError
 from xlindy_dagster.files import replacing
 from xlindy_dagster.settings import Settings
-from xlindy_dagster.warehouse.connection import reading, writing
+from xlindy_dagster.warehouse.connection import fold_log, reading
 
 
 def publish_copy(settings: Settings) -> None:
@@ -17,9 +17,7 @@ def publish_copy(settings: Settings) -> None:
         return
     if copy.resolve() == db.resolve():
         raise UsageError("The setting published_copy must name another file than db.")
-    if Path(f"{db}.wal").exists():
-        with writing(db, settings.wait) as con:
-            con.execute("CHECKPOINT")
+    fold_log(db, settings.wait)
     if copy.exists() and copy.stat().st_mtime_ns == db.stat().st_mtime_ns:
         return
     try:
