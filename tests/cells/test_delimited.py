@@ -40,6 +40,44 @@ def test_other_code_pages(encoding, word):
     assert texts(read(f"{word},1\n{word},2\n".encode(encoding)))["A1"] == word
 
 
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1250", "Příjmy,Březen,Množství,Dvořák"),
+        ("cp1250", "Működési költség,Győr,Előző év"),
+        ("cp1254", "Müşteri,Satış,Değer,İzmir"),
+        ("cp1257", "Rīga,Ieņēmumi,Jūnijs,Preču skaits,Piegādātājs,Kopā,Ķekava,Mēneša ienākumi,Pārdošana"),
+        ("cp850", "Größe,März,Köln,Stück"),
+        ("cp850", "Année,Café,Quantité,Crème"),
+        ("mac_roman", "Größe,März,Köln,Stück"),
+        ("mac_roman", "Año,Descripción,Categoría,Número"),
+    ],
+)
+def test_a_latin_code_page_is_told_by_its_words_and_reported(encoding, words):
+    sheet = read(f"{words}\n".encode(encoding))
+    assert (",".join(texts(sheet).values()), problem_codes(sheet)) == (words, ["encoding_assumed"])
+
+
+@pytest.mark.parametrize(
+    ("words", "codes"),
+    [
+        ("São Paulo,Århus,Köln,Genève,Málaga,Reykjavík,Škoda", []),
+        ("m³,20 °C,5 µg,½ cup,“Größe”,„Maß“,STRAßE,l’été,Nº 4,Acme®,¿Qué?,£5–£9", []),
+        ("Søren,Hélène,García", ["encoding_assumed"]),
+    ],
+)
+def test_western_text_stays_western_whatever_it_mixes(words, codes):
+    sheet = read(f"{words}\n".encode("cp1252"))
+    assert (",".join(texts(sheet).values()), problem_codes(sheet)) == (words, codes)
+
+
+@pytest.mark.parametrize("stray", [b"", b"\xfc\xfc"])
+def test_japanese_headers_that_are_spaced_out(stray):
+    header = "区　　　　　　分,収　入,支　出,差　引,増　　　減　(A)－(B)"
+    sheet = read(f"{header}\n".encode("cp932") * 3 + stray + b",1\n")
+    assert list(texts(sheet).values())[:5] == header.split(",")
+
+
 def test_rows_count_records_blank_lines_included():
     assert texts(read(csv_sample())) == {
         **{"A1": "Lager, März", "A3": "Artikel", "B3": "Preis", "C3": "Notiz", "A4": "Tür; weiß", "B4": "1,5"},

@@ -33,7 +33,7 @@ _THREE_DECIMALS = r"^ *-?[1-9][0-9]{0,2}\.[0-9]{3} *$"
 
 
 def read_records(content: bytes, budget: Budget) -> Sheet:
-    encoding = text_encoding(content)
+    encoding, rival = text_encoding(content)
     content = content if "16" in encoding or "32" in encoding else content.rstrip(b"\0\x1a")
     lines = io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace", newline="")
     dialect = choose_dialect(lines.read(SAMPLE_CHARACTERS))
@@ -49,6 +49,9 @@ def read_records(content: bytes, budget: Budget) -> Sheet:
     if len(sheet) == 1 and sheet.kinds[0] == Kind.TEXT and not _is_a_lone_header(content, sheet):
         raise UnreadableFileError(not_a_spreadsheet("a line of plain text, with no rows or columns"))
     sheet.problems += _doubts(sheet, dialect)
+    if rival:
+        message = f"The file is read as {encoding}, and could be {rival}. If accents are wrong, save it as UTF-8."
+        sheet.problems.append(Problem("encoding_assumed", message))
     return sheet
 
 

@@ -3,6 +3,7 @@
 import codecs
 import re
 
+from xlindy_dagster.cells.code_pages import Guess, guess_code_page
 from xlindy_dagster.cells.refusals import has_foreign_signature
 
 _HEAD_BYTES = 1 << 14
@@ -20,8 +21,6 @@ _MARKUP = re.compile(
 )
 _JSON = re.compile(r'(\[\s*)?\{\s*"[^"\n]*"\s*:')
 _DECLARED_ENCODING = re.compile(rb"""(?:encoding|charset)\s*=\s*["']?([\w-]{1,30})""", re.IGNORECASE)
-_COMMON_IN_THE_WEST = "äöüßéèàçñåæø€£§°•…–—‘’“”„«»\xa0"
-_LEGACY_ENCODINGS = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "cp949", "big5"]
 
 
 def _unicode_encoding(content: bytes) -> str | None:
@@ -56,16 +55,16 @@ def foreign_text_kind(content: bytes) -> str | None:
     return "a JSON document" if _JSON.match(head) else None
 
 
-def text_encoding(content: bytes, declared: str | None = None) -> str:
+def text_encoding(content: bytes, declared: str | None = None) -> Guess:
     if encoding := _unicode_encoding(content):
-        return encoding
+        return Guess(encoding)
     for encoding in filter(None, ["utf-8", declared]):
         try:
             content.decode(encoding)
         except (UnicodeError, LookupError):
             continue
-        return encoding
-    return _legacy_encoding(content)
+        return Guess(encoding)
+    return guess_code_page(content)
 
 
 def decode_markup(content: bytes) -> str:
@@ -74,26 +73,4 @@ def decode_markup(content: bytes) -> str:
     name = declared[1].decode().lower() if declared else "utf-8"
     # As in browsers, Latin-1 means its superset. A name that could be read as ASCII cannot be UTF-16.
     name = "cp1252" if name in ("iso-8859-1", "latin1") else "utf-8" if name.startswith(("utf", "unicode")) else name
-    return content.decode(text_encoding(content, name), "replace")
-
-
-def _legacy_encoding(content: bytes) -> str:
-    """Windows-1252 unless it reads as nonsense: detectors often mistake a few accents for another code page."""
-    first = re.search(rb"[\x80-\xff]", content)
-    start = max(first.start() - 100, 0) if first else 0
-    lines = content[start : start + (1 << 22)].splitlines()
-    sample = b"\n".join([line[:2000] for line in lines if not line.isascii()][:500])
-    as_utf8, as_western = sample.decode("utf-8", "replace"), sample.decode("cp1252", "replace")
-    foreign = re.findall(r"[^\x00-\x7f]", as_utf8)
-    if foreign.count("\ufffd") < len(foreign) / 5:
-        return "utf-8"
-    runs = re.findall(r"[^\x00-\x7f]{3,}", as_western)
-    in_runs = sum(len(run) for run in runs if run.lower().strip(_COMMON_IN_THE_WEST))
-    if in_runs < len(foreign) / 3:
-        # Polish letters fall on these signs, which no Western word has inside it.
-        signs_in_words = re.findall("(?<=[A-Za-zóê])[³¹¿](?=[a-z])", as_western)
-        return "cp1250" if len(signs_in_words) > len(foreign) / 20 else "cp1252"
-    from charset_normalizer import from_bytes
-
-    best = from_bytes(sample, cp_isolation=_LEGACY_ENCODINGS).best()
-    return best.encoding if best else "cp1252"
+    return content.decode(text_encoding(content, name).encoding, "replace")
