@@ -71,9 +71,10 @@ class Report:
         context.instance.add_dynamic_partitions(PARTITIONS_NAME, [key])
         context.log.error(error)
         self._errors.append(error)
+        step = context.op_execution_context.op.name
         for stage in _from(first_stage):
             plan = AssetMaterializationPlannedData(dg.AssetKey(stage), partition=key)
-            event = dg.DagsterEvent.build_asset_materialization_planned_event(context.job_name, context.op.name, plan)
+            event = dg.DagsterEvent.build_asset_materialization_planned_event(context.job_name, step, plan)
             context.instance.report_dagster_event(event, context.run.run_id, logging.DEBUG)
         yield dg.AssetObservation(first_stage, partition=key, metadata={"error": error})
 

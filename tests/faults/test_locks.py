@@ -1,3 +1,5 @@
+import select
+import shutil
 import subprocess
 
 import pytest
@@ -28,12 +30,20 @@ def test_a_batch_waits_on_disk_while_an_analyst_holds_the_warehouse(drop, db, re
     assert units(db, "sub/late.xlsx") == 132
 
 
-def test_a_waiting_ingest_lands_by_itself_once_the_file_is_free(drop, db):
+@pytest.mark.parametrize("is_a_bare_copy", [False, True])
+def test_a_waiting_ingest_names_the_holder_first_and_lands_once_the_file_is_free(drop, db, is_a_bare_copy):
     xlindy("ingest", drop, "--db", db)
+    if is_a_bare_copy:
+        shutil.rmtree(f"{db}.state")
     write_xlsx(drop / "a.xlsx", sales())
     with analyst(db, read_only=False) as holder:
-        process = start_ingest(drop, "--db", db, "--wait", 200)
-        assert f"PID {holder.pid}" in process.stderr.readline()
+        process = start_ingest(drop, "--db", db, "--wait", 100_000)
+        try:
+            assert select.select([process.stderr], [], [], 120)[0], "it waits in silence"
+            assert f"PID {holder.pid}" in process.stderr.readline()
+        except AssertionError:
+            process.kill()
+            raise
     process.communicate()
     assert process.returncode == 0
     assert units(db, "a.xlsx") == 42

@@ -152,7 +152,13 @@ def test_dagster_dev_loads_the_workspace_with_telemetry_off(tmp_path):
         shutil.copy(ROOT / name, tmp_path)
     port = any_free_port()
     command = [sys.executable, "-m", "dagster", "dev", "-w", "workspace.yaml", "--port", port]
-    with serving(command, tmp_path / "dev.log", cwd=tmp_path, env=users_environment()) as server:
+    with serving(
+        command,
+        tmp_path / "dev.log",
+        cwd=tmp_path,
+        env=users_environment(),
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # even if the tests run in the background
+    ) as server:
         assets = server.wait_for(lambda: graphql(port, "{ assetNodes { assetKey { path } } }"))
         assert len(assets) == 11
         assert b'"telemetryEnabled": false' in fetch(f"http://127.0.0.1:{port}/")

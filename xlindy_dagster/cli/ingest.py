@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from xlindy_dagster.ingestion.jobs import Outcome
 
 _TABLES_SHOWN = 15
-_LANDED = "workbook_id IN (SELECT unnest(?))"
 
 
 @click.command()
@@ -75,15 +74,18 @@ def _program() -> str:
 def _show_findings(workbook_ids: list[str], settings: Settings, sql: str) -> None:
     from xlindy_dagster.geometry import Box
     from xlindy_dagster.warehouse.connection import reading
+    from xlindy_dagster.warehouse.sql_text import OF_WORKBOOKS
 
     with reading(settings.db, min(settings.wait, 1)) as con:
         tables = con.execute(
             "SELECT t.name, row_count, path, s.name, first_row, first_col, last_row, last_col FROM extracted_tables t "
-            f"JOIN sheets s USING (sheet_id) JOIN _workbooks USING (workbook_id) WHERE {_LANDED} "
+            f"JOIN sheets s USING (sheet_id) JOIN _workbooks USING (workbook_id) WHERE {OF_WORKBOOKS} "
             f"ORDER BY arrival, sheet_no, table_no LIMIT {_TABLES_SHOWN + 1}",
             [workbook_ids],
         ).fetchall()
-        problem_count = con.execute(f"SELECT count(*) FROM problems WHERE {_LANDED}", [workbook_ids]).fetchall()[0][0]
+        problem_count = con.execute(f"SELECT count(*) FROM problems WHERE {OF_WORKBOOKS}", [workbook_ids]).fetchall()[
+            0
+        ][0]
     width = max((len(table[0]) for table in tables), default=0)
     for name, rows, path, sheet, *corners in tables[:_TABLES_SHOWN]:
         click.echo(harmless(f"  {name:{width}}  {counted(rows, 'row'):>12}  {path}, {sheet}!{Box(*corners).a1}"))

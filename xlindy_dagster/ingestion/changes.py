@@ -3,7 +3,7 @@
 import hashlib
 import time
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -23,9 +23,11 @@ class Changes:
     unsettled: list[Job] = field(default_factory=list)  # perhaps still being copied
 
 
-def find_changes(paths: Sequence[Path], settings: Settings, refresh: bool = False) -> Changes:
+def find_changes(
+    paths: Sequence[Path], settings: Settings, refresh: bool = False, on_wait: Callable[[str], None] | None = None
+) -> Changes:
     """Opens only files whose size or times changed. `refresh` adds those that another model or settings made."""
-    changes = Changes(known_workbooks(settings))
+    changes = Changes(known_workbooks(settings, on_wait))
     roots = {workbook.root: workbook.source for workbook in changes.known.values()}
     current = recipe(settings, Model.load(settings.model))
     touched = []

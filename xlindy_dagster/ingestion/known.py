@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -42,11 +43,11 @@ class Known(NamedTuple):
         return Job(self.workbook_id, self.source, self.path, self.root, self.location, self.stamp)
 
 
-def known_workbooks(settings: Settings) -> dict[str, Known]:
+def known_workbooks(settings: Settings, on_wait: Callable[[str], None] | None = None) -> dict[str, Known]:
     """By id, in order of arrival."""
     # Batches first: one that is committed between the two looks is then seen twice, and not missed.
     landings = [landing for path in waiting_batches(settings) for landing in load_batch(path, with_rows=False)]
-    known = {workbook.workbook_id: workbook for workbook in _committed(settings)}
+    known = {workbook.workbook_id: workbook for workbook in _committed(settings, on_wait)}
     for x in landings:
         if x.file:
             known[x.workbook_id] = Known(
@@ -55,15 +56,16 @@ def known_workbooks(settings: Settings) -> dict[str, Known]:
     return known
 
 
-def _committed(settings: Settings) -> list[Known]:
+def _committed(settings: Settings, on_wait: Callable[[str], None] | None) -> list[Known]:
     if not settings.db.exists():
         return []
     try:
         return _from_warehouse(settings, min(settings.wait, _BRIEF_WAIT))
-    except WarehouseBusyError:
-        note = _read_note(settings)
-    if note is not None:
-        return note
+    except WarehouseBusyError as error:
+        if (note := _read_note(settings)) is not None:
+            return note
+        if on_wait and settings.wait > _BRIEF_WAIT:
+            on_wait(str(error))
     try:  # there is no note beside a warehouse copied from elsewhere
         return _from_warehouse(settings, settings.wait)
     except WarehouseBusyError:

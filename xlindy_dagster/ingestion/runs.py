@@ -13,7 +13,7 @@ from xlindy_dagster.ingestion.changes import Changes, find_changes
 from xlindy_dagster.ingestion.committer import Committer
 from xlindy_dagster.ingestion.executors import make_executor
 from xlindy_dagster.ingestion.jobs import FILE_STAGES, STAGES, Job, Outcome, State
-from xlindy_dagster.ingestion.known import known_workbooks
+from xlindy_dagster.ingestion.known import known_workbooks, write_note
 from xlindy_dagster.ingestion.recipe import recipe
 from xlindy_dagster.ingestion.tasks import FileUnavailableError, task_from_file, tasks_from_warehouse
 from xlindy_dagster.ingestion.work import Context, Task, pipeline_for
@@ -33,16 +33,16 @@ class Progress:
 
 def ingest(paths: Sequence[Path], settings: Settings, progress: Progress | None = None) -> list[Outcome]:
     """Land what is new or changed under these paths. An outcome for every file, and for other work that was due."""
-    context = _context(settings)
-    changes = _settled_changes(paths, settings)
+    context, progress = _context(settings), progress or Progress()
+    changes = _settled_changes(paths, settings, progress)
     outcomes = {job.workbook_id: _as_known(job, changes) for job in changes.unchanged}
     for job in changes.unsettled:
         outcomes[job.workbook_id] = _waiting(job, f"{job.path} is still being written. It lands once it is stable.")
     outcomes |= {outcome.workbook_id: outcome for outcome in _run_files(changes.jobs, context, False, progress)}
     with suppress(WarehouseBusyError):  # corrections are safe in their files, and the next run applies them
         if not settings.db.exists():
-            with writing(settings.db, settings.wait):
-                pass
+            with writing(settings.db, settings.wait) as con:
+                write_note(con, settings)
         if not any(outcome.state == "waiting" for outcome in outcomes.values()):
             for outcome in apply_corrections(settings):
                 if outcome.workbook_id not in outcomes or outcomes[outcome.workbook_id].state != "failed":
@@ -116,12 +116,14 @@ def _context(settings: Settings) -> Context:
     return context
 
 
-def _settled_changes(paths: Sequence[Path], settings: Settings) -> Changes:
+def _settled_changes(paths: Sequence[Path], settings: Settings, progress: Progress) -> Changes:
     """A file copied in just now gets the time to prove stable."""
     deadline = time.monotonic() + 1.5 * settings.settle_seconds
-    while (changes := find_changes(paths, settings, refresh=True)).unsettled and time.monotonic() < deadline:
+    while True:
+        changes = find_changes(paths, settings, refresh=True, on_wait=progress.on_wait)
+        if not changes.unsettled or time.monotonic() >= deadline:
+            return changes
         time.sleep(settings.settle_seconds / 8)
-    return changes
 
 
 def _as_known(job: Job, changes: Changes) -> Outcome:

@@ -10,9 +10,9 @@ from xlindy_dagster.warehouse.connection import Connection, transaction
 from xlindy_dagster.warehouse.family_update import update_families
 from xlindy_dagster.warehouse.inserts import insert_landings, insert_rows
 from xlindy_dagster.warehouse.landing import Landing, Row
+from xlindy_dagster.warehouse.sql_text import OF_WORKBOOKS
 from xlindy_dagster.warehouse.table_relations import create_relations, drop_views
 
-_OF_WORKBOOKS = "workbook_id IN (SELECT unnest(?))"
 _READ_FROM_FILE = ("_cells", "_sheet_looks")
 _BY_SHEET = (
     "_sheet_layouts",
@@ -31,7 +31,7 @@ def commit(con: Connection, landings: Sequence[Landing], settings: Settings) -> 
     """Commit landings of distinct workbooks. Returns the ids of those whose rows were replaced."""
     with transaction(con):
         ids = [landing.workbook_id for landing in landings]
-        stored = con.execute(f"FROM _workbooks WHERE {_OF_WORKBOOKS}", [ids])
+        stored = con.execute(f"FROM _workbooks WHERE {OF_WORKBOOKS}", [ids])
         names = [column[0] for column in stored.description]
         before = {row[0]: dict(zip(names, row, strict=True)) for row in stored.fetchall()}
         current = [landing for landing in landings if _is_current(landing, before.get(landing.workbook_id))]
@@ -51,7 +51,7 @@ def forget(con: Connection, workbook_ids: Sequence[str], settings: Settings) -> 
     with transaction(con):
         _delete_results(con, ids, dict.fromkeys((*_READ_FROM_FILE, "cell_features"), ids))
         for relation in "_workbooks", "workbook_history", "_table_names":
-            con.execute(f"DELETE FROM {relation} WHERE {_OF_WORKBOOKS}", [ids])
+            con.execute(f"DELETE FROM {relation} WHERE {OF_WORKBOOKS}", [ids])
         update_families(con, ids, settings)
 
 
@@ -76,7 +76,7 @@ def _record_attempts(
     arrival = con.execute("SELECT coalesce(max(arrival), 0) FROM _workbooks").fetchall()[0][0]
     versions = dict(
         con.execute(
-            f"SELECT workbook_id, max(version) FROM workbook_history WHERE {_OF_WORKBOOKS} GROUP BY 1", [list(before)]
+            f"SELECT workbook_id, max(version) FROM workbook_history WHERE {OF_WORKBOOKS} GROUP BY 1", [list(before)]
         ).fetchall()
     )
     replaced = set(replacing)
@@ -101,7 +101,7 @@ def _record_attempts(
                 history.append(version | attempt | {"sha256": landing.sha256, "size": row["size"], "ingested_at": now})
         workbooks.append(row)
     if before:
-        con.execute(f"DELETE FROM _workbooks WHERE {_OF_WORKBOOKS}", [[landing.workbook_id for landing in landings]])
+        con.execute(f"DELETE FROM _workbooks WHERE {OF_WORKBOOKS}", [[landing.workbook_id for landing in landings]])
     insert_rows(con, "_workbooks", workbooks)
     insert_rows(con, "workbook_history", history)
 
@@ -116,7 +116,7 @@ def _delete_results(con: Connection, workbook_ids: list[str], upstream: dict[str
     if not workbook_ids:
         return
     drop_views(con, workbook_ids)
-    sheets = f"SELECT sheet_id FROM sheets WHERE {_OF_WORKBOOKS}"
+    sheets = f"SELECT sheet_id FROM sheets WHERE {OF_WORKBOOKS}"
     tables = f"SELECT table_id FROM extracted_tables WHERE sheet_id IN ({sheets})"
     for relation in _BY_TABLE:
         con.execute(f"DELETE FROM {relation} WHERE table_id IN ({tables})", [workbook_ids])
@@ -124,4 +124,4 @@ def _delete_results(con: Connection, workbook_ids: list[str], upstream: dict[str
         if ids:
             con.execute(f"DELETE FROM {relation} WHERE sheet_id IN ({sheets})", [ids])
     for relation in "sheets", "_problems":
-        con.execute(f"DELETE FROM {relation} WHERE {_OF_WORKBOOKS}", [workbook_ids])
+        con.execute(f"DELETE FROM {relation} WHERE {OF_WORKBOOKS}", [workbook_ids])

@@ -52,10 +52,13 @@ def writing(db: Path, wait: float = 30.0) -> Iterator[Connection]:
 
 
 def fold_log(db: Path, wait: float) -> None:
-    """Move into the file the commits that a killed process left in the log, where a copy of the file would miss them."""
+    """Move into the file the commits that a killed process left in the log, where a copy would miss them."""
     if Path(f"{db}.wal").exists():
         with writing(db, wait) as con:
-            con.execute("CHECKPOINT")
+            try:
+                con.execute("CHECKPOINT")
+            except duckdb.Error as error:
+                raise WarehouseError(f"The data is safe in {db}.wal, but cannot be moved into {db}: {error}") from error
 
 
 @contextmanager

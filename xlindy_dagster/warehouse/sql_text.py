@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+OF_WORKBOOKS = "workbook_id IN (SELECT unnest(?))"  # takes a list of ids
+
 
 def identifier(name: str) -> str:
     return '"' + _without_nul(name).replace('"', '""') + '"'

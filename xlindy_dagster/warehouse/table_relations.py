@@ -11,9 +11,8 @@ from xlindy_dagster.warehouse.connection import Connection
 from xlindy_dagster.warehouse.inserts import insert_rows
 from xlindy_dagster.warehouse.landing import Landing, Row
 from xlindy_dagster.warehouse.names import NameGiver, TableName, give_names, inherit_names
-from xlindy_dagster.warehouse.sql_text import identifier, literal
+from xlindy_dagster.warehouse.sql_text import OF_WORKBOOKS, identifier, literal
 
-_OF_WORKBOOKS = "workbook_id IN (SELECT unnest(?))"
 _WIDEST_VIEW = 250  # commenting on a view's columns takes time quadratic in their number
 
 
@@ -45,7 +44,7 @@ def create_view(con: Connection, table: Row, columns: Sequence[Row], place: str)
 def drop_views(con: Connection, workbook_ids: Sequence[str]) -> None:
     names = con.execute(
         f"SELECT name FROM _table_names JOIN duckdb_views() ON view_name = name "
-        f"WHERE view_width > 0 AND {_OF_WORKBOOKS} AND contains(sql, '_records')",
+        f"WHERE view_width > 0 AND {OF_WORKBOOKS} AND contains(sql, '_records')",
         [list(workbook_ids)],
     ).fetchall()
     for (name,) in names:
@@ -109,8 +108,8 @@ def _describe(landing: Landing, table: Row, sheet: str, columns: Sequence[Row]) 
 
 def _take_earlier_names(con: Connection, workbook_ids: list[str]) -> dict[str, list[TableName]]:
     earlier: dict[str, list[TableName]] = defaultdict(list)
-    for row in _dicts(con, f"FROM _table_names WHERE {_OF_WORKBOOKS} ORDER BY rowid", workbook_ids):
+    for row in _dicts(con, f"FROM _table_names WHERE {OF_WORKBOOKS} ORDER BY rowid", workbook_ids):
         earlier[row["workbook_id"]].append(TableName(**row))
     if earlier:
-        con.execute(f"DELETE FROM _table_names WHERE {_OF_WORKBOOKS}", [workbook_ids])
+        con.execute(f"DELETE FROM _table_names WHERE {OF_WORKBOOKS}", [workbook_ids])
     return earlier
