@@ -13,6 +13,7 @@ class Doubts:
 
     misfit: float = 3.0
     disagreement: float = 1.0
+    left_out: float = 1.0
     drift: float = 0.8
     no_table: float = 0.6
     other_problem: float = 0.1
@@ -28,7 +29,7 @@ WITH tables AS (
     FROM extracted_tables GROUP BY sheet_id
 ), signs AS (
     SELECT sheet_id, bool_or(code = 'correction_does_not_fit') AS has_misfit,
-        bool_or(code = 'table_held_back') AS is_held_back,
+        bool_or(code = 'table_held_back') AS is_held_back, bool_or(code = 'data_outside_tables') AS has_left_out,
         bool_or(stage = 'families' AND code <> 'table_held_back') AS has_drift, count(*) AS problem_count
     FROM problems GROUP BY sheet_id
 ), scopes AS (
@@ -38,6 +39,7 @@ WITH tables AS (
         coalesce(table_count, 0) AS table_count, confidence, coalesce(disagrees, false) AS disagrees,
         coalesce(has_misfit, false) AS has_misfit, coalesce(has_drift, false) AS has_drift,
         coalesce(is_held_back, false) AS is_held_back, coalesce(problem_count, 0) AS problem_count,
+        coalesce(has_left_out, false) AS has_left_out,
         table_count IS NULL AND no_table_reason IS NULL AS lacks_table,
         coalesce(list_has_any(scopes, ['sheet', 'family']), false) AS is_corrected,
         coalesce(is_approved, list_contains(scopes, 'approval'), false) AS is_approved
@@ -48,7 +50,8 @@ WITH tables AS (
 SELECT *, count(*) OVER () AS total, count(*) FILTER (is_approved) OVER () AS approved_total FROM facts
 ORDER BY 1 - coalesce(confidence, 1) + {DOUBTS.misfit} * has_misfit::INT + {DOUBTS.disagreement} * disagrees::INT
     + {DOUBTS.drift} * has_drift::INT + {DOUBTS.no_table} * lacks_table::INT + {DOUBTS.approval} * is_approved::INT
-    + {DOUBTS.other_problem} * (problem_count > 0)::INT DESC, source, path, sheet_no
+    + {DOUBTS.left_out} * has_left_out::INT + {DOUBTS.other_problem} * (problem_count > 0)::INT DESC,
+    source, path, sheet_no
 LIMIT $count
 """
 

@@ -14,6 +14,7 @@ from xlindy_dagster.tuples import context
 from xlindy_dagster.tuples.column_units import inherit_unit
 from xlindy_dagster.tuples.footnotes import marked_cells
 from xlindy_dagster.tuples.grid import SheetFacts
+from xlindy_dagster.tuples.left_out import report_left_out
 from xlindy_dagster.tuples.tables import box_to_table
 from xlindy_dagster.tuples.words import ADMITS_ROUNDING
 
@@ -34,7 +35,8 @@ def extract(
     is_outside = np.ones(len(sheet), bool)
     for inside in cells:
         is_outside[inside] = False
-    passages = context.read_passages(facts, np.flatnonzero(is_outside), boxes)
+    outside = np.flatnonzero(is_outside)
+    passages = context.read_passages(facts, outside, boxes)
     facts.admits_rounding = any(ADMITS_ROUNDING.search(passage.text) for passage in passages)
     facts.footnote_marks = frozenset(p.key for p in passages if p.kind == "footnote" and p.key)
     for index, found in enumerate(tables):
@@ -53,6 +55,7 @@ def extract(
     for table, around in zip(extraction.tables, own, strict=True):
         table.title = context.title_of(around, table.box)
         inherit_unit(table, context.unit_passages(around, table.box))
+    report_left_out(facts, outside, extraction)
     return extraction
 
 

@@ -24,6 +24,9 @@ class Rules:
     max_searches: int = 20_000  # rows of one table that are tried
     max_failed_searches: int = 30  # in a row; after that only plain totals are tried
     search_rounds: int = 60  # times that the search for totals may pass over a table
+    # Numbers outside every table
+    min_loose_numbers: int = 4  # in a block that adjoins no table; fewer are the fields of a form
+    max_loose_gap: int = 2  # lines without a number, within a block
     # Bounds on what one table or sheet yields
     max_blank_slots: int = 4_000_000
     max_slots_per_cell: int = 20
