@@ -126,6 +126,16 @@ def test_of_which_rows_stay_and_are_reported():
     assert (landed.row_paths[1], landed.problems) == (["North", "of which Oslo"], [("rows_overlap", "A3")])
 
 
+def test_of_which_rows_are_reported_in_a_table_without_a_total():
+    landed = given("Region | Sales\nNorth | 50\nof which Oslo | 30\nSouth | 20")
+    assert (len(landed.rows), landed.problems) == (3, [("rows_overlap", "A3")])
+
+
+def test_a_row_that_is_labelled_derived_and_stays_is_reported():
+    landed = given("Fuel | Tonnes\nOil | 907\nCrude | 512\nDiesel | 77\nCoal | 260", labels={"A2:B2": Label.DERIVED})
+    assert (len(landed.rows), landed.problems) == (4, [("possible_total", "A2")])
+
+
 def test_revenue_is_no_total_of_cost_and_profit():
     rows = "Revenue | 84213 | 91377 | 77412\nCost | 50101 | 61244 | 40300\nProfit | 34112 | 30133 | 37112"
     assert given("Line | Q1 | Q2 | Q3\n" + rows).total_lines == []

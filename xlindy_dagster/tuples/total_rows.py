@@ -103,16 +103,18 @@ class TotalFinder:
                     found.add(row, Total(np.empty(0, np.int64)))
 
     def _report_parts(self) -> None:
-        """A total agrees without the "of which" rows, but a sum over the relation would count them."""
+        """Rows under a parent that has amounts of its own and is not their total, such as "of which" rows."""
         found = self.found
-        is_counted = np.append(found.is_covered & ~found.is_total, False)
-        parts = np.flatnonzero(is_counted[self.parents] & self.cues.has_amounts & ~found.is_covered & ~found.is_total)
+        is_counted = self.cues.has_amounts & ~found.is_total
+        # Where a total takes in both the parent and the row, the indent is only for looks.
+        is_added = found.is_covered & np.append(found.is_covered, False)[self.parents]
+        parts = np.flatnonzero(is_counted & np.append(is_counted, False)[self.parents] & ~is_added)
         if len(parts):
             row = int(parts[0])
             col = int(self.grid.filled[row].argmax())
             message = (
-                f"{self.grid.address(row, col)} ({self.grid.text(row, col)[:60]!r}) is part of a row above it, and the "
-                f"total leaves out {len(parts):,} such parts. A plain sum counts them twice: filter on _row_path."
+                f"{self.grid.address(row, col)} ({self.grid.text(row, col)[:60]!r}) is part of a row above it. "
+                f"A plain sum counts such parts twice ({len(parts):,} in all): filter on _row_path."
             )
             self.grid.report("rows_overlap", row, col, message)
 
@@ -178,9 +180,7 @@ class TotalFinder:
             or (words == Wording.PHRASE and (self._is_dressed(row) or self._closes_a_list(row, members)))
         ):
             self.found.add(row, Total(members, is_confirmed=False))
-        elif self._leads_with_total(row) or (
-            cues.is_labelled[row] and (words >= Wording.PHRASE or cues.stands_out[row])
-        ):
+        elif cues.is_labelled[row] or self._leads_with_total(row):
             col = int((self.grid.forms[row] == Form.TEXT).argmax())
             message = (
                 f"{self.grid.address(row, col)} ({self.grid.text(row, col)[:60]!r}) looks like a total, but no rows "
