@@ -39,7 +39,7 @@ class StackHistory:
         found = self._known_changes[before, shape_no]
         if self._may_retype:
             found = [*found, *self._retyped(self._columns(shape_no))]
-        return [Problem(code, f"In {self.relation}, since {previous_sheet}, {text}") for code, text in found]
+        return [Problem(code, f"In {self.relation}, compared with {previous_sheet}, {text}") for code, text in found]
 
     def _columns(self, shape_no: int) -> dict[ColumnKey, TableColumn]:
         return dict(zip(self.alignment.keys[shape_no], self.alignment.shapes[shape_no].columns, strict=True))

@@ -15,6 +15,7 @@ from xlindy_dagster.tuples.rules import RULES
 from xlindy_dagster.tuples.words import IDENTIFIER, NOTE, PERIOD
 
 _FOOTNOTE = re.compile(r"(?:[*†‡¹²³]+|[(\[]\w{1,2}[)\]]|\w[)/])\s*\w+\W+\w+")
+_DITTOS = frozenset(['"', "''", "”", "“", "„", "〃", '-"-', '- " -'])
 
 
 @dataclass(eq=False)
@@ -236,7 +237,15 @@ def carry_labels_down(grid: Grid, body: Body, says_total: Bools) -> Ints:
             takes &= has_inner if col < body.label_count - 1 else body.is_record & ~body.is_heading[last]
             sources[takes, col] = last[takes]
             restarts |= written
+    _follow_dittos(grid, body, sources)
     return sources
+
+
+def _follow_dittos(grid: Grid, body: Body, sources: Ints) -> None:
+    is_mark = (grid.forms[:, : body.label_count] == Form.PLACEHOLDER) & body.is_record[:, None]
+    for row, col in np.argwhere(is_mark).tolist():
+        if row and body.is_record[row - 1] and grid.text(row, col) in _DITTOS:
+            sources[row, col] = sources[row - 1, col]
 
 
 def _groups_rows(grid: Grid, body: Body, col: int, written: Bools, has_inner: Bools) -> bool:

@@ -60,10 +60,11 @@ def _blocks(rows: Ints, cols: Ints, cells: Ints) -> Iterator[Ints]:
 
 
 def _adjoining(block: Box, tables: Sequence[Box]) -> int | None:
-    """The first table that the block could continue: downwards over a gap, or straight on any other side."""
+    """The first table that the block could continue: past a gap below or to the right, or straight before it."""
+    reach = RULES.max_loose_gap + 1
     for index, table in enumerate(tables):
-        upright = table._replace(first_row=table.first_row - 1, last_row=table.last_row + RULES.max_loose_gap + 1)
-        level = table._replace(first_col=table.first_col - 1, last_col=table.last_col + 1)
+        upright = table._replace(first_row=table.first_row - 1, last_row=table.last_row + reach)
+        level = table._replace(first_col=table.first_col - 1, last_col=table.last_col + reach)
         if block.overlaps(upright) or block.overlaps(level):
             return index
     return None

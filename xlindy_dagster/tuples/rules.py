@@ -16,6 +16,7 @@ class Rules:
     evidence_with_layout: float = 1.5
     evidence_with_label: float = 3.5
     evidence_alone: float = 7.0
+    evidence_of_groups: float = 4.0  # in all, where the whole table falls into groups that add up
     max_rounding_share: float = 0.05  # of a total
     probe_lines: int = 24  # columns in which a row's arithmetic is tried
     max_summed_columns: int = 400
@@ -24,6 +25,7 @@ class Rules:
     max_searches: int = 20_000  # rows of one table that are tried
     max_failed_searches: int = 30  # in a row; after that only plain totals are tried
     search_rounds: int = 60  # times that the search for totals may pass over a table
+    max_rows_after_total: int = 6  # more are another section, and no afterthought
     # Numbers outside every table
     min_loose_numbers: int = 4  # in a block that adjoins no table; fewer are the fields of a form
     max_loose_gap: int = 2  # lines without a number, within a block

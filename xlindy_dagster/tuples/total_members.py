@@ -37,6 +37,13 @@ class TotalRows:
         self.is_total[row], self.totals[row] = True, total
         self.is_covered[total.members] = True
 
+    def add_summary(self, row: int, total: Total) -> None:
+        """A row that is computed from others, and that no total counts among its parts."""
+        self.is_total[row], self.totals[row] = True, total
+        self.cues.has_amounts[row] = False
+        if row == self.cues.last:
+            self.cues.last = int(np.flatnonzero(self.cues.has_amounts)[-1])
+
     def _windows(self, row: int) -> Iterator[tuple[int, int]]:
         height = len(self.parents)
         yield max(row - _NEARBY, 0), min(row + _NEARBY, height)

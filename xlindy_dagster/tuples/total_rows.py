@@ -20,9 +20,14 @@ from xlindy_dagster.tuples.row_labels import Wording, wording
 from xlindy_dagster.tuples.rules import RULES
 from xlindy_dagster.tuples.sums import Match, Precision, best_sum, equals_a_run, is_largest, probe, zeroed
 from xlindy_dagster.tuples.total_cues import read_cues
+from xlindy_dagster.tuples.total_doubts import report_doubts
 from xlindy_dagster.tuples.total_formulas import Formulas
+from xlindy_dagster.tuples.total_groups import find_groups
 from xlindy_dagster.tuples.total_members import Total, TotalRows
+from xlindy_dagster.tuples.total_summaries import carried_forward, foot_statistics
 from xlindy_dagster.tuples.words import TOTAL, TOTAL_TRIMMINGS
+
+_NEAR_TOTALS = 8
 
 
 class TotalFinder:
@@ -34,7 +39,8 @@ class TotalFinder:
         # A row whose amounts are all withheld is still one of the parts.
         has_amounts = self.body.is_record & any_in_row(self.grid.filled & is_summable)
         probes = probe(np.flatnonzero(is_summable))
-        self.addends, self.precision = zeroed(amounts[:, probes]), precision[probes]
+        self.outline, self.amounts, self.precision = outline, amounts[:, probes], precision[probes]
+        self.addends = zeroed(self.amounts)
         self.cues = read_cues(outline, has_amounts, formulas)
         self.found = TotalRows(outline, self.cues)
 
@@ -44,6 +50,8 @@ class TotalFinder:
             cues.is_candidate[row] |= not cues.is_data[row] and is_largest(self.addends, row)
         if 3 < len(self.addends) <= RULES.max_scanned_rows:
             cues.is_candidate |= equals_a_run(self.addends, self.precision) & ~cues.is_data
+        doubtful = self._find_summaries()
+        cues.is_candidate &= ~self.found.is_total
         # A cue that keeps failing, such as bold type in a table of rates, is not followed for ever.
         failures: Counter[int] = Counter()
         for count, row in enumerate(np.flatnonzero(cues.is_candidate).tolist()):
@@ -66,12 +74,38 @@ class TotalFinder:
         # A total that stands before its parts can only be checked once the subtotals among them are known.
         for row in unsettled[: RULES.max_searches // 40][::-1]:
             self._search(row, self.found.below(row))
+        self._find_unmarked_groups()
         for row in unsettled:
             if not self.found.is_total[row]:
                 self._judge_without_arithmetic(row)
         self._find_balances()
-        self._report_parts()
+        self._find_surcharges()
+        doubtful += [row for row in unsettled if cues.is_labelled[row] or self._leads_with_total(row)]
+        report_doubts(self.found, doubtful)
         return self.found
+
+    def _find_summaries(self) -> list[int]:
+        """They come first, since a total leaves them out. Gives the rows that are only named like one."""
+        doubtful = []
+        for row, total in foot_statistics(self.outline, self.cues, self.amounts, self.precision.units):
+            if total:
+                self.found.add_summary(row, total)
+            else:
+                doubtful.append(row)
+        for row, members in carried_forward(self.outline, self.cues, self.addends, self.precision.units):
+            self.found.add_summary(row, Total(members, is_guessed=True))
+        return doubtful
+
+    def _find_unmarked_groups(self) -> None:
+        groups = find_groups(self.addends, np.flatnonzero(self.cues.has_amounts), self.precision)
+        if self.cues.is_data[list(groups)].any():
+            return
+        for row, members in groups.items():
+            if not self.found.is_total[row]:
+                self.found.add(row, Total(members, is_guessed=self.cues.wordings[row] < Wording.TOTAL))
+            # The name of a group would otherwise leave the relation with its total.
+            if members[0] > row and members[0] not in groups and not self.cues.wordings[row]:
+                self.parents[members[self.parents[members] == self.parents[row]]] = row
 
     def _overrules(self, row: int) -> bool:
         """A plain total that only adds up if a guessed total counts as data shows that guess to be a coincidence."""
@@ -91,32 +125,27 @@ class TotalFinder:
         return True
 
     def _find_balances(self) -> None:
-        """A row such as "Net income": set apart, straight after a total, and that total taken from the one before."""
+        """A row such as "Net income": set apart, straight after a total, and that total taken from an earlier one."""
         cues, found = self.cues, self.found
-        for earlier, later in pairwise(sorted(found.totals)):
+        totals = sorted(found.totals)
+        for place, later in enumerate(totals):
             row = later + 1
             if row > cues.last or found.is_total[row] or cues.is_data[row] or not self.addends[row].any():
                 continue
             if cues.stands_out[row] or cues.is_labelled[row] or row == cues.last:
-                misses = np.abs(self.addends[earlier] - self.addends[later] - self.addends[row])
-                if (misses < self.precision.units / 2).all():
+                earlier = self.addends[totals[max(place - _NEAR_TOTALS, 0) : place]]
+                misses = np.abs(earlier - self.addends[later] - self.addends[row])
+                if (misses < self.precision.units / 2).all(axis=1).any():
                     found.add(row, Total(np.empty(0, np.int64)))
 
-    def _report_parts(self) -> None:
-        """Rows under a parent that has amounts of its own and is not their total, such as "of which" rows."""
-        found = self.found
-        is_counted = self.cues.has_amounts & ~found.is_total
-        # Where a total takes in both the parent and the row, the indent is only for looks.
-        is_added = found.is_covered & np.append(found.is_covered, False)[self.parents]
-        parts = np.flatnonzero(is_counted & np.append(is_counted, False)[self.parents] & ~is_added)
-        if len(parts):
-            row = int(parts[0])
-            col = int(self.grid.filled[row].argmax())
-            message = (
-                f"{self.grid.address(row, col)} ({self.grid.text(row, col)[:60]!r}) is part of a row above it. "
-                f"A plain sum counts such parts twice ({len(parts):,} in all): filter on _row_path."
-            )
-            self.grid.report("rows_overlap", row, col, message)
+    def _find_surcharges(self) -> None:
+        """Lines such as an invoice's tax, between its subtotal and its total: named among the values, and no items."""
+        found, count = self.found, self.body.label_count
+        for subtotal, total in pairwise(sorted(found.totals)[-2:]) if count else ():
+            rows = subtotal + 1 + np.flatnonzero(self.cues.has_amounts[subtotal + 1 : total])
+            is_named = any_in_row(self.grid.forms[rows, count:] == Form.TEXT)
+            if is_named.all() and not self.grid.filled[rows, :count].any() and not self.cues.is_data[rows].any():
+                found.is_total[rows] = True
 
     def _accept_unsearched(self, row: int, is_plain: bool) -> None:
         self.found.is_total[row] = is_plain or (self.cues.wordings[row] == Wording.PHRASE and self._is_dressed(row))
@@ -180,13 +209,6 @@ class TotalFinder:
             or (words == Wording.PHRASE and (self._is_dressed(row) or self._closes_a_list(row, members)))
         ):
             self.found.add(row, Total(members, is_confirmed=False))
-        elif cues.is_labelled[row] or self._leads_with_total(row):
-            col = int((self.grid.forms[row] == Form.TEXT).argmax())
-            message = (
-                f"{self.grid.address(row, col)} ({self.grid.text(row, col)[:60]!r}) looks like a total, but no rows "
-                "add up to it, so it is kept as data. If it is one, label it derived on the review page."
-            )
-            self.grid.report("possible_total", row, col, message)
 
     def _is_average(self, row: int, members: Ints) -> bool:
         members = members if len(members) else np.flatnonzero(self.cues.has_amounts[:row] & ~self.found.is_total[:row])

@@ -18,6 +18,10 @@ SHARE_OF_TOTAL = re.compile(
     r"(?:%|per ?cent(?:age)?|share|proportion) (?:of|du|del|to) (?:the )?tota|(?: to |/ ?)total"
 )
 AVERAGE = re.compile(r"\b(?:average|avg|mean|moyenne|durchschnitt|mittelwert|promedio|média|gemiddelde)\b|平均")
+FORWARDED = re.compile(
+    r"(?:carried|brought|carry) (?:forward|fwd|over)|\b[bc]/f(?:wd)?\b"
+    r"|übertrag|à reporter|^report$|suma y sigue|riporto"
+)
 EVERYTHING = re.compile(r"(?:all|alle|tous|toutes|todos|todas|tutti|both sexes|overall)\b")
 ADMITS_ROUNDING = re.compile(
     r"\b(?:not (?:necessarily )?(?:add|sum|equal)|random(?:ly)? (?:round|adjust)|perturb|arrondi)"

@@ -1,0 +1,72 @@
+"""Rows that sum up those above without being totals of them: statistics at the foot, and amounts carried forward."""
+
+import re
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from xlindy_dagster.arrays import Bools, Floats, Ints
+from xlindy_dagster.tuples.outline import Outline
+from xlindy_dagster.tuples.row_labels import Wording
+from xlindy_dagster.tuples.rules import RULES
+from xlindy_dagster.tuples.total_cues import Cues
+from xlindy_dagster.tuples.total_members import Total
+from xlindy_dagster.tuples.words import AVERAGE, FORWARDED
+
+Statistic = Callable[[Floats], float]
+_STATISTICS: dict[re.Pattern[str], tuple[Statistic, ...]] = {
+    AVERAGE: (np.mean,),
+    re.compile(r"^(?:min|minimum|mínimo|minimo|lowest)\W*$"): (np.min,),
+    re.compile(r"^(?:max|maximum|máximo|massimo|highest)\W*$"): (np.max,),
+    re.compile(r"^(?:median|médiane|mediana|mediaan)\W*$"): (np.median,),
+    re.compile(r"^(?:count|anzahl|n)\W*$"): (len,),
+    re.compile(r"^(?:sd|std?\.? ?(?:dev\w*)?|standard dev\w*|écart[- ]type|standardabweichung)\W*$"): (
+        np.std,
+        lambda values: np.std(values, ddof=1),
+    ),
+}
+_LONGEST_FOOT = 10
+
+
+def foot_statistics(outline: Outline, cues: Cues, amounts: Floats, units: Floats) -> Iterator[tuple[int, Total | None]]:
+    """Each closing row that is named after a statistic: a `Total` if its numbers bear that out, and else None."""
+    rows = np.flatnonzero(cues.has_amounts)
+    foot: dict[int, tuple[Statistic, ...]] = {}
+    for row in rows[: -_LONGEST_FOOT - 1 : -1].tolist():
+        names = [outline.labels.texts[label].lower() for label in outline.ids[row].tolist()]
+        named = [ways for pattern, ways in _STATISTICS.items() if any(map(pattern.search, names))]
+        if cues.is_data[row] or not (named or cues.wordings[row] >= Wording.TOTAL):
+            break
+        foot[row] = named[0] if named else ()
+    members = rows[: len(rows) - len(foot)]
+    for row, ways in foot.items() if len(members) > 1 else ():
+        is_average = ways == _STATISTICS[AVERAGE]
+        # A pupil called Max may well have the best marks.
+        if ways and (is_average or len(foot) > 1 or cues.stands_out[row] or outline.grid.follows_gap[row]):
+            holds = any(_holds(way, amounts[row], amounts[members], units) for way in ways)
+            yield row, Total(members if is_average else members[:0], is_average=is_average) if holds else None
+
+
+def _holds(statistic: Statistic, stated: Floats, parts: Floats, units: Floats) -> bool:
+    cols = np.flatnonzero(~np.isnan(stated) & ((~np.isnan(parts)).sum(axis=0) > 1))
+    misses = [abs(statistic(parts[~np.isnan(parts[:, col]), col]) - stated[col]) for col in cols.tolist()]
+    return bool(2 * np.count_nonzero(np.array(misses) <= 0.51 * units[cols]) > len(cols))
+
+
+def carried_forward(outline: Outline, cues: Cues, addends: Floats, units: Floats) -> Iterator[tuple[int, Ints]]:
+    """The rows that carry a page's sum over to the next, each with the rows in that sum.
+
+    A balance brought forward at the very top is the sum of nothing here, and stays.
+    """
+    texts = outline.labels.texts
+    if len(texts) > RULES.max_scanned_rows * outline.ids.shape[1]:
+        return
+    says_so = np.array([bool(FORWARDED.search(text.lower())) for text in texts])
+    is_forwarded: Bools = says_so[outline.ids].any(axis=1) & cues.has_amounts & ~cues.is_data
+    is_entry = cues.has_amounts & (cues.wordings < Wording.TOTAL)
+    for row in np.flatnonzero(is_forwarded)[: RULES.max_searches // 40].tolist():
+        members, stated = np.flatnonzero(is_entry[:row]), addends[row]
+        agrees = (np.abs(addends[members].sum(axis=0) - stated) < units / 2) & (stated != 0)
+        if agrees.any() and 2 * np.count_nonzero(agrees) >= np.count_nonzero(stated):
+            is_entry[row] = False
+            yield row, members
