@@ -78,6 +78,22 @@ def test_japanese_headers_that_are_spaced_out(stray):
     assert list(texts(sheet).values())[:5] == header.split(",")
 
 
+@pytest.mark.parametrize(
+    ("content", "places"),
+    [
+        ("Name,Amount,City\nAnn,1,200,Ely\nBo,950,Rye\nCy,700,Ayr\n", [(2, 4)]),
+        ("Name,Amount\nBo,950\nCy,700\nAnn,1,200\n", [(4, 3)]),
+        ("Qty,Price\nBolt,4,1.5\nNut,7,2.5\nGear,2,9.5\n", [(1, 1)]),
+        ("Name,Qty\nBolt,4,\nNut,7,\nGear,2,\n", []),
+        ("Name,Qty,Note\nBolt,4\nNut,7,spare\nGear,2\nAxle,1\n", []),
+        ("Stock, by part, in March\nName,Qty\nBolt,4\nNut,7\nGear,2\n\nCounted by Ann, Bo, and Cy\n", []),
+    ],
+)
+def test_fields_that_may_have_slipped_are_reported(content, places):
+    problems = read(content).problems
+    assert [(p.code, p.row_no, p.col_no) for p in problems] == [("uneven_fields", *place) for place in places]
+
+
 def test_rows_count_records_blank_lines_included():
     assert texts(read(csv_sample())) == {
         **{"A1": "Lager, März", "A3": "Artikel", "B3": "Preis", "C3": "Notiz", "A4": "Tür; weiß", "B4": "1,5"},

@@ -97,6 +97,12 @@ def test_net_income_is_derived_past_the_subtotals_of_the_costs():
     assert given("Account | Amount\n" + income + costs + "Net income | 310").total_lines == [4, 7, 9, 10]
 
 
+@pytest.mark.parametrize(("total", "outcome"), [("25:45", "agrees"), ("27:45", "disagrees")])
+def test_a_timesheets_total_of_durations_is_left_out_and_checked(total, outcome):
+    landed = given(f"Day | Start | Worked\nMon | 8:00 | 8:30\nTue | 9:00 | 9:15\nWed | 7:30 | 8:00\nTotal | | {total}")
+    assert (landed.total_lines, landed.table.reconciliation) == ([5], outcome)
+
+
 def test_a_ditto_mark_repeats_the_label_above():
     landed = given('Region | Shop | Sales\nNorth | Ely | 10\n" | Rye | 12\n〃 | Ayr | 9\nSouth | Wem | 4')
     assert landed.column("region") == ["North", "North", "North", "South"]

@@ -7,7 +7,7 @@ import pytest
 import xlsxwriter
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
-from support.extraction import given, land, land_column
+from support.extraction import given, land, land_column, land_picture
 from xlindy_dagster.table import ColumnEdit, TableEdits
 
 
@@ -137,6 +137,20 @@ def test_quotients_and_tiny_numbers_are_not_rounded(tmp_path):
 
 def test_mixed_currencies_are_reported(tmp_path):
     assert land_column(tmp_path, ["$5", "€6", "$7"]).problems == [("mixed_units", "B3")]
+
+
+@pytest.mark.parametrize(("last", "problems"), [(45, [("mixed_units", "B4")]), (0.45, []), (0, [])])
+def test_a_whole_number_among_percentages_is_reported(tmp_path, last, problems):
+    assert land_column(tmp_path, ["25%", "30%", last]).problems == problems
+
+
+def test_currencies_that_only_the_number_formats_show_are_reported(tmp_path):
+    def format_amounts(sheet):
+        sheet["B2"].number_format = sheet["B3"].number_format = '"$"#,##0.00'
+        sheet["B4"].number_format = "[$€-407]#,##0.00"
+
+    landed = land_picture(tmp_path, "*Item* | *Cost*\nBolt | 10\nNut | 25\nGear | 30", adjust=format_amounts)
+    assert landed.problems == [("mixed_units", "B4")]
 
 
 def test_real_dates_and_text_dates_make_one_column(tmp_path):

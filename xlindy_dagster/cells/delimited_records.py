@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from xlindy_dagster.arrays import Bools, Ints
 from xlindy_dagster.cells.arrow_text import distinct, from_strings, take, to_bools, to_floats, to_numpy
 from xlindy_dagster.cells.delimited_dialect import SAMPLE_CHARACTERS, Dialect, choose_dialect
+from xlindy_dagster.cells.delimited_widths import width_problems
 from xlindy_dagster.cells.draft import NAN, Cells, SheetDraft
 from xlindy_dagster.cells.limits import Budget, check_cell_count
 from xlindy_dagster.cells.plain_numbers import PLAIN_NUMBER, says_more_than_its_double
@@ -41,14 +42,15 @@ def read_records(content: bytes, budget: Budget) -> Sheet:
     if len(content) > 2 * budget.limits.max_cells and dialect.delimiter.isascii():
         check_cell_count(_count_fields(content, dialect.delimiter), budget.limits)
     draft = SheetDraft("Sheet1", budget, _STYLES.__getitem__)
-    first_row_no = 1
+    first_row_no, widths = 1, []
     for records in _batches(chain(islice(lines, dialect.skipped_lines, None), [_END]), dialect, draft):
-        draft.add_cells(_cells(records, first_row_no, draft, dialect))
+        widths.append(np.fromiter(map(len, records), np.int64, len(records)))
+        draft.add_cells(_cells(records, widths[-1], first_row_no, draft, dialect))
         first_row_no += len(records)
     sheet = draft.finish()
     if len(sheet) == 1 and sheet.kinds[0] == Kind.TEXT and not _is_a_lone_header(content, sheet):
         raise UnreadableFileError(not_a_spreadsheet("a line of plain text, with no rows or columns"))
-    sheet.problems += _doubts(sheet, dialect)
+    sheet.problems += _doubts(sheet, dialect) + width_problems(sheet, np.concatenate(widths))
     if rival:
         message = f"The file is read as {encoding}, and could be {rival}. If accents are wrong, save it as UTF-8."
         sheet.problems.append(Problem("encoding_assumed", message))
@@ -96,8 +98,7 @@ def _batches(lines: Iterator[str], dialect: Dialect, draft: SheetDraft) -> Itera
     yield batch
 
 
-def _cells(records: list[list[str]], first_row_no: int, draft: SheetDraft, dialect: Dialect) -> Cells:
-    widths = np.fromiter(map(len, records), np.int64, len(records))
+def _cells(records: list[list[str]], widths: Ints, first_row_no: int, draft: SheetDraft, dialect: Dialect) -> Cells:
     fields = from_strings(list(chain.from_iterable(records)))
     trimmed = pc.utf8_trim_whitespace(fields)
     filled = np.flatnonzero(_lengths(trimmed))

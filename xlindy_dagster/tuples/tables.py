@@ -23,6 +23,7 @@ from xlindy_dagster.tuples.reconciliation import Reconciler
 from xlindy_dagster.tuples.sums import measure_precision
 from xlindy_dagster.tuples.total_columns import find_total_columns
 from xlindy_dagster.tuples.total_formulas import Formulas
+from xlindy_dagster.tuples.total_hours import with_hours
 from xlindy_dagster.tuples.total_rows import TotalFinder
 from xlindy_dagster.tuples.values import table_values, unless_ambiguous
 
@@ -70,6 +71,7 @@ def _totals(
 ) -> tuple[Bools, Collection[int], tuple[Reconciliation, list[TotalCheck]]]:
     """Which records and which columns are totals, and how they check out."""
     grid, records, paths = outline.grid, outline.records, outline.paths
+    amounts, decimals = with_hours(outline, amounts, decimals)
     precision, formulas = measure_precision(amounts, decimals), Formulas(grid)
     rows = TotalFinder(outline, amounts, precision, formulas).find()
     is_total = rows.is_total[records]
