@@ -82,7 +82,7 @@ WORKBOOK_CHECKS = (
 NO_DRIFT = dg.AssetCheckSpec(
     "no_drift",
     asset="families",
-    description="No member of a family has an added, missing, renamed or retyped column, or a missing table.",
+    description="No member of a family has a changed column or a missing table, or was sent again under another name.",
 )
 
 

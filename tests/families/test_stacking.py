@@ -251,3 +251,23 @@ def test_users_table_in_a_relations_place_does_not_stop_ingestion(warehouse):
     warehouse.rows("DROP VIEW sales_all; CREATE TABLE sales_all AS SELECT 1")
     warehouse.land({"sales_2024-03.xlsx": report("Region | Units | Amount | Tax")})
     assert warehouse.rows("FROM sales_all") == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("path", "is_repeat"),
+    [
+        ("sales_2024-02 (1).xlsx", True),
+        ("sales_2024-02_v2_final.xlsx", True),
+        ("Copy of sales_2024-02.xlsx", True),
+        ("sales_2024-02.csv", True),
+        ("sales_2024-02_oslo.xlsx", False),
+        ("oslo/sales_2024-02.xlsx", False),
+        ("sales_2024-03_corrected.xlsx", False),
+    ],
+)
+def test_a_month_that_is_sent_again_under_another_name_is_reported(warehouse, path, is_repeat):
+    warehouse.land(months(report(), report()))
+    warehouse.land({path: report("Region | Units | Amount", "North | 11 | 123", "South | 7 | 120")})
+    assert warehouse.drift() == [(path, "period_repeated")] * is_repeat
+    warehouse.forget("sales_2024-02.xlsx")
+    assert warehouse.drift() == []

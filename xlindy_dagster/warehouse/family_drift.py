@@ -5,6 +5,7 @@ from itertools import groupby
 
 from xlindy_dagster.families.drift import FamilyHistory, Member, StackHistory
 from xlindy_dagster.warehouse.connection import Connection
+from xlindy_dagster.warehouse.family_repeats import record_repeats
 from xlindy_dagster.warehouse.family_rows import AMONG, select
 from xlindy_dagster.warehouse.inserts import insert_rows
 
@@ -57,3 +58,4 @@ def record_drift(con: Connection, families: Mapping[str, Mapping[str, StackHisto
     select(con, _DELETE, families)
     insert_rows(con, "_problems", rows)
     select(con, _HELD_BACK, families)
+    record_repeats(con, families)

@@ -70,7 +70,7 @@ function reasons(sheet) {
     sheet.has_misfit && chip("Correction no longer fits", "bad"),
     sheet.disagrees && chip("Totals disagree", "bad"),
     sheet.has_left_out && chip("Numbers left out", "bad", "They look like data and lie in no table"),
-    sheet.has_drift && chip("Drift", "warn", "Its columns or tables differ from its family’s"),
+    sheet.has_drift && chip("Drift", "warn", "Its columns or tables differ from its family’s, or it repeats a period"),
     sheet.is_held_back && chip("Held back", "warn", "Out of its family’s relation until it is approved"),
     sheet.lacks_table && chip("No table found", "warn"),
   ].filter(Boolean);
