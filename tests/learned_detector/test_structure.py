@@ -184,6 +184,26 @@ def test_tables_that_touch_sideways_are_separate(draw):
     assert boxes(sheet) == ["A1:B7", "C1:E3"]
 
 
+@pytest.mark.parametrize("gap", ["", "|\n"])
+def test_totals_under_an_invoices_last_columns_are_inside(draw, gap):
+    items = "*Item* | *Qty* | *Price* | *Amount*\nBolt | 10 | 1.5 | 15\nNut | 20 | 0.5 | 10\nGear | 2 | 37.5 | 75\n"
+    totals = " | | Subtotal | 100\n | | VAT 20% | 20\n | | Total | 120"
+    assert boxes(draw(items + gap + totals)) == [f"A1:D{7 + bool(gap)}"]
+
+
+def test_the_signature_line_of_a_form_is_no_header():
+    assert boxes(sheet_from("Leave form\nName: | Ida\n|\nSigned | Date | Place")) == []
+
+
+def test_numbered_sentences_are_no_table(draw):
+    sentence = "Enter each amount in whole pounds and leave no row blank"
+    assert boxes(draw("\n".join(f"{number}. | {sentence} on page {number}" for number in range(1, 6)))) == []
+
+
+def test_single_column_under_a_title_is_a_table(draw):
+    assert boxes(draw("*Harbour survey*\n|\n*Vessel*\nLark\nJaeger\nCalypso\nDorado\nIbis\nHeron")) == ["A3:A9"]
+
+
 def test_text_column_among_numbers_does_not_start_a_table(draw):
     sheet = draw("""
         *Part* | *Stock* | *Maker* | *Price* | *Weeks*

@@ -81,6 +81,10 @@ def one_table(writer: Writer) -> Canvas:
     canvas.paste(body, canvas.height and canvas.height + rng.randint(1, 2), 0)
     if writer.chance(0.06):
         canvas.paste(key_values(writer, rng.randint(1, 3)), canvas.height + rng.randint(1, 3), 0)
+    if writer.chance(0.05):
+        canvas.paste(
+            key_values(writer, rng.randint(2, 3)), canvas.tables[0].first_row, canvas.width + rng.randint(1, 2)
+        )
     if writer.chance(0.14):
         row = rng.choice([0, canvas.tables[0].first_row, rng.randrange(canvas.height), canvas.height + 500])
         strays: list[Value] = [writer.one_of(writer.wording.notes), writer.word(), "x", 1.0]
@@ -105,7 +109,7 @@ def thin_table(writer: Writer) -> Canvas:
         table = _table(writer, look, columns, _length(writer) + 1, 0, 0.05)
     else:
         table = _table(writer, look, draw_columns(writer, writer.rng.randint(2, 8)), 0, 0, 0.05)
-    return _with_text_around(writer, table, 0.2, 0.0)
+    return _with_text_around(writer, table, 0.4, 0.1)
 
 
 def stacked(writer: Writer) -> Canvas:

@@ -98,7 +98,10 @@ class TableDrawer:
             self._records(length, self.rng.choice([0.1, 0.3, 1]) if self._has(0.14) else 0)
         if length > 1 and self.has_sums and self.writer.chance(totals):
             self.row += self._has(0.2)
-            self._total(self.rng.choice(["Total", "Total", "TOTAL", "Grand total", "All", "Sum"]), header.height)
+            if len(self.columns) > 2 and self.columns[-1].is_number and self._has(0.25):
+                self._totals_on_the_right(header.height)
+            else:
+                self._total(self.rng.choice(["Total", "Total", "TOTAL", "Grand total", "All", "Sum"]), header.height)
         rows, cols = zip(*self.canvas.cells, strict=True)
         self.canvas.tables.append(Box(min(rows), min(cols), self.canvas.height - 1, self.canvas.width - 1))
         if not self.title:
@@ -208,17 +211,36 @@ class TableDrawer:
         self.canvas.put(self.row, 0, name, Label.DERIVED, style)
         for place, column in zip(self.places[1:], self.columns[1:], strict=True):
             if column.is_number:
-                above = [self.canvas.cells.get((row, place)) for row in range(start, self.row)]
-                parts = [cell.value for cell in above if cell and cell.label == Label.DATA]
-                total = sum(part for part in parts if isinstance(part, int | float))
+                total = self._sum(place, start)
                 self.canvas.put(self.row, place, total, Label.DERIVED, style, (self.row - start) * has_formulas)
         self.row += 1
+
+    def _totals_on_the_right(self, start: int) -> None:
+        """As on an invoice: under the last column alone, each with its name beside it."""
+        place = self.places[-1]
+        lines = [("Subtotal", self._sum(place, start))]
+        for name in self.rng.sample(["Tax", "VAT 19%", "Delivery", self.writer.word()], self.rng.randint(0, 2)):
+            lines.append((name, round(lines[0][1] * self.rng.uniform(0.02, 0.2), 2)))
+        total = self.rng.choice(["Total", "Total:", "Amount due", "Grand total"]), sum(amount for _, amount in lines)
+        style = self.look.body._replace(is_bold=self.look.header.is_bold and self.writer.chance(0.5))
+        for name, amount in [*lines, total] if len(lines) > 1 else [total]:
+            self.canvas.put(self.row, self.places[-2], name, Label.DERIVED, style)
+            self.canvas.put(self.row, place, amount, Label.DERIVED, style)
+            self.row += 1
+
+    def _sum(self, place: int, start: int) -> float:
+        above = [self.canvas.cells.get((row, place)) for row in range(start, self.row)]
+        parts = [cell.value for cell in above if cell and cell.label == Label.DATA]
+        return sum(part for part in parts if isinstance(part, int | float))
 
 
 def transposed_table(writer: Writer, look: Look) -> Canvas:
     """A field a row and a record a column."""
     canvas, records = Canvas(), writer.rng.randint(3, 9)
-    kinds = "t" + "".join(writer.rng.choices("ntd", [3, 2, 1], k=writer.rng.randint(2, 7)))
+    later = writer.rng.choices("ntd", [3, 2, 1], k=writer.rng.randint(2, 7))
+    if set(later) == {"n"}:  # it would be a cross-tab, with its header on top
+        later[writer.rng.randrange(len(later))] = writer.rng.choice("td")
+    kinds = "t" + "".join(later)
     for row, column in enumerate(draw_columns(writer, len(kinds), kinds)):
         canvas.put(row, 0, column.header, Label.HEADER, look.header)
         for record in range(records):

@@ -67,10 +67,12 @@ class Writer:
 
     def periods(self, count: int) -> list[Value]:
         year, day = self.rng.randint(1990, 2020), self.day()
+        stem = self.one_of(("Week", "Day", "Period", "Round"))
         spellings: list[Callable[[int], Value]] = [
             lambda index: year + index,
             lambda index: year + index,
             lambda index: f"Q{index % 4 + 1}",
+            lambda index: f"{stem} {index + 1}",
             lambda index: _MONTHS[index % 12][:3],
             lambda index: _MONTHS[index % 12],
             lambda index: day + timedelta(30 * index),

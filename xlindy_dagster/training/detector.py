@@ -18,7 +18,7 @@ from xlindy_dagster.training.box_fitting import fit_part, half_of
 from xlindy_dagster.training.box_generator import generated_sheets
 from xlindy_dagster.training.box_variants import Specimen, combined, mislabelled, reshaped, stripped
 
-GENERATED_SHEETS = 3200
+GENERATED_SHEETS = 5600
 _GENERATOR_SEED = 7001
 _MADE_UP_WEIGHT = 0.5  # of a generated or altered sheet, against a real one
 _MAX_COMBINED_CELLS = 1500

@@ -35,7 +35,7 @@ class LabellerOptions:
     under_sample: int | Literal["auto"] | None = None  # the data cells to keep; "auto" searches for the number
     select_features: bool = False
     grid_search: bool = False
-    generated: int = 1400  # sheets that `boosted` adds
+    generated: int = 2800  # sheets that `boosted` adds
     search: Search = field(default_factory=Search)
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from threadpoolctl import threadpool_limits
+
 from xlindy_dagster.evaluation.corpus import LabelledSheet
 from xlindy_dagster.learning.model import Model, ModelPart
 from xlindy_dagster.training.labeller import DEFAULT_OPTIONS, LabellerOptions, fit_labeller
@@ -18,6 +20,11 @@ def fit_part(
     part: str, sheets: Sequence[LabelledSheet], so_far: Model, options: LabellerOptions = DEFAULT_OPTIONS
 ) -> ModelPart:
     """Later parts learn from the labels of the cell classifier in `so_far`."""
+    with threadpool_limits(1):  # the order of sums, and so the weights, would depend on the number of cores
+        return _fit(part, sheets, so_far, options)
+
+
+def _fit(part: str, sheets: Sequence[LabelledSheet], so_far: Model, options: LabellerOptions) -> ModelPart:
     if part == "cell_labels":
         return fit_labeller(sheets, options)
     if part == "extracted_tables":

@@ -3,6 +3,7 @@
 import numpy as np
 
 from xlindy_dagster.arrays import Floats, Ints
+from xlindy_dagster.tuples.array_tools import any_in_column
 from xlindy_dagster.tuples.conventions import INEXACT
 from xlindy_dagster.tuples.outline import Outline
 from xlindy_dagster.tuples.readings import Form
@@ -13,7 +14,7 @@ def with_hours(outline: Outline, amounts: Floats, decimals: Ints) -> tuple[Float
     """Only where a row that says "total" holds a time: in other columns, times are of the day."""
     grid, body = outline.grid, outline.body
     says_total = body.is_record & (outline.labels.wordings[outline.ids] >= Wording.PHRASE).any(axis=1)
-    is_summed = np.isin(grid.forms[says_total], (Form.TIME, Form.DURATION)).any(axis=0)
+    is_summed = any_in_column(np.isin(grid.forms[says_total], (Form.TIME, Form.DURATION)))
     is_summed[: body.label_count] = False
     if not is_summed.any():
         return amounts, decimals

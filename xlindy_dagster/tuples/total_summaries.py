@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from typing import SupportsFloat
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from xlindy_dagster.tuples.total_cues import Cues
 from xlindy_dagster.tuples.total_members import Total
 from xlindy_dagster.tuples.words import AVERAGE, FORWARDED
 
-Statistic = Callable[[Floats], float]
+Statistic = Callable[[Floats], SupportsFloat]
 _STATISTICS: dict[re.Pattern[str], tuple[Statistic, ...]] = {
     AVERAGE: (np.mean,),
     re.compile(r"^(?:min|minimum|mínimo|minimo|lowest)\W*$"): (np.min,),
@@ -49,7 +50,7 @@ def foot_statistics(outline: Outline, cues: Cues, amounts: Floats, units: Floats
 
 def _holds(statistic: Statistic, stated: Floats, parts: Floats, units: Floats) -> bool:
     cols = np.flatnonzero(~np.isnan(stated) & ((~np.isnan(parts)).sum(axis=0) > 1))
-    misses = [abs(statistic(parts[~np.isnan(parts[:, col]), col]) - stated[col]) for col in cols.tolist()]
+    misses = [abs(float(statistic(parts[~np.isnan(parts[:, col]), col])) - stated[col]) for col in cols.tolist()]
     return bool(2 * np.count_nonzero(np.array(misses) <= 0.51 * units[cols]) > len(cols))
 
 

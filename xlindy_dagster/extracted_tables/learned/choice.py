@@ -6,9 +6,11 @@ from xlindy_dagster.arrays import Bools, Floats, Ints
 from xlindy_dagster.extracted_tables.learned.box_features import shared_areas
 from xlindy_dagster.extracted_tables.learned.grid import Grid
 from xlindy_dagster.extracted_tables.learned.marks import Mark
+from xlindy_dagster.extracted_tables.learned.plausibility import are_tables, bare_header, bare_list
 from xlindy_dagster.geometry import Box
 
 _MAX_SWAPS = 60
+_BARE_CONFIDENCE = 0.5
 _DECLARED_CONFIDENCE = 0.8  # the author and the models disagree
 
 
@@ -19,33 +21,15 @@ def choose(grid: Grid, boxes: Ints, chances: Floats, min_table: float) -> list[t
     border: rows that are left out would be missing from sums without a trace.
     """
     chances = np.maximum.accumulate(chances)  # each of the three implies the next
-    is_table = (chances[2] >= min_table) | _is_bare_list(grid, boxes) | _has_corrected_header(grid, boxes)
+    is_table = are_tables(grid, boxes, chances[2], min_table)
     chosen = _best_set(grid, boxes[is_table], chances[:, is_table])
+    if box := bare_list(grid) or (None if chosen or grid.declared else bare_header(grid)):
+        return [(box, max(dict(chosen).get(box, 0), _BARE_CONFIDENCE))]
     missed = _missed_declared(grid, [box for box, _ in chosen])
     if not missed:
         return chosen
     is_table &= ~shared_areas(boxes, np.array(missed)).any(axis=1)
     return [(box, _DECLARED_CONFIDENCE) for box in missed] + _best_set(grid, boxes[is_table], chances[:, is_table])
-
-
-def _is_bare_list(grid: Grid, boxes: Ints) -> Bools:
-    """Whether a box is all of a sheet that is one unbroken column of short data under a heading.
-
-    The models are torn over such a sheet, since its heading could be a title; but nothing else could be meant.
-    """
-    column = grid.planes[1:, 0]
-    is_list = len(grid.cols) == 1 and len(column) > 1 and not column[:, Mark.LONG].any()
-    is_whole: Bools = (boxes == (0, 0, len(column), 0)).all(axis=1)
-    return is_whole & bool(is_list and column[:, [Mark.DATA, Mark.TOUCHES_ABOVE]].all())
-
-
-def _has_corrected_header(grid: Grid, boxes: Ints) -> Bools:
-    """A user who labels a row as a header means a table, whatever it looks like."""
-    corrected = grid.planes[:, :, Mark.CORRECTED] & grid.planes[:, :, Mark.HEADER]
-    if not corrected.any():
-        return np.zeros(len(boxes), bool)
-    tops = [np.s_[top, left : right + 1] for top, left, _, right in boxes]
-    return np.array([2 * corrected[top].sum() > grid.filled[top].sum() for top in tops])
 
 
 def _missed_declared(grid: Grid, chosen: list[Box]) -> list[Box]:

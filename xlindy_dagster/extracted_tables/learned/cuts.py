@@ -7,12 +7,12 @@ import numpy as np
 from xlindy_dagster.arrays import Ints
 from xlindy_dagster.extracted_tables.learned.grid import Grid
 from xlindy_dagster.extracted_tables.learned.marks import Mark
+from xlindy_dagster.extracted_tables.learned.thresholds import THRESHOLDS
 from xlindy_dagster.geometry import Box
 
 _FAR = 5  # blank rows, past which a few stray lines are no longer the end of a table
 _MAX_STRAYS = 3
 _MAX_TITLES = 3  # lines of text between two tables
-_MAX_CONFIDENCE = 0.7  # of a box that the models did not choose
 
 
 def cut_apart(grid: Grid, chosen: list[tuple[Box, float]]) -> list[tuple[Box, float]]:
@@ -20,7 +20,8 @@ def cut_apart(grid: Grid, chosen: list[tuple[Box, float]]) -> list[tuple[Box, fl
     tables = []
     for box, confidence in chosen:
         parts = [box] if any(declared.box.overlaps(box) for declared in grid.declared) else _parts(grid, box)
-        tables += [(part, confidence if part == box else min(confidence, _MAX_CONFIDENCE)) for part in parts]
+        ruled = min(confidence, THRESHOLDS.max_ruled_confidence)
+        tables += [(part, confidence if part == box else ruled) for part in parts]
     return tables
 
 

@@ -8,6 +8,7 @@ from xlindy_dagster.extracted_tables.learned.candidates import BorderModels, cha
 from xlindy_dagster.extracted_tables.learned.choice import choose
 from xlindy_dagster.extracted_tables.learned.cuts import cut_apart
 from xlindy_dagster.extracted_tables.learned.grid import Grid, sheet_to_grids
+from xlindy_dagster.extracted_tables.learned.growth import grow_down
 from xlindy_dagster.extracted_tables.learned.joins import join_halves, join_pages
 from xlindy_dagster.extracted_tables.learned.orientation import is_transposed
 from xlindy_dagster.extracted_tables.learned.thresholds import THRESHOLDS
@@ -43,5 +44,5 @@ class LearnedDetector:
         candidates = find_candidates(grid, self._borders)
         chances = chances_of(self._boxes, describe_boxes(grid, candidates))
         chosen = choose(grid, candidates.boxes, chances, self._min_table)
-        for box, confidence in join_pages(grid, cut_apart(grid, join_halves(grid, chosen))):
+        for box, confidence in join_pages(grid, cut_apart(grid, grow_down(grid, join_halves(grid, chosen)))):
             yield DetectedTable(grid.on_sheet(box), confidence, is_transposed(grid, box))

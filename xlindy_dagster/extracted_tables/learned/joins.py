@@ -14,20 +14,31 @@ def join_halves(grid: Grid, chosen: list[tuple[Box, float]]) -> list[tuple[Box, 
     joined: list[tuple[Box, float]] = []
     for box, confidence in sorted(chosen):
         if joined and _is_other_half(grid, joined[-1][0], box):
-            joined[-1] = joined[-1][0].union(box), min(confidence, joined[-1][1])
-        else:
-            joined.append((box, confidence))
+            whole = joined[-1][0].union(box)
+            if not any(whole.overlaps(other) for other, _ in chosen if other.first_row != box.first_row):
+                joined[-1] = whole, min(confidence, joined[-1][1])
+                continue
+        joined.append((box, confidence))
     return joined
 
 
 def _is_other_half(grid: Grid, left: Box, right: Box) -> bool:
     top, is_declared = right.first_row, any(declared.box.overlaps(right) for declared in grid.declared)
-    if is_declared or (left.first_row, left.last_row) != (top, right.last_row):
+    if is_declared or left.first_row != top or left.last_row > right.last_row:
+        return False
+    if left.last_row < right.last_row and not _only_totals_hang(grid, left, right):
         return False
     has_title = top > 0 and grid.planes[top - 1, right.first_col, Mark.ANCHOR]
     repeats_header = grid.texts[top, left.first_col] == grid.texts[top, right.first_col]
     touches = grid.cols.first[right.first_col] == grid.cols.last[left.last_col] + 1
     return bool(touches and not has_title and not repeats_header)
+
+
+def _only_totals_hang(grid: Grid, left: Box, right: Box) -> bool:
+    """As on an invoice, whose totals and their names stand under its last columns of numbers."""
+    ends = grid.planes[[left.last_row + 1, right.last_row], right.first_col]
+    is_numeric = grid.planes[right.first_row + 1, right.first_col, Mark.NUMBER]
+    return bool(is_numeric and ends[:, [Mark.TOTAL_WORD, Mark.DERIVED]].any(axis=1).all())
 
 
 def join_pages(grid: Grid, chosen: list[tuple[Box, float]]) -> list[tuple[Box, float]]:

@@ -19,6 +19,7 @@ class Thresholds:
     new_strips: int = 8  # tried in each round, and more on a long sheet
     boxes_a_sheet: int = 24  # scored in full, and more on a long sheet
     min_table: float = 0.5  # probability from which a box is reported as a table
+    max_ruled_confidence: float = 0.7  # of a box that a rule changed
 
 
 THRESHOLDS = Thresholds()
