@@ -64,6 +64,7 @@ def test_a_latin_code_page_is_told_by_its_words_and_reported(encoding, words):
         ("São Paulo,Århus,Köln,Genève,Málaga,Reykjavík,Škoda", []),
         ("m³,20 °C,5 µg,½ cup,“Größe”,„Maß“,STRAßE,l’été,Nº 4,Acme®,¿Qué?,£5–£9", []),
         ("Søren,Hélène,García", ["encoding_assumed"]),
+        ("PlanÉco,TarifÉco", ["encoding_assumed"]),
     ],
 )
 def test_western_text_stays_western_whatever_it_mixes(words, codes):

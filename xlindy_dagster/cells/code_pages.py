@@ -20,7 +20,7 @@ _LATIN_PAGES = {
 _ALPHABET_PAGES = ("cp1251", "cp1253", "cp1255", "cp1256")
 _TWO_BYTE_PAGES = ("cp932", "gb18030", "cp949", "big5")
 _UNLIKELY_IN_ASIA = re.compile("[\ufffd\uff61-\uff9f\ue000-\uf8ff]")  # no character, half-width kana, private use
-_COMMON_IN_THE_WEST = "äöüßéèàçñåæø€£§°•…–—‘’“”„«»\xa0"
+_COMMON_IN_THE_WEST = "äöüßéèàçñåæø€£§°•·…–—‘’“”„«»\xa0"
 _WORD = re.compile(r"[^\x00-\x40\x5b-\x60\x7b-\x7f’‘´–—•·…×°«»€£®™©µ²\xa0\xad]+")
 _DASH_IN_A_WORD = re.compile(r"(?<=[A-Za-z])[–—](?=[a-z]{1,2}\b)")  # as in "A–o", a Macintosh "Año"
 _SIGNS_AROUND_WORDS = "“”¡¿¹³¼½¾†‡§¢¥±‰‹›"
@@ -35,6 +35,7 @@ class Guess(NamedTuple):
 class _Misfit(NamedTuple):
     nonsense: float  # the share of accented words that no language has
     foreign: float  # the share that are not in the language that has the most of them
+    words: int
 
 
 def guess_code_page(content: bytes) -> Guess:
@@ -72,11 +73,13 @@ def _page_of_another_script(sample: bytes) -> Guess:
 def _latin_page(sample: bytes) -> Guess:
     readings = {page: sample.decode(page, "replace") for page in _LATIN_PAGES}
     misfits = {page: _misfit(text, _LATIN_PAGES[page]) for page, text in readings.items()}
-    best, western = min(misfits, key=misfits.__getitem__), misfits[WESTERN]
+    best, western = min(misfits, key=lambda page: misfits[page][:2]), misfits[WESTERN]
     if readings[best] == readings[WESTERN] or misfits[best].nonsense > _NONSENSE_SHARE:
         return Guess(WESTERN)
     if western.nonsense > _NONSENSE_SHARE:
-        return Guess(best, WESTERN)
+        # One odd word proves little, and neither does a reading that turns letters into signs.
+        is_proven = misfits[best].words >= max(western.words, 2)
+        return Guess(best, WESTERN) if is_proven else Guess(WESTERN, best)
     # Names from several Western countries can look just like one language further east.
     return Guess(WESTERN, None if misfits[best].foreign else best)
 
@@ -87,7 +90,7 @@ def _misfit(text: str, alphabets: tuple[str, ...]) -> _Misfit:
     words = {word for word in words if not word.isascii()}
     fits = [{word for word in words if _is_spelled_with(word, alphabet)} for alphabet in alphabets]
     count = max(len(words), 1)
-    return _Misfit(len(words.difference(*fits)) / count, (len(words) - max(map(len, fits))) / count)
+    return _Misfit(len(words.difference(*fits)) / count, (len(words) - max(map(len, fits))) / count, len(words))
 
 
 def _is_spelled_with(word: str, alphabet: str) -> bool:

@@ -6,7 +6,7 @@ a label that says "total" and nothing else, or says so in the dress of a total, 
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import islice
 from math import log10
 
 import numpy as np
@@ -24,10 +24,8 @@ from xlindy_dagster.tuples.total_doubts import report_doubts
 from xlindy_dagster.tuples.total_formulas import Formulas
 from xlindy_dagster.tuples.total_groups import find_groups
 from xlindy_dagster.tuples.total_members import Total, TotalRows
-from xlindy_dagster.tuples.total_summaries import carried_forward, foot_statistics
+from xlindy_dagster.tuples.total_summaries import add_balances, add_surcharges, carried_forward, foot_statistics
 from xlindy_dagster.tuples.words import TOTAL, TOTAL_TRIMMINGS
-
-_NEAR_TOTALS = 8
 
 
 class TotalFinder:
@@ -78,8 +76,8 @@ class TotalFinder:
         for row in unsettled:
             if not self.found.is_total[row]:
                 self._judge_without_arithmetic(row)
-        self._find_balances()
-        self._find_surcharges()
+        add_balances(self.found, self.addends, self.precision.units)
+        add_surcharges(self.found)
         doubtful += [row for row in unsettled if cues.is_labelled[row] or self._leads_with_total(row)]
         report_doubts(self.found, doubtful)
         return self.found
@@ -123,29 +121,6 @@ class TotalFinder:
         del found.totals[guesses[0]]
         found.add(row, Total(members))
         return True
-
-    def _find_balances(self) -> None:
-        """A row such as "Net income": set apart, straight after a total, and that total taken from an earlier one."""
-        cues, found = self.cues, self.found
-        totals = sorted(found.totals)
-        for place, later in enumerate(totals):
-            row = later + 1
-            if row > cues.last or found.is_total[row] or cues.is_data[row] or not self.addends[row].any():
-                continue
-            if cues.stands_out[row] or cues.is_labelled[row] or row == cues.last:
-                earlier = self.addends[totals[max(place - _NEAR_TOTALS, 0) : place]]
-                misses = np.abs(earlier - self.addends[later] - self.addends[row])
-                if (misses < self.precision.units / 2).all(axis=1).any():
-                    found.add(row, Total(np.empty(0, np.int64)))
-
-    def _find_surcharges(self) -> None:
-        """Lines such as an invoice's tax, between its subtotal and its total: named among the values, and no items."""
-        found, count = self.found, self.body.label_count
-        for subtotal, total in pairwise(sorted(found.totals)[-2:]) if count else ():
-            rows = subtotal + 1 + np.flatnonzero(self.cues.has_amounts[subtotal + 1 : total])
-            is_named = any_in_row(self.grid.forms[rows, count:] == Form.TEXT)
-            if is_named.all() and not self.grid.filled[rows, :count].any() and not self.cues.is_data[rows].any():
-                found.is_total[rows] = True
 
     def _accept_unsearched(self, row: int, is_plain: bool) -> None:
         self.found.is_total[row] = is_plain or (self.cues.wordings[row] == Wording.PHRASE and self._is_dressed(row))

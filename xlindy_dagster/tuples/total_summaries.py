@@ -1,17 +1,20 @@
-"""Rows that sum up those above without being totals of them: statistics at the foot, and amounts carried forward."""
+"""Rows that are computed from others and are no plain totals: statistics, amounts carried forward, balances, tax."""
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import SupportsFloat
 
 import numpy as np
 
 from xlindy_dagster.arrays import Bools, Floats, Ints
+from xlindy_dagster.tuples.array_tools import any_in_row
 from xlindy_dagster.tuples.outline import Outline
+from xlindy_dagster.tuples.readings import Form
 from xlindy_dagster.tuples.row_labels import Wording
 from xlindy_dagster.tuples.rules import RULES
 from xlindy_dagster.tuples.total_cues import Cues
-from xlindy_dagster.tuples.total_members import Total
+from xlindy_dagster.tuples.total_members import Total, TotalRows
 from xlindy_dagster.tuples.words import AVERAGE, FORWARDED
 
 Statistic = Callable[[Floats], SupportsFloat]
@@ -27,6 +30,7 @@ _STATISTICS: dict[re.Pattern[str], tuple[Statistic, ...]] = {
     ),
 }
 _LONGEST_FOOT = 10
+_NEAR_TOTALS = 8
 
 
 def foot_statistics(outline: Outline, cues: Cues, amounts: Floats, units: Floats) -> Iterator[tuple[int, Total | None]]:
@@ -71,3 +75,26 @@ def carried_forward(outline: Outline, cues: Cues, addends: Floats, units: Floats
         if agrees.any() and 2 * np.count_nonzero(agrees) >= np.count_nonzero(stated):
             is_entry[row] = False
             yield row, members
+
+
+def add_balances(found: TotalRows, addends: Floats, units: Floats) -> None:
+    """A row such as "Net income": set apart, straight after a total, and that total taken from an earlier one."""
+    cues, totals = found.cues, sorted(found.totals)
+    for place, later in enumerate(totals):
+        row = later + 1
+        if row > cues.last or found.is_total[row] or cues.is_data[row] or not addends[row].any():
+            continue
+        if cues.stands_out[row] or cues.is_labelled[row] or row == cues.last:
+            earlier = addends[totals[max(place - _NEAR_TOTALS, 0) : place]]
+            if (np.abs(earlier - addends[later] - addends[row]) < units / 2).all(axis=1).any():
+                found.add(row, Total(np.empty(0, np.int64)))
+
+
+def add_surcharges(found: TotalRows) -> None:
+    """Lines such as an invoice's tax, between its subtotal and its total: named among the values, and no items."""
+    grid, cues, count = found.grid, found.cues, found.body.label_count
+    for subtotal, total in pairwise(sorted(found.totals)[-2:]) if count else ():
+        rows = subtotal + 1 + np.flatnonzero(cues.has_amounts[subtotal + 1 : total])
+        is_named = any_in_row(grid.forms[rows, count:] == Form.TEXT)
+        if is_named.all() and not grid.filled[rows, :count].any() and not cues.is_data[rows].any():
+            found.is_total[rows] = True
