@@ -18,13 +18,17 @@ from xlindy_dagster.warehouse.published_copy import publish_copy
 
 _BATCH_BYTES = 128 * MIB
 _BATCH_SECONDS = 30.0
+_COMMITS_A_RUN = 12
 _BRIEF_WAIT = 0.5  # long enough for a passing query
 _DISK_ERRORS = (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException)
 
 
 class Committer:
-    def __init__(self, settings: Settings, on_wait: Callable[[str], None] | None = None) -> None:
+    def __init__(self, settings: Settings, on_wait: Callable[[str], None] | None = None, count: int = 0) -> None:
+        """`count` is the number of landings to come."""
         self._settings, self._on_wait = settings, on_wait
+        # Each commit rewrites the tail of every table, so a long run makes fewer and larger ones.
+        self._batch_size = max(settings.batch_size, count // _COMMITS_A_RUN)
         self._batch: list[Landing] = []
         self._batch_bytes, self._batch_started = 0, time.monotonic()
         self.obstacle = ""
@@ -36,7 +40,7 @@ class Committer:
         self._batch_bytes += landing.byte_count
         is_large = self._batch_bytes > (_BATCH_BYTES / 3 if is_near_end else _BATCH_BYTES)
         is_due = time.monotonic() - self._batch_started > _BATCH_SECONDS
-        if is_due or is_large or len(self._batch) >= self._settings.batch_size:
+        if is_due or is_large or len(self._batch) >= self._batch_size:
             self._flush(are_workers_busy=True)
 
     def finish(self, wait: float) -> None:

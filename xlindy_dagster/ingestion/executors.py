@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from xlindy_dagster.warehouse.landing import Landing
 
 Pending = TypeVar("Pending")
-_TASKS_AHEAD = 100  # a worker; enough to keep busy while a batch is committed
+_TASKS_AHEAD = 250  # a worker; enough to keep busy while a batch is committed
 _BYTES_AHEAD = 32 * MIB
 
 

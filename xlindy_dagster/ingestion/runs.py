@@ -152,7 +152,7 @@ def _run_files(jobs: Sequence[Job], context: Context, force: bool, progress: Pro
 
 def _run(tasks: Iterable[Task], count: int, context: Context, progress: Progress | None = None) -> list[Outcome]:
     settings, progress = context.settings, progress or Progress()
-    committer = Committer(settings, progress.on_wait)
+    committer = Committer(settings, progress.on_wait, count)
     if count:
         for number, landing in enumerate(make_executor(settings, count).run(context, tasks)):
             if number == 0:  # not before: a progress bar's thread would keep the workers from being forked
