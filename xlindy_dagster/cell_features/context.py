@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from xlindy_dagster.arrays import Bools, Floats, Ints
-from xlindy_dagster.cell_features.grid import Columns, Grid, Runs, changes, row_wordings, shifted
+from xlindy_dagster.arrays import Bools, Floats
+from xlindy_dagster.cell_features.grid import Columns, Grid, Runs, changes, row_wordings, shifted, since
 from xlindy_dagster.cell_features.survey import Content
 
 _FAR = 30  # counts of rows stop here, so that a table's length does not matter
@@ -126,7 +126,7 @@ def _row_places(grid: Grid, rows: Columns) -> Columns:
     counts["rows_above"] = np.arange(len(sizes))
     counts["rows_below"] = counts["rows_above"][::-1]
     for name, flags in ("values", has_values), ("heading", is_heading):
-        counts[f"rows_since_{name}"], counts[f"rows_until_{name}"] = _since(flags), _since(flags[::-1])[::-1]
+        counts[f"rows_since_{name}"], counts[f"rows_until_{name}"] = since(flags, _FAR), since(flags[::-1], _FAR)[::-1]
     capped = np.minimum(np.array(list(counts.values())), _FAR)
     return dict(zip(counts, capped, strict=True)) | {"row_fill_of_block": sizes / block_widths}
 
@@ -138,13 +138,6 @@ def _first_seen_at(grid: Grid, own: Columns, rows: Columns) -> Floats:
     _, firsts, inverse = np.unique(wording, return_index=True, return_inverse=True)
     repeats = (firsts[inverse] < np.arange(len(wording))) & (rows["row_value_share"] == 0) & (rows["row_cells"] > 1)
     return np.where(repeats & (wording != 0) & changes(wording), rows["full_rows_above"][firsts[inverse]], -1.0)
-
-
-def _since(flags: Bools) -> Ints:
-    """How many places back the last flag before each place lies."""
-    places = np.arange(len(flags))
-    distances: Ints = places - shifted(np.maximum.accumulate(np.where(flags, places, -_FAR)), 1, -_FAR)
-    return distances
 
 
 def column_features(grid: Grid, own: Columns) -> Columns:

@@ -66,6 +66,14 @@ def shifted(values: NDArray[Any], by: int, fill: float = -1) -> NDArray[Any]:
     return result
 
 
+def since(flags: Bools, far: int) -> Ints:
+    """How many places back, along the last axis, the last flag before each place lies. At most `far`."""
+    places = np.arange(flags.shape[-1])
+    latest = shifted(np.maximum.accumulate(np.where(flags, places, -far), axis=-1), 1, -far)
+    distances: Ints = np.minimum(places - latest, far)
+    return distances
+
+
 def row_wordings(text_ids: Ints, is_text: Bools, cols: Ints, by_row: Runs) -> Ints:
     """A hash of each row's texts and their columns, or 0 if it has none."""
     mixed = ((text_ids.astype(np.int64) << 24) + cols) * MIXER

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from xlindy_dagster.arrays import Bools, Floats, Ints
-from xlindy_dagster.cell_features.grid import Runs, shifted, stable_order
+from xlindy_dagster.arrays import Floats, Ints
+from xlindy_dagster.cell_features.grid import Runs, shifted, since, stable_order
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stage_results import CellFeatures, Label
 
@@ -46,17 +46,11 @@ def _row_context(rows: Floats) -> Floats:
             shifted(rows, -1),
             np.minimum(running - marks, _FAR),
             np.minimum(running[:, -1:] - running, _FAR),
-            _rows_since(marks[:2] > 0.5),
-            _rows_since(marks[:2, ::-1] > 0.5)[:, ::-1],
-        )
+            since(marks[:2] > 0.5, _FAR),
+            since(marks[:2, ::-1] > 0.5, _FAR)[:, ::-1],
+        ),
+        dtype=rows.dtype,
     )
-
-
-def _rows_since(flags: Bools) -> Floats:
-    places = np.arange(flags.shape[1])
-    latest = shifted(np.maximum.accumulate(np.where(flags, places, -_FAR), axis=1), 1, -_FAR)
-    distances: Floats = np.minimum(places - latest, _FAR).astype(np.float32)
-    return distances
 
 
 def _column_context(cols: Ints, probabilities: Floats) -> Floats:

@@ -83,9 +83,9 @@ def _show_findings(workbook_ids: list[str], settings: Settings, sql: str) -> Non
             f"ORDER BY arrival, sheet_no, table_no LIMIT {_TABLES_SHOWN + 1}",
             [workbook_ids],
         ).fetchall()
-        problem_count = con.execute(f"SELECT count(*) FROM problems WHERE {OF_WORKBOOKS}", [workbook_ids]).fetchall()[
-            0
-        ][0]
+        [(problem_count,)] = con.execute(
+            f"SELECT count(*) FROM problems WHERE {OF_WORKBOOKS}", [workbook_ids]
+        ).fetchall()
     width = max((len(table[0]) for table in tables), default=0)
     for name, rows, path, sheet, *corners in tables[:_TABLES_SHOWN]:
         click.echo(harmless(f"  {name:{width}}  {counted(rows, 'row'):>12}  {path}, {sheet}!{Box(*corners).a1}"))

@@ -29,16 +29,18 @@ class Committer:
         self._settings, self._on_wait = settings, on_wait
         # Each commit rewrites the tail of every table, so a long run makes fewer and larger ones.
         self._batch_size = max(settings.batch_size, count // _COMMITS_A_RUN)
+        # The workers stand idle during the last commit, so a large batch is committed once more shortly before.
+        self._until_near_end = int(0.85 * count)
         self._batch: list[Landing] = []
         self._batch_bytes, self._batch_started = 0, time.monotonic()
         self.obstacle = ""
         self.outcomes: dict[str, Outcome] = {}
 
-    def add(self, landing: Landing, is_near_end: bool = False) -> None:
-        """`is_near_end` commits a large batch early, since the workers stand idle during the last commit."""
+    def add(self, landing: Landing) -> None:
+        self._until_near_end -= 1
         self._batch.append(landing)
         self._batch_bytes += landing.byte_count
-        is_large = self._batch_bytes > (_BATCH_BYTES / 3 if is_near_end else _BATCH_BYTES)
+        is_large = self._batch_bytes > (_BATCH_BYTES / 3 if self._until_near_end == 0 else _BATCH_BYTES)
         is_due = time.monotonic() - self._batch_started > _BATCH_SECONDS
         if is_due or is_large or len(self._batch) >= self._batch_size:
             self._flush(are_workers_busy=True)

@@ -157,7 +157,7 @@ def _run(tasks: Iterable[Task], count: int, context: Context, progress: Progress
         for number, landing in enumerate(make_executor(settings, count).run(context, tasks)):
             if number == 0:  # not before: a progress bar's thread would keep the workers from being forked
                 progress.on_start(count)
-            committer.add(landing, is_near_end=number + 1 == int(0.85 * count))
+            committer.add(landing)
             progress.on_workbook()
     committer.finish(settings.wait)
     return list(committer.outcomes.values())

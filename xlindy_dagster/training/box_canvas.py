@@ -47,6 +47,11 @@ class Canvas:
             self.merges.append(box)
             self.height, self.width = max(self.height, box.last_row + 1), max(self.width, box.last_col + 1)
 
+    def sum_of_data(self, rows: range, col: int) -> float:
+        cells = (self.cells.get((row, col)) for row in rows)
+        parts = [cell.value for cell in cells if cell and cell.label == Label.DATA]
+        return sum(part for part in parts if isinstance(part, int | float))
+
     def paste(self, other: "Canvas", row: int, col: int) -> None:
         for (own_row, own_col), cell in other.cells.items():
             self.put(row + own_row, col + own_col, *cell)

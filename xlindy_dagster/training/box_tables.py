@@ -211,14 +211,14 @@ class TableDrawer:
         self.canvas.put(self.row, 0, name, Label.DERIVED, style)
         for place, column in zip(self.places[1:], self.columns[1:], strict=True):
             if column.is_number:
-                total = self._sum(place, start)
+                total = self.canvas.sum_of_data(range(start, self.row), place)
                 self.canvas.put(self.row, place, total, Label.DERIVED, style, (self.row - start) * has_formulas)
         self.row += 1
 
     def _totals_on_the_right(self, start: int) -> None:
         """As on an invoice: under the last column alone, each with its name beside it."""
         place = self.places[-1]
-        lines = [("Subtotal", self._sum(place, start))]
+        lines = [("Subtotal", self.canvas.sum_of_data(range(start, self.row), place))]
         for name in self.rng.sample(["Tax", "VAT 19%", "Delivery", self.writer.word()], self.rng.randint(0, 2)):
             lines.append((name, round(lines[0][1] * self.rng.uniform(0.02, 0.2), 2)))
         total = self.rng.choice(["Total", "Total:", "Amount due", "Grand total"]), sum(amount for _, amount in lines)
@@ -227,11 +227,6 @@ class TableDrawer:
             self.canvas.put(self.row, self.places[-2], name, Label.DERIVED, style)
             self.canvas.put(self.row, place, amount, Label.DERIVED, style)
             self.row += 1
-
-    def _sum(self, place: int, start: int) -> float:
-        above = [self.canvas.cells.get((row, place)) for row in range(start, self.row)]
-        parts = [cell.value for cell in above if cell and cell.label == Label.DATA]
-        return sum(part for part in parts if isinstance(part, int | float))
 
 
 def transposed_table(writer: Writer, look: Look) -> Canvas:

@@ -119,11 +119,10 @@ class _Ledger:
     def _total(self, name: Value, start: int, divisor: int = 1) -> None:
         self.canvas.put(self.row, self.total_place, name, Label.DERIVED, self.total_style)
         error = self.rng.randint(1, 50) if name and name in _TOTALS and self.writer.chance(0.15) else 0
+        rows = range(start, self.row)
         for place in self.summed:
-            cells = [self.canvas.cells.get((row, place)) for row in range(start, self.row)]
-            terms = [cell.value for cell in cells if cell and cell.label == Label.DATA]
-            total = round(sum(term for term in terms if isinstance(term, int | float)) / divisor + error, 2)
-            self.canvas.put(self.row, place, total, Label.DERIVED, self.total_style, len(cells) * self.has_formulas)
+            total = round(self.canvas.sum_of_data(rows, place) / divisor + error, 2)
+            self.canvas.put(self.row, place, total, Label.DERIVED, self.total_style, len(rows) * self.has_formulas)
         self.row += 1
 
 

@@ -23,14 +23,12 @@ _NO_AMOUNT = re.compile(r"\b(?:year|rank|rate|ratio|index|per|price|margin|share
 def add_units(grid: Grid, finder: TypeFinder, columns: list[Column], cols: list[int], types: list[ColumnType]) -> None:
     """A column's own unit: from the innermost header that gives one, else from its values or their format."""
     has_units = any_in_column(np.array([bool(reading.unit) for reading in grid.readings])[grid.reading_ids]).tolist()
-    formatted = ["%" if shown.is_percent else shown.currency for shown in grid.facts.formats]
-    may_mix = "%" in formatted or len(set(formatted) - {""}) > 1
     for column, col in zip(columns, cols, strict=True):
         if types[col].form != Form.NUMBER or column.is_row_label or not finder.samples:
             continue
         units = [read_unit(text) for text in column.header_path[::-1]]
         shown = grid.facts.formats[grid.sheet.style_ids[finder.samples[col]]]
-        written = _units_in_use(grid, finder.rows, col, formatted) if has_units[col] or may_mix else []
+        written = _units_in_use(grid, finder.rows, col) if has_units[col] or grid.facts.may_mix_units else []
         if shown.is_percent or written == ["%"]:
             column.unit = FRACTION
             continue
@@ -42,13 +40,13 @@ def add_units(grid: Grid, finder: TypeFinder, columns: list[Column], cols: list[
             column.scale = 1.0 if shown.thousands_scale else next((unit.scale for unit in units if unit.scale), None)
 
 
-def _units_in_use(grid: Grid, rows: Ints, col: int, formatted: list[str]) -> list[str]:
-    """Those that a column's numbers are written or formatted with. `formatted` has the unit of each style."""
+def _units_in_use(grid: Grid, rows: Ints, col: int) -> list[str]:
+    """Those that a column's numbers are written or formatted with."""
     rows = rows[(grid.forms[rows, col] == Form.NUMBER) & (grid.numbers[rows, col] != 0)]
     reading_ids = grid.reading_ids[rows, col]
     keys = np.where(reading_ids > 0, reading_ids, -grid.sheet.style_ids[grid.cells[rows, col]])
     distinct, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    names = [grid.readings[key].unit if key > 0 else formatted[-key] for key in distinct.tolist()]
+    names = [grid.readings[key].unit if key > 0 else grid.facts.format_units[-key] for key in distinct.tolist()]
     found = [(first, _SIGNS.get(name, name)) for first, name in zip(firsts.tolist(), names, strict=True) if name]
     if {name for _, name in found} == {"%"}:
         # 0.3 among percentages has only lost its format, but 30 is a hundred times its neighbours.

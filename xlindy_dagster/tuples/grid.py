@@ -54,6 +54,15 @@ class SheetFacts:
         return [analyse_format(style.number_format) for style in self.sheet.styles]
 
     @cached_property
+    def format_units(self) -> list[str]:
+        """For each style: "%", a currency, or nothing."""
+        return ["%" if shown.is_percent else shown.currency for shown in self.formats]
+
+    @cached_property
+    def may_mix_units(self) -> bool:
+        return "%" in self.format_units or len(set(self.format_units) - {""}) > 1
+
+    @cached_property
     def is_padded(self) -> Bools:
         return np.array([len(s.number_format) > 1 and not s.number_format.strip("0") for s in self.sheet.styles], bool)
 

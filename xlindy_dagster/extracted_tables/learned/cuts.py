@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from xlindy_dagster.arrays import Ints
-from xlindy_dagster.extracted_tables.learned.grid import Grid
+from xlindy_dagster.extracted_tables.learned.grid import Grid, window
 from xlindy_dagster.extracted_tables.learned.marks import Mark
 from xlindy_dagster.extracted_tables.learned.thresholds import THRESHOLDS
 from xlindy_dagster.geometry import Box
@@ -19,14 +19,14 @@ def cut_apart(grid: Grid, chosen: list[tuple[Box, float]]) -> list[tuple[Box, fl
     """Cut where blank rows are followed by a new header or by stray lines alone."""
     tables = []
     for box, confidence in chosen:
-        parts = [box] if any(declared.box.overlaps(box) for declared in grid.declared) else _parts(grid, box)
+        parts = [box] if grid.meets_declared(box) else _parts(grid, box)
         ruled = min(confidence, THRESHOLDS.max_ruled_confidence)
         tables += [(part, confidence if part == box else ruled) for part in parts]
     return tables
 
 
 def _parts(grid: Grid, box: Box) -> list[Box]:
-    counts = grid.planes[box.first_row : box.last_row + 1, box.first_col : box.last_col + 1].sum(axis=1, dtype=int)
+    counts = grid.planes[window(box)].sum(axis=1, dtype=int)
     used = counts[:, Mark.FILLED].nonzero()[0]
     counts, lines = counts[used], used + box.first_row
     gaps = np.concatenate([[0], grid.rows.first[lines[1:]] - grid.rows.last[lines[:-1]] - 1])
@@ -71,5 +71,5 @@ def _new_headers(counts: Ints, gaps: Ints) -> list[tuple[int, int]]:
 
 
 def _tight(grid: Grid, box: Box) -> Box:
-    used = grid.filled[box.first_row : box.last_row + 1, box.first_col : box.last_col + 1].nonzero()[1]
+    used = grid.filled[window(box)].nonzero()[1]
     return box._replace(first_col=box.first_col + int(used.min()), last_col=box.first_col + int(used.max()))

@@ -61,6 +61,10 @@ class Grid:
         octets = np.ascontiguousarray(self.marks, "<i8").view(np.uint8).reshape(*self.marks.shape, 8)
         return np.unpackbits(octets, axis=2, count=len(Mark), bitorder="little")
 
+    def meets_declared(self, box: Box, or_autofilter: bool = True) -> bool:
+        """Whether a box overlaps an Excel table."""
+        return any(found.box.overlaps(box) for found in self.declared if or_autofilter or not found.is_autofilter)
+
     def on_grid(self, box: Box) -> Box | None:
         """The smallest box around the grid's cells in a box of the sheet."""
         top, bottom = self.rows.lines_within(box.first_row, box.last_row)
@@ -73,6 +77,11 @@ class Grid:
     def on_sheet(self, box: Box) -> Box:
         rows, cols = self.rows, self.cols
         return Box(int(rows.first[box[0]]), int(cols.first[box[1]]), int(rows.last[box[2]]), int(cols.last[box[3]]))
+
+
+def window(box: Box) -> tuple[slice, slice]:
+    """The index of a box in any of a grid's arrays."""
+    return slice(box.first_row, box.last_row + 1), slice(box.first_col, box.last_col + 1)
 
 
 def sheet_to_grids(sheet: Sheet, labels: CellLabels) -> list[Grid]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from xlindy_dagster.extracted_tables.learned.grid import Grid
+from xlindy_dagster.extracted_tables.learned.grid import Grid, window
 from xlindy_dagster.extracted_tables.learned.marks import Mark
 from xlindy_dagster.extracted_tables.learned.thresholds import THRESHOLDS
 from xlindy_dagster.geometry import Box
@@ -12,11 +12,11 @@ def grow_down(grid: Grid, chosen: list[tuple[Box, float]]) -> list[tuple[Box, fl
     """Take in the rows of data that touch a box from below and belong to no other."""
     is_taken = np.zeros(grid.marks.shape, bool)
     for box, _ in chosen:
-        is_taken[box.first_row : box.last_row + 1, box.first_col : box.last_col + 1] = True
+        is_taken[window(box)] = True
     grown = []
     for box, confidence in chosen:
         last, cols = box.last_row, slice(box.first_col, box.last_col + 1)
-        is_declared = any(d.box.overlaps(box) and not d.is_autofilter for d in grid.declared)
+        is_declared = grid.meets_declared(box, or_autofilter=False)
         while not is_declared and _continues(grid, last + 1, cols) and not is_taken[last + 1, cols].any():
             last += 1
             is_taken[last, cols] = True

@@ -23,8 +23,8 @@ def join_halves(grid: Grid, chosen: list[tuple[Box, float]]) -> list[tuple[Box, 
 
 
 def _is_other_half(grid: Grid, left: Box, right: Box) -> bool:
-    top, is_declared = right.first_row, any(declared.box.overlaps(right) for declared in grid.declared)
-    if is_declared or left.first_row != top or left.last_row > right.last_row:
+    top = right.first_row
+    if grid.meets_declared(right) or left.first_row != top or left.last_row > right.last_row:
         return False
     if left.last_row < right.last_row and not _only_totals_hang(grid, left, right):
         return False
@@ -58,7 +58,7 @@ def join_pages(grid: Grid, chosen: list[tuple[Box, float]]) -> list[tuple[Box, f
 def _goes_on(grid: Grid, upper: Box, lower: Box) -> bool:
     if (upper.first_col, upper.last_col) != (lower.first_col, lower.last_col):
         return False
-    if any(not declared.is_autofilter and declared.box.overlaps(lower) for declared in grid.declared):
+    if grid.meets_declared(lower, or_autofilter=False):
         return False
     texts, planes = (cells[:, upper.first_col : upper.last_col + 1] for cells in (grid.texts, grid.planes))
     is_header = planes[upper.first_row : upper.last_row, :, Mark.HEADER].any(axis=1)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from xlindy_dagster.arrays import Bools, Ints
-from xlindy_dagster.extracted_tables.learned.grid import Grid
+from xlindy_dagster.extracted_tables.learned.grid import Grid, window
 from xlindy_dagster.extracted_tables.learned.marks import Mark
 from xlindy_dagster.geometry import Box
 
@@ -18,8 +18,7 @@ def is_transposed(grid: Grid, box: Box) -> bool:
     """
     if box.height < 2 or box.width < 3 or grid.on_sheet(box).height > _MAX_FIELDS:
         return False
-    window = np.s_[box.first_row : box.last_row + 1, box.first_col : box.last_col + 1]
-    planes, texts = grid.planes[window].astype(bool), grid.texts[window]
+    planes, texts = grid.planes[window(box)].astype(bool), grid.texts[window(box)]
     if planes[:, :, [Mark.MERGED_ACROSS, Mark.DECLARED]].any() or not _are_field_names(planes[:, 0], texts[:, 0]):
         return False
     values, is_year = planes[:, 1:], texts[:, 1:] < 0  # an amount may look like a year

@@ -3,7 +3,7 @@
 import numpy as np
 
 from xlindy_dagster.arrays import Bools, Floats, Ints
-from xlindy_dagster.extracted_tables.learned.grid import Grid
+from xlindy_dagster.extracted_tables.learned.grid import Grid, window
 from xlindy_dagster.extracted_tables.learned.marks import Mark
 from xlindy_dagster.geometry import Box
 
@@ -24,14 +24,14 @@ def are_tables(grid: Grid, boxes: Ints, chances: Floats, min_table: float) -> Bo
 
 def _heads_many_numbers(grid: Grid, box: Box) -> bool:
     """Such a box gets the benefit of the doubt: a table with a low confidence is better than lost numbers."""
-    planes = grid.planes[box.first_row : box.last_row + 1, box.first_col : box.last_col + 1]
+    planes = grid.planes[window(box)]
     numbers = np.count_nonzero(planes[:, :, Mark.NUMBER] & planes[:, :, Mark.DATA])
     return bool(box.width > 1 and numbers >= _MANY_NUMBERS and planes[0, :, Mark.HEADER].any())
 
 
 def _is_itemised_prose(grid: Grid, box: Box) -> bool:
     """Sentences beside their numbers or bullets, with no header over them."""
-    planes = grid.planes[box.first_row : box.last_row + 1, box.first_col : box.last_col + 1]
+    planes = grid.planes[window(box)]
     marks, texts = planes[planes[:, 1, Mark.ANCHOR] > 0].transpose(1, 0, 2)
     is_itemised = len(marks) and (marks[:, Mark.NUMBER] | marks[:, Mark.PLACEHOLDER]).all()
     return bool(is_itemised and texts[:, Mark.PHRASE].all() and 2 * texts[:, Mark.LONG].sum() > len(texts))
