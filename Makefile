@@ -26,11 +26,12 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 
-# mypy cannot follow the mapping of assets/ and resources/ into the package, so it gets the tree as installed.
+# mypy and import-linter cannot follow the mapping of assets/ and resources/ into the package, so they get the tree as installed.
 typecheck: setup
 	rm -rf build/typed && mkdir -p build/typed
 	cp -r xlindy_dagster build/typed/ && cp -r assets resources build/typed/xlindy_dagster/
 	cp -r benchmarks build/typed/
+	cd build/typed && $(abspath $(BIN))/lint-imports --no-cache --no-logo ../../pyproject.toml
 	$(BIN)/mypy --strict build/typed/xlindy_dagster build/typed/benchmarks
 
 accuracy: setup

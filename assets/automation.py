@@ -13,11 +13,11 @@ from xlindy_dagster.assets.ledger import ask_for_scan, scan_owed, settle_scan
 from xlindy_dagster.assets.stages import stages
 from xlindy_dagster.assets.turns import JOB_NAME, is_a_run_under_way
 from xlindy_dagster.errors import XlindyError
-from xlindy_dagster.ids import digest
 from xlindy_dagster.ingestion.changes import find_changes
 from xlindy_dagster.ingestion.waiting import waiting_batches
 from xlindy_dagster.resources.settings import RESOURCES, settings_of
 from xlindy_dagster.settings import Settings
+from xlindy_dagster.util.ids import digest
 from xlindy_dagster.warehouse.connection import writing
 
 Tick: TypeAlias = dg.RunRequest | dg.SkipReason

@@ -8,9 +8,9 @@ import dagster as dg
 from xlindy_dagster.assets.ledger import Ledger
 from xlindy_dagster.assets.partitions import registered_keys, workbook_id_of
 from xlindy_dagster.corrections import Corrections, load_corrections
-from xlindy_dagster.ids import digest
 from xlindy_dagster.ingestion.jobs import STAGES
 from xlindy_dagster.settings import Settings
+from xlindy_dagster.util.ids import digest
 from xlindy_dagster.warehouse.connection import reading
 from xlindy_dagster.warehouse.correction_rows import changed_corrections
 from xlindy_dagster.warehouse.summaries import FamiliesSummary, commit_stamps, summarise_families

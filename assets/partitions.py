@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from xlindy_dagster.warehouse.sql_text import slug
+from xlindy_dagster.text.slugs import slug
 
 PARTITIONS_NAME = "workbooks"
 workbook_partitions = dg.DynamicPartitionsDefinition(name=PARTITIONS_NAME)

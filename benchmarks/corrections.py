@@ -13,12 +13,13 @@ from pathlib import Path
 
 import numpy as np
 
+from xlindy_dagster.corpus.labelled import UNLABELLED, LabelledSheet, read_labelled_folder
 from xlindy_dagster.corrections import load_corrections
+from xlindy_dagster.corrections.corrector import corrector_for
 from xlindy_dagster.corrections.markup import differences
 from xlindy_dagster.corrections.model import Markup, TableMark
 from xlindy_dagster.corrections.saving import SheetDesk
 from xlindy_dagster.errors import XlindyError
-from xlindy_dagster.evaluation.corpus import UNLABELLED, LabelledSheet, read_labelled_folder
 from xlindy_dagster.pipeline import Pipeline, SheetAnalysis, SheetEdits
 from xlindy_dagster.settings import load_settings
 
@@ -56,7 +57,7 @@ def measure(folder: Path, scratch: Path) -> Counter[str]:
             counts["corrections: refused for the family"] += 1
             continue
         counts["corrections: saved"] += 1
-        corrector = load_corrections(scratch).corrector("corpus", "")
+        corrector = corrector_for(load_corrections(scratch), "corpus", "")
         assert corrector is not None
         for labelled in analyses.keys() - {first}:
             whose = "own family" if labelled in siblings else "other families"

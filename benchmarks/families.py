@@ -21,12 +21,12 @@ from unittest.mock import patch
 
 import click
 
-from xlindy_dagster import ids
-from xlindy_dagster.cells import read_workbook
 from xlindy_dagster.families import describe_sheet, placement
 from xlindy_dagster.ingestion.runs import ingest
 from xlindy_dagster.pipeline import Pipeline
 from xlindy_dagster.settings import Settings
+from xlindy_dagster.stages.cells import read_workbook
+from xlindy_dagster.util import ids
 from xlindy_dagster.warehouse import commit
 from xlindy_dagster.warehouse.connection import reading, writing
 from xlindy_dagster.warehouse.landing import Landing

@@ -16,12 +16,12 @@ from pathlib import Path
 import click
 from python_calamine import CalamineError, CalamineWorkbook
 
-from xlindy_dagster.cell_text import EPOCH
-from xlindy_dagster.cells import read_workbook
 from xlindy_dagster.errors import UnreadableFileError
 from xlindy_dagster.geometry import address
 from xlindy_dagster.settings import Limits
 from xlindy_dagster.sheet import Kind, Sheet
+from xlindy_dagster.stages.cells import read_workbook
+from xlindy_dagster.text.spelling import EPOCH
 
 AGREES = "agrees"
 UNEXPLAINED = "UNEXPLAINED"

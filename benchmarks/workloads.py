@@ -6,7 +6,7 @@ from pathlib import Path
 
 import xlsxwriter
 
-from xlindy_dagster.files import replacing
+from xlindy_dagster.util.files import replacing
 
 REGIONS = ["North", "South", "East", "West", "Central"]
 WORDS = ["cable", "bracket", "valve", "filter", "pump", "sensor", "relay", "gasket", "hinge", "nozzle", "lamp", "belt"]

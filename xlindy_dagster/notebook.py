@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from xlindy_dagster.cells import read_workbook
 from xlindy_dagster.errors import UnreadableFileError, UsageError
 from xlindy_dagster.pipeline import Pipeline, SheetAnalysis
 from xlindy_dagster.settings import Settings, load_settings
-from xlindy_dagster.table import Table
+from xlindy_dagster.stages.cells import read_workbook
+from xlindy_dagster.stages.tuples.results import Table
 
 _ARROW_TYPES = {
     "BIGINT": pa.int64(),

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 
 from xlindy_dagster import plugins
-from xlindy_dagster.cell_features import sheet_to_features
 from xlindy_dagster.errors import UnreadableFileError, XlindyError
 from xlindy_dagster.geometry import Box
-from xlindy_dagster.learning.model import Model
+from xlindy_dagster.models.model import Model
 from xlindy_dagster.problems import Problem
-from xlindy_dagster.region_edges import regions_to_edges
-from xlindy_dagster.regions import labels_to_regions
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stage_results import CellFeatures, CellLabels, DetectedTable, Label, Layout
-from xlindy_dagster.table import Extraction, TableEdits
-from xlindy_dagster.tuples import extract
+from xlindy_dagster.stages.cell_features import sheet_to_features
+from xlindy_dagster.stages.region_edges import regions_to_edges
+from xlindy_dagster.stages.regions import labels_to_regions
+from xlindy_dagster.stages.tuples import extract
+from xlindy_dagster.stages.tuples.results import Extraction, TableEdits
 
 
 @dataclass(frozen=True)

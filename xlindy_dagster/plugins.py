@@ -1,6 +1,7 @@
 """The four kinds of plug-in, and the registry that finds them through entry points."""
 
 import inspect
+import math
 import warnings
 from collections.abc import Mapping
 from functools import cache
@@ -8,7 +9,7 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import Any, Literal, Protocol, TypeAlias
 
 from xlindy_dagster.errors import UsageError, XlindyError
-from xlindy_dagster.learning.model import Model
+from xlindy_dagster.models.model import Model
 from xlindy_dagster.settings import Limits
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stage_results import CellFeatures, CellLabels, DetectedTable, Layout
@@ -66,6 +67,12 @@ def option_defaults(factory: Any) -> dict[str, Any]:
     """The options that a plug-in takes: its factory's keyword arguments."""
     parameters = inspect.signature(factory).parameters.values()
     return {p.name: p.default for p in parameters if p.name != "model" and p.default is not p.empty}
+
+
+def check_option(name: str, value: float, low: float, high: float = math.inf, *, is_whole: bool = False) -> None:
+    if isinstance(value, bool) or not isinstance(value, int if is_whole else int | float) or not low <= value <= high:
+        bounds = f"of {low} or more" if high == math.inf else f"from {low} to {high}"
+        raise UsageError(f"The option {name} must be a {'whole ' * is_whole}number {bounds}, not {value!r}.")
 
 
 def create(kind: PluginKind, name: str, model: Model | None = None, options: Mapping[str, Any] | None = None) -> Any:

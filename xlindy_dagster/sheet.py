@@ -1,5 +1,6 @@
 """The sparse columnar sheet that every reader makes and every stage reads."""
 
+import re
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
@@ -7,13 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from xlindy_dagster.arrays import Bools, Floats, Ints
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.problems import Problem
+from xlindy_dagster.text.spelling import clock, iso_date, plain_digits
+from xlindy_dagster.util.arrays import Bools, Floats, Ints
 
 DEFAULT_ROW_HEIGHT = 15.0  # points
 DEFAULT_COL_WIDTH = 8.43  # characters
+_ZERO_PADDED = re.compile(r"0{2,}")
 
 
 class Kind(IntEnum):
@@ -145,9 +149,7 @@ class Sheet:
     @cached_property
     def texts(self) -> pa.Array:
         """Each cell as text, which is what `cells.text` holds: plain digits for numbers, ISO for dates."""
-        from xlindy_dagster.cell_text import cell_texts
-
-        return cell_texts(self)
+        return _cell_texts(self)
 
     def text_at(self, index: int) -> str:
         text_id = self.text_ids[index]
@@ -165,3 +167,40 @@ class Sheet:
             style_ids=self.style_ids[indices],
             formula_ids=self.formula_ids[indices],
         )
+
+
+def _cell_texts(sheet: Sheet) -> pa.Array:
+    """A string for each cell; null only for a formula with no cached value."""
+    pieces = [pa.array(sheet.strings, pa.string())]
+    ids = sheet.text_ids.astype(np.int64)
+    unspelled = ids < 0
+    for kind in Kind.NUMBER, Kind.DATE, Kind.TIME, Kind.DURATION, Kind.BOOLEAN:
+        cells = np.flatnonzero(unspelled & (sheet.kinds == kind))
+        if not len(cells):
+            continue
+        offset = sum(len(piece) for piece in pieces)
+        if kind == Kind.NUMBER:
+            pieces.append(pc.cast(pa.array(sheet.numbers[cells]), pa.string()))
+            ids[cells] = offset + np.arange(len(cells))
+        else:
+            distinct, inverse = np.unique(sheet.numbers[cells], return_inverse=True)
+            pieces.append(pa.array([spell(kind, number) for number in distinct.tolist()], pa.string()))
+            ids[cells] = offset + inverse
+    widths = np.array([len(s.number_format) if _ZERO_PADDED.fullmatch(s.number_format) else 0 for s in sheet.styles])
+    size = np.abs(sheet.numbers)
+    needs_care = ((size < 1e-4) & (size > 0)) | (size >= 1e10) | (widths[sheet.style_ids] > 0)
+    cells = np.flatnonzero(needs_care & unspelled & (sheet.kinds == Kind.NUMBER))
+    ids[cells] = sum(len(piece) for piece in pieces) + np.arange(len(cells))
+    careful = map(plain_digits, sheet.numbers[cells].tolist(), widths[sheet.style_ids[cells]].tolist())
+    pieces.append(pa.array(list(careful), pa.string()))
+    return pa.concat_arrays(pieces).take(pa.array(ids, mask=ids < 0))
+
+
+def spell(kind: Kind, number: float) -> str:
+    """The text of a date, time, duration or boolean."""
+    if kind == Kind.BOOLEAN:
+        return "TRUE" if number else "FALSE"
+    try:
+        return iso_date(number) if kind == Kind.DATE else clock(number)
+    except (OverflowError, ValueError):
+        return repr(number)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from xlindy_dagster.arrays import Floats, Ints
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.sheet import Sheet
+from xlindy_dagster.util.arrays import Floats, Ints
 
 if TYPE_CHECKING:
     import networkx as nx

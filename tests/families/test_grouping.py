@@ -6,7 +6,7 @@ import pytest
 from support.families_warehouse import Warehouse, described, pipeline, report
 from support.sheets import CORPUS, needs_corpus
 from support.warehouses import snapshot
-from xlindy_dagster.evaluation.corpus import read_labelled_folder
+from xlindy_dagster.corpus.labelled import read_labelled_folder
 from xlindy_dagster.evaluation.family_scores import family_report
 from xlindy_dagster.families import same_family
 from xlindy_dagster.families.description import Description

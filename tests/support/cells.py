@@ -9,10 +9,10 @@ import xlsxwriter
 import xlwt
 from xlwt.CompoundDoc import XlsDoc
 
-from xlindy_dagster.cells import read_workbook
 from xlindy_dagster.geometry import address
 from xlindy_dagster.settings import Limits
 from xlindy_dagster.sheet import Kind
+from xlindy_dagster.stages.cells import read_workbook
 
 MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 RELATIONS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"

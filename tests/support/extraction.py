@@ -9,15 +9,15 @@ import openpyxl
 import pyarrow as pa
 
 from support.sheets import sheet_from, write_xlsx
-from xlindy_dagster.cells import read_workbook
 from xlindy_dagster.geometry import Box, address
-from xlindy_dagster.learning.model import Model
+from xlindy_dagster.models.model import Model
 from xlindy_dagster.pipeline import Pipeline
 from xlindy_dagster.settings import Limits, Settings
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stage_results import CellLabels, DetectedTable, Label
-from xlindy_dagster.table import Extraction, TableEdits
-from xlindy_dagster.tuples import extract
+from xlindy_dagster.stages.cells import read_workbook
+from xlindy_dagster.stages.tuples import extract
+from xlindy_dagster.stages.tuples.results import Extraction, TableEdits
 
 shipped_model = cache(Model.load)
 connection = cache(duckdb.connect)

@@ -5,12 +5,12 @@ from functools import cache
 
 import numpy as np
 
-from xlindy_dagster.cell_features import sheet_to_features
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.pipeline import Pipeline
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.sheet import Style
 from xlindy_dagster.stage_results import CellLabels
+from xlindy_dagster.stages.cell_features import sheet_to_features
 
 
 @cache

@@ -9,6 +9,7 @@ import numpy as np
 from support.sheets import LETTERS, sheet_from
 from support.warehouses import COMMAND, environment, query
 from xlindy_dagster.corrections import load_corrections
+from xlindy_dagster.corrections.corrector import corrector_for
 from xlindy_dagster.corrections.model import ColumnMark, LabelMark, Markup, TableMark
 from xlindy_dagster.corrections.saving import SheetDesk
 from xlindy_dagster.geometry import Box
@@ -40,7 +41,9 @@ class Office:
 
     def ingest(self, picture, path="february.xlsx", model=naive_labels, **attributes):
         sheet = sheet_from(picture, **attributes)
-        return self.pipeline.analyse(sheet, model(sheet), load_corrections(self.folder).corrector(self.source, path))
+        return self.pipeline.analyse(
+            sheet, model(sheet), corrector_for(load_corrections(self.folder), self.source, path)
+        )
 
 
 def markup(*boxes, labels=(), names=(), is_transposed=False):

@@ -3,11 +3,11 @@
 import random
 
 from support.sheets import labelled_sheet_from
-from xlindy_dagster.evaluation.corpus import LabelledSheet
+from xlindy_dagster.corpus.labelled import LabelledSheet
 from xlindy_dagster.geometry import Box
-from xlindy_dagster.region_edges import regions_to_edges
-from xlindy_dagster.regions import labels_to_regions
 from xlindy_dagster.stage_results import Layout
+from xlindy_dagster.stages.region_edges import regions_to_edges
+from xlindy_dagster.stages.regions import labels_to_regions
 
 
 def layout_from(picture, **attributes):

@@ -4,8 +4,8 @@ import pytest
 from support.sheets import write_xlsx
 from support.warehouses import query, sales
 from xlindy_dagster.ingestion.runs import ingest
+from xlindy_dagster.text.slugs import slug
 from xlindy_dagster.warehouse.names import TableName, inherit_names
-from xlindy_dagster.warehouse.sql_text import slug
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from xlindy_dagster.errors import UsageError
 from xlindy_dagster.settings import Settings, load_settings
 
 if TYPE_CHECKING:
-    from xlindy_dagster.evaluation.corpus import LabelledSheet
+    from xlindy_dagster.corpus.labelled import LabelledSheet
     from xlindy_dagster.evaluation.predictions import Prediction
     from xlindy_dagster.evaluation.report import Report
 
@@ -65,8 +65,8 @@ def command(
 
     A folder holds labels.jsonl and files/, or such folders, or workbooks with the annotation tool's hidden sheets.
     """
+    from xlindy_dagster.corpus.folders import expand_folders, read_folder
     from xlindy_dagster.evaluation import report, splits
-    from xlindy_dagster.evaluation.folders import expand_folders, read_folder
     from xlindy_dagster.evaluation.runs import Plan, predict_held_out, predict_with_model
 
     is_held_out = cross_validate or leave_out_publisher is not None

@@ -36,10 +36,11 @@ def _export(names: tuple[str, ...], out: Path, file_format: str, settings: Setti
 
     import duckdb
 
-    from xlindy_dagster.files import replacing
+    from xlindy_dagster.text.slugs import slug
+    from xlindy_dagster.util.files import replacing
     from xlindy_dagster.warehouse.connection import reading
     from xlindy_dagster.warehouse.export import write_csv, write_json
-    from xlindy_dagster.warehouse.sql_text import identifier, slug
+    from xlindy_dagster.warehouse.sql_text import identifier
 
     with reading(settings.db, settings.wait) as con:
         tables = dict(con.execute("SELECT name, relation FROM extracted_tables").fetchall())

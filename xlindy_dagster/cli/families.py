@@ -31,7 +31,7 @@ def command(
 ) -> None:
     """List the layout families and their relations, or the sheets of one FAMILY."""
     from xlindy_dagster.warehouse.connection import reading
-    from xlindy_dagster.warehouse.family_reports import explain_sheets, list_families, list_members
+    from xlindy_dagster.warehouse.families.reports import explain_sheets, list_families, list_members
 
     if sum(given is not None for given in (family, explain, rename, keep_apart)) > 1:
         raise UsageError("Give only one of FAMILY, --explain, --rename and --keep-apart.")
@@ -53,7 +53,7 @@ def command(
 def _edit(settings: Settings, rename: tuple[str, str] | None, apart: tuple[str, str] | None) -> str:
     """Returns what to tell the user."""
     from xlindy_dagster.warehouse.connection import reading, transaction, writing
-    from xlindy_dagster.warehouse.family_edits import keep_apart, rename_family
+    from xlindy_dagster.warehouse.families.edits import keep_apart, rename_family
     from xlindy_dagster.warehouse.published_copy import publish_copy
 
     with reading(settings.db, settings.wait):

@@ -12,7 +12,7 @@ from xlindy_dagster.cli.output import counted
 from xlindy_dagster.errors import UsageError
 
 if TYPE_CHECKING:
-    from xlindy_dagster.learning.model import Model
+    from xlindy_dagster.models.model import Model
     from xlindy_dagster.settings import Settings
     from xlindy_dagster.training.from_corrections import CorrectionReport
 
@@ -85,7 +85,7 @@ def _check_writable(out: Path) -> None:
 
 
 def _train_on_corpus(corpus: Sequence[Path], parts: Sequence[str], options: dict[str, Any], out: Path) -> None:
-    from xlindy_dagster.evaluation.folders import expand_folders, read_folder
+    from xlindy_dagster.corpus.folders import expand_folders, read_folder
     from xlindy_dagster.training.labeller import LabellerOptions
     from xlindy_dagster.training.parts import fit_part, has_labels_for
 
@@ -108,7 +108,7 @@ def _train_on_corpus(corpus: Sequence[Path], parts: Sequence[str], options: dict
 
 
 def _existing_model(out: Path) -> "Model":
-    from xlindy_dagster.learning.model import Model
+    from xlindy_dagster.models.model import Model
 
     return Model.load(out if any(out.glob("*.npz")) else None)
 
@@ -122,7 +122,7 @@ def _show_recipe(model: "Model") -> None:
 
 def _train_on_corrections(settings: "Settings", out: Path) -> None:
     from xlindy_dagster.ingestion.runs import apply_corrections
-    from xlindy_dagster.learning.model import Model
+    from xlindy_dagster.models.model import Model
     from xlindy_dagster.training.from_corrections import learn_corrections
     from xlindy_dagster.warehouse.connection import reading
     from xlindy_dagster.warehouse.correction_rows import corrected_sheets

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from xlindy_dagster.arrays import Ints
 from xlindy_dagster.corrections.grid import FAR, Grid, Grids, tight_box
 from xlindy_dagster.corrections.header_anchor import (
     TOLERANCES,
@@ -41,6 +40,7 @@ from xlindy_dagster.corrections.words import key_of
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.pipeline import SheetAnalysis
 from xlindy_dagster.stage_results import Label
+from xlindy_dagster.util.arrays import Ints
 
 _MAX_TEXTS = 20
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from xlindy_dagster.corrections.markup import UNMARKED, differences, final_label
 from xlindy_dagster.corrections.model import Anchors, Correction, LabelMark, Markup, MisfitError, Scope
 from xlindy_dagster.corrections.words import plain_text, steady_texts
 from xlindy_dagster.geometry import Box
-from xlindy_dagster.pipeline import SheetAnalysis, SheetEdits
+from xlindy_dagster.pipeline import Corrector, SheetAnalysis, SheetEdits
 from xlindy_dagster.problems import Problem
 
 
@@ -37,6 +37,11 @@ class Standing:
     applied: dict[Scope, str] = field(default_factory=dict)  # ids
     approved: tuple[Box, ...] = ()
     problems: list[Problem] = field(default_factory=list)
+
+
+def corrector_for(corrections: Corrections, source: str, path: str) -> Corrector | None:
+    """What corrects the sheets of this workbook, or None if nothing can."""
+    return partial(correct, corrections, source, path) if corrections.candidates(path) else None
 
 
 def correct(corrections: Corrections, source: str, path: str, analysis: SheetAnalysis) -> SheetEdits | None:

@@ -6,17 +6,13 @@ import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING
 
 from xlindy_dagster.corrections.model import FORMAT_VERSION, Correction
 from xlindy_dagster.corrections.plain import from_plain, to_plain
 from xlindy_dagster.errors import XlindyError
-from xlindy_dagster.files import replacing
-
-if TYPE_CHECKING:
-    from xlindy_dagster.pipeline import Corrector
+from xlindy_dagster.util.files import replacing
 
 _LIST = re.compile(r'\[\n((?:  ".*",\n)+)\]')  # of strings, as tomli_w writes it: one a line
 _LONGEST_LINE = 100
@@ -37,14 +33,6 @@ class Corrections:
         for correction_id, correction in self.by_id.items():
             ids.setdefault(None if correction.scope == "family" else correction.path, []).append(correction_id)
         return ids
-
-    def corrector(self, source: str, path: str) -> "Corrector | None":
-        """What corrects the sheets of this workbook, or None if nothing can."""
-        if not self.candidates(path):
-            return None
-        from xlindy_dagster.corrections.corrector import correct
-
-        return partial(correct, self, source, path)
 
     def candidates(self, path: str) -> dict[str, Correction]:
         """The corrections for a file of this path, and all those for families."""

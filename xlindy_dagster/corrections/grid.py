@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from xlindy_dagster.arrays import Bools, Ints
 from xlindy_dagster.corrections.words import DATE, NUMBER, YEAR, key_of, plain_text
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.sheet import Kind, Sheet
+from xlindy_dagster.util.arrays import Bools, Ints
 
 FAR = 1 << 30  # beyond any row or column
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xlindy_dagster.arrays import Ints
 from xlindy_dagster.corrections.grid import FAR, Grid
 from xlindy_dagster.corrections.model import ColumnRef, HeaderAnchor, MisfitError
 from xlindy_dagster.corrections.words import NUMBER, key_of, plain_text
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.stage_results import Label
+from xlindy_dagster.util.arrays import Ints
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from xlindy_dagster.arrays import Bools, Ints
 from xlindy_dagster.corrections.grid import FAR, Grid
 from xlindy_dagster.corrections.header_anchor import Columns, quoted
 from xlindy_dagster.corrections.model import ColumnRef, LabelRule, MisfitError
 from xlindy_dagster.corrections.table_end import Body
 from xlindy_dagster.geometry import Box, address
 from xlindy_dagster.stage_results import Label
+from xlindy_dagster.util.arrays import Bools, Ints
 
 MAX_RULES = 200
 _TEXTS_TRIED = 4

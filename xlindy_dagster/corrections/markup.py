@@ -6,14 +6,14 @@ from itertools import combinations
 
 import numpy as np
 
-from xlindy_dagster.arrays import Bools, Ints
 from xlindy_dagster.corrections.grid import tight_box
 from xlindy_dagster.corrections.model import LabelMark, Markup, MisfitError, TableMark
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.pipeline import SheetAnalysis, SheetEdits
 from xlindy_dagster.sheet import Kind, Sheet
 from xlindy_dagster.stage_results import DetectedTable, Label
-from xlindy_dagster.table import ColumnEdit, TableEdits
+from xlindy_dagster.stages.tuples.results import ColumnEdit, TableEdits
+from xlindy_dagster.util.arrays import Bools, Ints
 
 UNMARKED = -1
 TABLE_ONLY = (Label.DATA, Label.HEADER, Label.GROUP_HEADER)

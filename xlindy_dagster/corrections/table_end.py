@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xlindy_dagster.arrays import Bools, Ints
 from xlindy_dagster.corrections.grid import Grid
 from xlindy_dagster.corrections.header_anchor import Placement
 from xlindy_dagster.corrections.model import MisfitError, TableEnd
 from xlindy_dagster.corrections.words import YEAR, key_of
 from xlindy_dagster.stage_results import Label
+from xlindy_dagster.util.arrays import Bools, Ints
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xlindy_dagster.evaluation.corpus import LabelledSheet
+from xlindy_dagster.corpus.labelled import LabelledSheet
 from xlindy_dagster.families.description import Description, describe
 from xlindy_dagster.families.likeness import clause_likeness, likeness
 from xlindy_dagster.families.medoids import k_medoids

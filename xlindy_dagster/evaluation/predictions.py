@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from xlindy_dagster.arrays import Ints
-from xlindy_dagster.cell_features import sheet_to_features
-from xlindy_dagster.evaluation.corpus import UNLABELLED, LabelledSheet
+from xlindy_dagster.corpus.labelled import UNLABELLED, LabelledSheet
 from xlindy_dagster.evaluation.scores import Tuples
 from xlindy_dagster.geometry import Box, address
-from xlindy_dagster.learning.model import Model
+from xlindy_dagster.models.model import Model
 from xlindy_dagster.pipeline import Pipeline
-from xlindy_dagster.regions.strict import strict_regions
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stage_results import CellLabels, DetectedTable, Label
-from xlindy_dagster.table import Extraction
-from xlindy_dagster.tuples import extract
+from xlindy_dagster.stages.cell_features import sheet_to_features
+from xlindy_dagster.stages.cell_labels.groups import strict_regions
+from xlindy_dagster.stages.tuples import extract
+from xlindy_dagster.stages.tuples.results import Extraction
+from xlindy_dagster.util.arrays import Ints
 
 PREDICTED_MEASURES = ("roles", "tables", "gold-tables", "tuples")
 _GOLD_CONFIDENCE = 0.99  # 1 would stand for a user's correction

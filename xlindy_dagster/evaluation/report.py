@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
+from xlindy_dagster.corpus.labelled import LabelledSheet
 from xlindy_dagster.evaluation import scores
-from xlindy_dagster.evaluation.corpus import LabelledSheet
 from xlindy_dagster.evaluation.predictions import Prediction
 from xlindy_dagster.evaluation.scores import Row
 from xlindy_dagster.evaluation.statistics import survey

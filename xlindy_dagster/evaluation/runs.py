@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from tqdm import tqdm
 
 from xlindy_dagster import plugins
+from xlindy_dagster.corpus.labelled import LabelledSheet
 from xlindy_dagster.errors import UsageError
-from xlindy_dagster.evaluation.corpus import LabelledSheet
 from xlindy_dagster.evaluation.predictions import Prediction, Predictor, measures_of
 from xlindy_dagster.evaluation.splits import Split, SplitModels, needed_parts
-from xlindy_dagster.learning.model import Model
+from xlindy_dagster.models.model import Model
 from xlindy_dagster.settings import Settings
 
 

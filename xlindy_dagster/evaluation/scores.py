@@ -7,11 +7,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from xlindy_dagster.arrays import Ints
-from xlindy_dagster.evaluation.corpus import UNLABELLED, LabelledSheet
+from xlindy_dagster.corpus.labelled import UNLABELLED, LabelledSheet
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stage_results import DetectedTable, Label
+from xlindy_dagster.util.arrays import Ints
 
 Row: TypeAlias = dict[str, str | int | float | None]
 Tuples: TypeAlias = Mapping[str, Sequence[str]]  # a value cell's row and column labels, by its address

@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from xlindy_dagster.corpus.labelled import FOLDS, LabelledSheet
 from xlindy_dagster.errors import UsageError
-from xlindy_dagster.evaluation.corpus import FOLDS, LabelledSheet
-from xlindy_dagster.learning.model import Model, ModelPart
+from xlindy_dagster.models.model import Model, ModelPart
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.training.parts import fit_part
 

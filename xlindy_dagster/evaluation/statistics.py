@@ -7,15 +7,15 @@ from statistics import median
 
 import numpy as np
 
-from xlindy_dagster.arrays import Ints
-from xlindy_dagster.evaluation.corpus import LabelledSheet
+from xlindy_dagster.corpus.labelled import LabelledSheet
 from xlindy_dagster.evaluation.scores import Row, percent
-from xlindy_dagster.formulas import references
 from xlindy_dagster.geometry import Box
-from xlindy_dagster.regions.line_sizes import LineSizes, empty_runs
-from xlindy_dagster.regions.strict import COLS, ROWS, strict_regions
 from xlindy_dagster.sheet import Kind, Sheet
 from xlindy_dagster.stage_results import Label
+from xlindy_dagster.stages.cell_labels.groups import COLS, ROWS, strict_regions
+from xlindy_dagster.stages.regions.line_sizes import LineSizes, empty_runs
+from xlindy_dagster.text.formulas import references
+from xlindy_dagster.util.arrays import Ints
 
 _AXES = {ROWS: "row", COLS: "column"}
 _UNITS = {ROWS: "points", COLS: "characters"}

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from xlindy_dagster.arrays import Ints
 from xlindy_dagster.families.clauses import Atom, Clause
 from xlindy_dagster.families.column_types import kind_of_type
 from xlindy_dagster.families.wording import phrase
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.sheet import Kind, Sheet
 from xlindy_dagster.stage_results import Label
-from xlindy_dagster.table import Table
+from xlindy_dagster.stages.tuples.results import Table
+from xlindy_dagster.util.arrays import Ints
 
 if TYPE_CHECKING:
     from xlindy_dagster.pipeline import SheetAnalysis

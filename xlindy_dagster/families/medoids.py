@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from xlindy_dagster.arrays import Floats, Ints
+from xlindy_dagster.util.arrays import Floats, Ints
 
 
 def k_medoids(distances: Floats, k: int) -> Ints:

@@ -10,7 +10,7 @@ from xlindy_dagster.families.description import Description
 from xlindy_dagster.families.likeness import Names
 from xlindy_dagster.families.periods import split_period, timeless_words
 from xlindy_dagster.families.wording import PERIOD
-from xlindy_dagster.warehouse.sql_text import slug
+from xlindy_dagster.text.slugs import slug
 
 _NAME_WORDS = 4
 _NAME_LENGTH = 40

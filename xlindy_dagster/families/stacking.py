@@ -7,7 +7,7 @@ from typing import NamedTuple
 from xlindy_dagster.families.column_types import kind_of, widen
 from xlindy_dagster.families.renames import find_renames
 from xlindy_dagster.families.shapes import BLANK, ColumnKey, Shape, TableColumn, split_header
-from xlindy_dagster.warehouse.sql_text import slug
+from xlindy_dagster.text.slugs import slug
 
 WIDE = "wide"
 LONG = "long"

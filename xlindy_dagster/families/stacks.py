@@ -10,7 +10,7 @@ from xlindy_dagster.families.likeness import overlap
 from xlindy_dagster.families.naming import Origin, telling
 from xlindy_dagster.families.periods import timeless_words
 from xlindy_dagster.families.shapes import Shape, TableColumn
-from xlindy_dagster.warehouse.sql_text import slug
+from xlindy_dagster.text.slugs import slug
 
 FORMAT_VERSION = 1
 

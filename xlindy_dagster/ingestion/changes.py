@@ -11,7 +11,7 @@ from xlindy_dagster.ingestion.drop_folder import list_workbooks
 from xlindy_dagster.ingestion.jobs import Job
 from xlindy_dagster.ingestion.known import Known, known_workbooks, remember_stamps
 from xlindy_dagster.ingestion.recipe import is_outdated, recipe
-from xlindy_dagster.learning.model import Model
+from xlindy_dagster.models.model import Model
 from xlindy_dagster.settings import Settings
 
 

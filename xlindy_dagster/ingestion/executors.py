@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
-from xlindy_dagster.settings import MIB, Settings
+from xlindy_dagster.settings import MIB
 
 if TYPE_CHECKING:
     from xlindy_dagster.ingestion.work import Context, Task
@@ -18,16 +18,6 @@ _BYTES_AHEAD = 32 * MIB
 class Executor(Protocol):
     def run(self, context: "Context", tasks: Iterable["Task"]) -> Iterator["Landing"]:
         """`work.process` of each task, in order. One that breaks a limit gives `task.landing.crashed(...)`."""
-
-
-def make_executor(settings: Settings, task_count: int) -> Executor:
-    if settings.dask_address:
-        from xlindy_dagster.ingestion.dask_executor import DaskExecutor
-
-        return DaskExecutor(settings.dask_address, settings.limits)
-    from xlindy_dagster.ingestion.local_executor import LocalExecutor, core_count
-
-    return LocalExecutor(max(min(settings.workers or core_count(), task_count), 1), settings.limits)
 
 
 def submitted_ahead(

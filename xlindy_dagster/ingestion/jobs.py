@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from xlindy_dagster.ids import workbook_id
+from xlindy_dagster.util.ids import workbook_id
 
 __all__ = ["FILE_STAGES", "STAGES", "Job", "Outcome", "Stamp", "State", "workbook_id"]
 

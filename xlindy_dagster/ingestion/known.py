@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from xlindy_dagster.errors import WarehouseBusyError
-from xlindy_dagster.files import replacing
 from xlindy_dagster.ingestion.jobs import Job, Stamp
 from xlindy_dagster.ingestion.waiting import load_batch, waiting_batches
 from xlindy_dagster.settings import Settings
+from xlindy_dagster.util.files import replacing
 from xlindy_dagster.warehouse import migrations
 from xlindy_dagster.warehouse.connection import Connection, reading, writing
 

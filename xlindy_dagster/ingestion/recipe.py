@@ -6,9 +6,9 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from xlindy_dagster import ids
-from xlindy_dagster.learning.model import Model
+from xlindy_dagster.models.model import Model
 from xlindy_dagster.settings import Settings
+from xlindy_dagster.util import ids
 from xlindy_dagster.warehouse.landing import CRASHED
 
 _LABELLING = ("classifier", "revisers")

@@ -11,13 +11,13 @@ from xlindy_dagster.corrections import load_corrections
 from xlindy_dagster.errors import UsageError, WarehouseBusyError
 from xlindy_dagster.ingestion.changes import Changes, find_changes
 from xlindy_dagster.ingestion.committer import Committer
-from xlindy_dagster.ingestion.executors import make_executor
+from xlindy_dagster.ingestion.executors import Executor
 from xlindy_dagster.ingestion.jobs import FILE_STAGES, STAGES, Job, Outcome, State
 from xlindy_dagster.ingestion.known import known_workbooks, write_note
 from xlindy_dagster.ingestion.recipe import recipe
 from xlindy_dagster.ingestion.tasks import FileUnavailableError, task_from_file, tasks_from_warehouse
 from xlindy_dagster.ingestion.work import Context, Task, pipeline_for
-from xlindy_dagster.learning.model import Model
+from xlindy_dagster.models.model import Model
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.warehouse.connection import fold_log, reading, transaction, writing
 from xlindy_dagster.warehouse.correction_rows import changed_corrections, record_corrections, stale_workbooks
@@ -154,10 +154,20 @@ def _run(tasks: Iterable[Task], count: int, context: Context, progress: Progress
     settings, progress = context.settings, progress or Progress()
     committer = Committer(settings, progress.on_wait, count)
     if count:
-        for number, landing in enumerate(make_executor(settings, count).run(context, tasks)):
+        for number, landing in enumerate(_make_executor(settings, count).run(context, tasks)):
             if number == 0:  # not before: a progress bar's thread would keep the workers from being forked
                 progress.on_start(count)
             committer.add(landing)
             progress.on_workbook()
     committer.finish(settings.wait)
     return list(committer.outcomes.values())
+
+
+def _make_executor(settings: Settings, task_count: int) -> Executor:
+    if settings.dask_address:
+        from xlindy_dagster.ingestion.dask_executor import DaskExecutor
+
+        return DaskExecutor(settings.dask_address, settings.limits)
+    from xlindy_dagster.ingestion.local_executor import LocalExecutor, core_count
+
+    return LocalExecutor(max(min(settings.workers or core_count(), task_count), 1), settings.limits)

@@ -6,12 +6,12 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from xlindy_dagster.cells.limits import check_file_size
 from xlindy_dagster.errors import UnreadableFileError
 from xlindy_dagster.ingestion.jobs import Job, Stamp
 from xlindy_dagster.ingestion.recipe import settings_for_rerun
 from xlindy_dagster.ingestion.work import Task
 from xlindy_dagster.settings import MIB, Settings
+from xlindy_dagster.stages.cells.limits import check_file_size
 from xlindy_dagster.warehouse.connection import Connection, reading
 from xlindy_dagster.warehouse.landing import Landing
 from xlindy_dagster.warehouse.stored import load_labels, load_sheet

@@ -9,8 +9,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from xlindy_dagster.errors import WarehouseError
-from xlindy_dagster.files import replacing
 from xlindy_dagster.settings import Settings
+from xlindy_dagster.util.files import replacing
 from xlindy_dagster.warehouse.landing import Landing
 
 FORMAT_VERSION = 1

@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass, field, replace
 
-from xlindy_dagster import ids
-from xlindy_dagster.cells import read_workbook
 from xlindy_dagster.corrections import Corrections
+from xlindy_dagster.corrections.corrector import corrector_for
 from xlindy_dagster.errors import UnreadableFileError, XlindyError
 from xlindy_dagster.ingestion.recipe import recorded_settings
-from xlindy_dagster.learning.model import Model
+from xlindy_dagster.models.model import Model
 from xlindy_dagster.pipeline import Pipeline
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stage_results import CellLabels
+from xlindy_dagster.stages.cells import read_workbook
+from xlindy_dagster.util import ids
 from xlindy_dagster.warehouse.landing import Landing
 from xlindy_dagster.warehouse.rows import RowWriter
 
@@ -78,7 +79,7 @@ def _analyse(context: Context, task: Task) -> Landing:
     if task.content is not None:
         workbook = read_workbook(task.content, settings.limits)
         landing.format, sheets = workbook.format, [(sheet, None) for sheet in workbook.sheets]
-    corrector = context.corrections.corrector(landing.source, landing.path)
+    corrector = corrector_for(context.corrections, landing.source, landing.path)
     writer = RowWriter(landing)
     sheet_ids = ids.sheet_ids(landing.workbook_id, [sheet.name for sheet, _ in sheets])
     for sheet_id, (sheet, labels) in zip(sheet_ids, sheets, strict=True):

@@ -1,1 +1,1 @@
-"""The shipped model."""
+"""The shipped model, and the code that runs its parts on NumPy alone."""

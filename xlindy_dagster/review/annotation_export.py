@@ -19,16 +19,16 @@ from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 from openpyxl.worksheet.worksheet import Worksheet
 
-from xlindy_dagster.arrays import Ints
+from xlindy_dagster.corpus.annotated import LABEL_NAMES, RANGES_SHEET, STATUS_SHEET, TABLE
 from xlindy_dagster.corrections.markup import UNMARKED, in_boxes, label_marks
 from xlindy_dagster.corrections.model import NoTableReason
 from xlindy_dagster.errors import UsageError
-from xlindy_dagster.evaluation.annotated import LABEL_NAMES, RANGES_SHEET, STATUS_SHEET, TABLE
-from xlindy_dagster.files import replacing
 from xlindy_dagster.geometry import Box, column_letters
 from xlindy_dagster.review import workbook_lookup
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.sheet import Kind, Sheet, Style
+from xlindy_dagster.util.arrays import Ints
+from xlindy_dagster.util.files import replacing
 from xlindy_dagster.warehouse.connection import reading
 from xlindy_dagster.warehouse.correction_rows import final_result
 from xlindy_dagster.warehouse.stored import load_sheet

@@ -6,12 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from xlindy_dagster.cells import read_workbook
+from xlindy_dagster.corpus.annotated import RANGES_SHEET, SheetAnnotations, read_annotations
 from xlindy_dagster.corrections.markup import final_labels, marked_labels, tidy
 from xlindy_dagster.corrections.model import LabelMark, Markup, MisfitError, TableMark
 from xlindy_dagster.corrections.saving import SheetDesk
 from xlindy_dagster.errors import UnreadableFileError, UsageError, XlindyError
-from xlindy_dagster.evaluation.annotated import RANGES_SHEET, SheetAnnotations, read_annotations
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.pipeline import Pipeline
 from xlindy_dagster.review import workbook_lookup
@@ -20,6 +19,7 @@ from xlindy_dagster.review.open_sheets import OpenSheet, sheet_origin
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stage_results import Label
+from xlindy_dagster.stages.cells import read_workbook
 from xlindy_dagster.warehouse.connection import reading
 
 

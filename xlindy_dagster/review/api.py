@@ -19,7 +19,7 @@ from xlindy_dagster.review.methods import Method, catalogue
 from xlindy_dagster.review.open_sheets import NotFoundError, OpenSheet, OpenSheets
 from xlindy_dagster.review.sheet_view import Json
 from xlindy_dagster.settings import Settings
-from xlindy_dagster.table import Table
+from xlindy_dagster.stages.tuples.results import Table
 from xlindy_dagster.warehouse.correction_rows import changed_corrections
 
 _LARGEST_TILE = 50_000

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import lru_cache
 
-from xlindy_dagster.cell_text import EPOCH, spell
-from xlindy_dagster.sheet import Kind
+from xlindy_dagster.sheet import Kind, spell
+from xlindy_dagster.text.spelling import EPOCH
 
 _TOKEN = re.compile(
     r'"[^"]*"|[\\_*].|\[[^\]]*\]|General|AM/PM|[0#?.,]*[0#?][0#?.,]*(?:E[+-]0+)?|y+|m+|d+|h+|s+|.', re.I

@@ -8,17 +8,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, TypeVar
 
-from xlindy_dagster import ids
 from xlindy_dagster.corrections.saving import SheetDesk
 from xlindy_dagster.errors import XlindyError
 from xlindy_dagster.ingestion.recipe import settings_for_rerun
 from xlindy_dagster.ingestion.work import pipeline_for
-from xlindy_dagster.learning.model import Model
+from xlindy_dagster.models.model import Model
 from xlindy_dagster.pipeline import Pipeline, SheetAnalysis
 from xlindy_dagster.review.methods import Method, with_method
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stage_results import CellLabels
+from xlindy_dagster.util import ids
 from xlindy_dagster.warehouse.connection import Connection, reading
 from xlindy_dagster.warehouse.stored import load_labels, load_sheet
 

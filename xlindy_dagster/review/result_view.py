@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from xlindy_dagster.arrays import Floats, Ints
 from xlindy_dagster.corrections.integrity import Finding, check
 from xlindy_dagster.corrections.model import Markup
 from xlindy_dagster.corrections.plain import to_plain
@@ -17,7 +16,8 @@ from xlindy_dagster.pipeline import SheetAnalysis
 from xlindy_dagster.problems import Problem
 from xlindy_dagster.review.sheet_view import Json
 from xlindy_dagster.stage_results import Label
-from xlindy_dagster.table import Table
+from xlindy_dagster.stages.tuples.results import Table
+from xlindy_dagster.util.arrays import Floats, Ints
 from xlindy_dagster.warehouse.export import write_csv
 
 _DOUBTFUL_BELOW = 0.6

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from xlindy_dagster.arrays import Ints
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.review.number_formats import display
 from xlindy_dagster.sheet import DEFAULT_COL_WIDTH, DEFAULT_ROW_HEIGHT, Kind, Sheet
+from xlindy_dagster.util.arrays import Ints
 
 Json = dict[str, Any]
 

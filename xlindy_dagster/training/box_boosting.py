@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from xlindy_dagster.arrays import Bools, Floats
 from xlindy_dagster.errors import UsageError
-from xlindy_dagster.learning.trees import BoostedTrees
+from xlindy_dagster.models.trees import BoostedTrees
+from xlindy_dagster.util.arrays import Bools, Floats
 
 
 @dataclass(frozen=True, eq=False)

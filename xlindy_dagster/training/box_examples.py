@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from xlindy_dagster.arrays import Ints
-from xlindy_dagster.extracted_tables.learned.box_features import describe_boxes, shared_areas
-from xlindy_dagster.extracted_tables.learned.candidates import BorderModels, bands, find_candidates
-from xlindy_dagster.extracted_tables.learned.grid import Grid, sheet_to_grids
-from xlindy_dagster.extracted_tables.learned.strips import Span, View
+from xlindy_dagster.stages.extracted_tables.learned.box_features import describe_boxes, shared_areas
+from xlindy_dagster.stages.extracted_tables.learned.candidates import BorderModels, bands, find_candidates
+from xlindy_dagster.stages.extracted_tables.learned.grid import Grid, sheet_to_grids
+from xlindy_dagster.stages.extracted_tables.learned.strips import Span, View
 from xlindy_dagster.training.box_boosting import Samples
-from xlindy_dagster.training.box_variants import Specimen
+from xlindy_dagster.training.generated.variants import Specimen
+from xlindy_dagster.util.arrays import Ints
 
 _INNER_LINES = 10  # drawn from each strip, beside those near a border
 _OTHER_STRIPS = 2

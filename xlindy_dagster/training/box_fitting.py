@@ -4,9 +4,9 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 
-from xlindy_dagster.extracted_tables.learned.candidates import BorderModels
-from xlindy_dagster.extracted_tables.learned.detector import FEATURES_VERSION
-from xlindy_dagster.learning.model import ModelPart
+from xlindy_dagster.models.model import ModelPart
+from xlindy_dagster.stages.extracted_tables.learned.candidates import BorderModels
+from xlindy_dagster.stages.extracted_tables.learned.detector import FEATURES_VERSION
 from xlindy_dagster.training.box_boosting import Boosting, fit_trees
 from xlindy_dagster.training.box_examples import Example
 

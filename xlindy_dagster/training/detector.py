@@ -7,16 +7,16 @@ from itertools import pairwise
 from random import Random
 from weakref import WeakKeyDictionary
 
-from xlindy_dagster.cell_features import sheet_to_features
-from xlindy_dagster.evaluation.corpus import LabelledSheet
-from xlindy_dagster.learning.model import Model, ModelPart
+from xlindy_dagster.corpus.labelled import LabelledSheet
+from xlindy_dagster.models.model import Model, ModelPart
 from xlindy_dagster.plugins import create
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stage_results import CellFeatures, CellLabels
+from xlindy_dagster.stages.cell_features import sheet_to_features
 from xlindy_dagster.training.box_examples import Example, examples_of
 from xlindy_dagster.training.box_fitting import fit_part, half_of
-from xlindy_dagster.training.box_generator import generated_sheets
-from xlindy_dagster.training.box_variants import Specimen, combined, mislabelled, reshaped, stripped
+from xlindy_dagster.training.generated.sheets import generated_sheets
+from xlindy_dagster.training.generated.variants import Specimen, combined, mislabelled, reshaped, stripped
 
 GENERATED_SHEETS = 5600
 _GENERATOR_SEED = 7001

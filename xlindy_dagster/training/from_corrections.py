@@ -9,17 +9,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xlindy_dagster.arrays import Floats, Ints
-from xlindy_dagster.cell_features import sheet_to_features
-from xlindy_dagster.cell_labels import trained
-from xlindy_dagster.cell_labels.trained import KEEP, Pass
-from xlindy_dagster.evaluation.corpus import FOLDS, LabelledSheet
-from xlindy_dagster.learning.model import ModelPart
+from xlindy_dagster.corpus.labelled import FOLDS, LabelledSheet
+from xlindy_dagster.models.model import ModelPart
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stage_results import CellFeatures
-from xlindy_dagster.training.box_generator import generated_sheets
+from xlindy_dagster.stages.cell_features import sheet_to_features
+from xlindy_dagster.stages.cell_labels import trained
+from xlindy_dagster.stages.cell_labels.trained import KEEP, Pass
+from xlindy_dagster.training.generated.sheets import generated_sheets
 from xlindy_dagster.training.label_anchors import Anchors
 from xlindy_dagster.training.label_methods import fit_forest
+from xlindy_dagster.util.arrays import Floats, Ints
 
 _FOREST = {"n_estimators": 50, "bootstrap": False, "max_features": 0.1}
 _CELLS_A_SHEET = 400  # of those to change, and of those to keep

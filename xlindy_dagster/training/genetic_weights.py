@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from xlindy_dagster.arrays import Floats, Ints
+from xlindy_dagster.corpus.labelled import UNLABELLED, LabelledSheet
 from xlindy_dagster.errors import UsageError
-from xlindy_dagster.evaluation.corpus import UNLABELLED, LabelledSheet
-from xlindy_dagster.extracted_tables.genetic.graph import SearchGraph
-from xlindy_dagster.extracted_tables.genetic.metrics import METRICS, measure
 from xlindy_dagster.geometry import Box
-from xlindy_dagster.learning.model import ModelPart
-from xlindy_dagster.region_edges import regions_to_edges
-from xlindy_dagster.regions import labels_to_regions, reduce_labels
+from xlindy_dagster.models.model import ModelPart
 from xlindy_dagster.stage_results import CellLabels, Label, Layout
+from xlindy_dagster.stages.extracted_tables.genetic.graph import SearchGraph
+from xlindy_dagster.stages.extracted_tables.genetic.metrics import METRICS, measure
+from xlindy_dagster.stages.region_edges import regions_to_edges
+from xlindy_dagster.stages.regions import labels_to_regions, reduce_labels
+from xlindy_dagster.util.arrays import Floats, Ints
 
 _REPRESENTATIVES = np.array([Label.DATA, Label.HEADER, Label.OTHER], np.uint8)  # of each `RegionLabel`
 

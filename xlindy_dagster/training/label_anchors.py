@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xlindy_dagster.arrays import Floats, Ints
-from xlindy_dagster.learning.model import ModelPart
+from xlindy_dagster.models.model import ModelPart
 from xlindy_dagster.stage_results import Label
 from xlindy_dagster.training.label_examples import Example
+from xlindy_dagster.util.arrays import Floats, Ints
 
 _DATA_CELLS, _CELLS_OF_OTHER_ROLES = 3000, 400
 

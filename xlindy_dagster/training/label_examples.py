@@ -9,16 +9,16 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from xlindy_dagster.arrays import Floats, Ints
-from xlindy_dagster.cell_features import sheet_to_features
-from xlindy_dagster.cell_features.grid import Runs
-from xlindy_dagster.evaluation.corpus import UNLABELLED, LabelledSheet
+from xlindy_dagster.corpus.labelled import UNLABELLED, LabelledSheet
 from xlindy_dagster.sheet import Sheet, Style
 from xlindy_dagster.stage_results import CellFeatures, CellLabels, Label
-from xlindy_dagster.training.box_generator import generated_sheets
-from xlindy_dagster.training.box_variants import Specimen, combined
-from xlindy_dagster.training.label_ledgers import generated_ledgers
+from xlindy_dagster.stages.cell_features import sheet_to_features
+from xlindy_dagster.stages.cell_features.grid import Runs
+from xlindy_dagster.training.generated.ledgers import generated_ledgers
+from xlindy_dagster.training.generated.sheets import generated_sheets
+from xlindy_dagster.training.generated.variants import Specimen, combined
 from xlindy_dagster.training.weak_roles import weak_roles
+from xlindy_dagster.util.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from xlindy_dagster.arrays import Floats, Ints
-from xlindy_dagster.cell_labels.scorers import Forest, Linear, Network, Scorer, squashed
-from xlindy_dagster.learning.trees import BoostedTrees
+from xlindy_dagster.models.trees import BoostedTrees
 from xlindy_dagster.stage_results import Label
+from xlindy_dagster.stages.cell_labels.scorers import Forest, Linear, Network, Scorer, squashed
+from xlindy_dagster.util.arrays import Floats, Ints
 
 _BINS = 40
 _UNITS, _EPOCHS = 80, 11

@@ -10,11 +10,11 @@ from scipy.stats import rankdata
 from sklearn.metrics import f1_score
 from sklearn.model_selection import GroupKFold
 
-from xlindy_dagster.arrays import Floats, Ints
+from xlindy_dagster.corpus.labelled import FOLDS
 from xlindy_dagster.errors import UsageError
-from xlindy_dagster.evaluation.corpus import FOLDS
 from xlindy_dagster.stage_results import Label
 from xlindy_dagster.training.label_methods import Fitted, Method
+from xlindy_dagster.util.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -7,19 +7,19 @@ from typing import Literal
 
 import numpy as np
 
-from xlindy_dagster.arrays import Floats
-from xlindy_dagster.cell_features import is_categorical
-from xlindy_dagster.cell_labels.scorers import Network
-from xlindy_dagster.cell_labels.trained import Pass, pass_inputs, passes_to_part
+from xlindy_dagster.corpus.labelled import LabelledSheet
 from xlindy_dagster.errors import UsageError
-from xlindy_dagster.evaluation.corpus import LabelledSheet
-from xlindy_dagster.learning.model import ModelPart
+from xlindy_dagster.models.model import ModelPart
 from xlindy_dagster.stage_results import Label
+from xlindy_dagster.stages.cell_features import is_categorical
+from xlindy_dagster.stages.cell_labels.scorers import Network
+from xlindy_dagster.stages.cell_labels.trained import Pass, pass_inputs, passes_to_part
 from xlindy_dagster.training import label_tuning
 from xlindy_dagster.training.label_anchors import draw_anchors
 from xlindy_dagster.training.label_examples import Example, augmented_examples, gold_examples
 from xlindy_dagster.training.label_methods import METHODS, fit_network
 from xlindy_dagster.training.label_tuning import Cells, Recipe, Search
+from xlindy_dagster.util.arrays import Floats
 
 # Sizes change when a line is hidden, and of a diagonal neighbour only the content has proved to matter.
 _SIZES = ("cell_height", "cell_width")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from threadpoolctl import threadpool_limits
 
-from xlindy_dagster.evaluation.corpus import LabelledSheet
-from xlindy_dagster.learning.model import Model, ModelPart
+from xlindy_dagster.corpus.labelled import LabelledSheet
+from xlindy_dagster.models.model import Model, ModelPart
 from xlindy_dagster.training.labeller import DEFAULT_OPTIONS, LabellerOptions, fit_labeller
 
 

@@ -7,14 +7,14 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
 from xlindy_dagster import plugins
-from xlindy_dagster.arrays import Bools, Floats, Ints
-from xlindy_dagster.cell_features import sheet_to_features
-from xlindy_dagster.cell_labels.small_regions import SmallRegions, small_regions
+from xlindy_dagster.corpus.labelled import UNLABELLED, LabelledSheet
 from xlindy_dagster.errors import UsageError
-from xlindy_dagster.evaluation.corpus import UNLABELLED, LabelledSheet
-from xlindy_dagster.learning.model import Model, ModelPart
-from xlindy_dagster.learning.trees import BoostedTrees
+from xlindy_dagster.models.model import Model, ModelPart
+from xlindy_dagster.models.trees import BoostedTrees
 from xlindy_dagster.stage_results import Label
+from xlindy_dagster.stages.cell_features import sheet_to_features
+from xlindy_dagster.stages.cell_labels.small_regions import SmallRegions, small_regions
+from xlindy_dagster.util.arrays import Bools, Floats, Ints
 
 _REGIONS_A_SHEET = 100  # so that a few sparse sheets do not drown the rest
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from xlindy_dagster.arrays import Bools, Ints
-from xlindy_dagster.cell_features.grid import Columns, Runs
-from xlindy_dagster.cell_features.survey import Content
-from xlindy_dagster.evaluation.corpus import UNLABELLED, LabelledSheet
+from xlindy_dagster.corpus.labelled import UNLABELLED, LabelledSheet
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.stage_results import CellFeatures, Label
+from xlindy_dagster.stages.cell_features.grid import Columns, Runs
+from xlindy_dagster.stages.cell_features.survey import Content
+from xlindy_dagster.util.arrays import Bools, Ints
 
 
 def weak_roles(labelled: LabelledSheet, features: CellFeatures) -> Ints:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.warehouse.connection import Connection, transaction
-from xlindy_dagster.warehouse.family_update import update_families
+from xlindy_dagster.warehouse.families.update import update_families
 from xlindy_dagster.warehouse.inserts import insert_landings, insert_rows
 from xlindy_dagster.warehouse.landing import Landing, Row
 from xlindy_dagster.warehouse.sql_text import OF_WORKBOOKS

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from duckdb import DuckDBPyConnection
 
-from xlindy_dagster.arrays import Ints
 from xlindy_dagster.corrections import Corrections
 from xlindy_dagster.corrections.model import Correction
 from xlindy_dagster.corrections.words import steady_texts
 from xlindy_dagster.geometry import Box
+from xlindy_dagster.util.arrays import Ints
 
 if TYPE_CHECKING:
-    from xlindy_dagster.evaluation.corpus import LabelledSheet
+    from xlindy_dagster.corpus.labelled import LabelledSheet
 
 
 def changed_corrections(con: DuckDBPyConnection, corrections: Corrections) -> list[str]:
@@ -91,7 +91,7 @@ def corrected_sheets(con: DuckDBPyConnection) -> "list[LabelledSheet]":
 
     Sheets of one family, or else of one workbook, share a group.
     """
-    from xlindy_dagster.evaluation.corpus import LabelledSheet
+    from xlindy_dagster.corpus.labelled import LabelledSheet
     from xlindy_dagster.warehouse.stored import load_sheet
 
     found = con.execute(

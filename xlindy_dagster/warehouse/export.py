@@ -11,8 +11,7 @@ from typing import IO, Any
 
 import pyarrow as pa
 
-from xlindy_dagster.cell_text import spell
-from xlindy_dagster.sheet import Kind
+from xlindy_dagster.sheet import Kind, spell
 
 _FORMULA_START = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _PLAIN_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")

@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from xlindy_dagster.text.slugs import slug
 from xlindy_dagster.warehouse.connection import Connection
-from xlindy_dagster.warehouse.sql_text import slug
 
 _DEFAULT_SHEET_NAME = re.compile(r"(sheet|tabelle|feuil|feuille|hoja|foglio|blad|planilha|лист)_?1?")
 

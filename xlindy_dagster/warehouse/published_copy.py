@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 from xlindy_dagster.errors import UsageError, WarehouseError
-from xlindy_dagster.files import replacing
 from xlindy_dagster.settings import Settings
+from xlindy_dagster.util.files import replacing
 from xlindy_dagster.warehouse.connection import fold_log, reading
 
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from xlindy_dagster import ids
 from xlindy_dagster.families import describe_sheet
 from xlindy_dagster.pipeline import SheetAnalysis
 from xlindy_dagster.problems import Problem
 from xlindy_dagster.sheet import Sheet
-from xlindy_dagster.table import Table
+from xlindy_dagster.stages.tuples.results import Table
+from xlindy_dagster.util import ids
 from xlindy_dagster.warehouse.landing import Landing, Row
 from xlindy_dagster.warehouse.looks import looks_to_json, used_styles
 

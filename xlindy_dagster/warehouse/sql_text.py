@@ -1,7 +1,4 @@
-"""The only ways in which users' text becomes part of an SQL statement or a name."""
-
-import re
-import unicodedata
+"""The only ways in which users' text becomes part of an SQL statement."""
 
 OF_WORKBOOKS = "workbook_id IN (SELECT unnest(?))"  # takes a list of ids
 
@@ -16,11 +13,3 @@ def literal(text: str) -> str:
 
 def _without_nul(text: str) -> str:
     return text.replace("\0", "")
-
-
-def slug(text: str, length: int = 48) -> str:
-    """Lower-case words joined by "_", with Latin accents dropped and other scripts kept. May be empty."""
-    plain = re.sub(r"(?<=[a-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFKD", text.casefold()))
-    kept = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in unicodedata.normalize("NFC", plain))
-    words = "_".join(kept.split())
-    return words if len(words) <= length else words[: length + 1].rsplit("_", 1)[0][:length]

@@ -1,0 +1,157 @@
+import pytest
+
+from support.cells import problem_codes, read, style_at, texts, values
+from support.cells_samples import csv_sample
+from xlindy_dagster.stages.cells.delimited import records as delimited_records
+
+CLEAN = "Città,Größe\nZürich,12\n€ zone,3.5\n"
+EXPECTED = {"A1": "TEXT Città", "B1": "TEXT Größe", "A2": "TEXT Zürich", "B2": "NUMBER 12"}
+EXPECTED |= {"A3": "TEXT € zone", "B3": "NUMBER 3.5"}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(CLEAN.replace(",", delimiter) for delimiter in ",;\t|"),
+        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")),
+        *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", ",,\n")),
+        "sep=:\r\n" + CLEAN.replace(",", ":"),
+        '\ufeff"sep=;"\n' + CLEAN.replace(",", ";"),
+        CLEAN.replace("12", "12,,").rstrip(),
+        CLEAN + "\x1a",
+        '"Città", "Größe"\n"Zürich", 12\n"€ zone", 3.5\n',
+    ],
+)
+def test_variants_read_as_the_clean_file(content):
+    sheet = read(content)
+    assert (sheet.name, values(sheet), sheet.problems) == ("Sheet1", EXPECTED, [])
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [
+        ("cp1252", "äöüß ÄÖÜ €€€"),
+        ("cp932", "東京都の人口と世帯の数"),
+        ("cp1251", "Численность населения по годам"),
+        ("cp1250", "Wartość sprzedaży ogółem"),
+    ],
+)
+def test_other_code_pages(encoding, word):
+    assert texts(read(f"{word},1\n{word},2\n".encode(encoding)))["A1"] == word
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1250", "Příjmy,Březen,Množství,Dvořák"),
+        ("cp1250", "Működési költség,Győr,Előző év"),
+        ("cp1254", "Müşteri,Satış,Değer,İzmir"),
+        ("cp1257", "Rīga,Ieņēmumi,Jūnijs,Preču skaits,Piegādātājs,Kopā,Ķekava,Mēneša ienākumi,Pārdošana"),
+        ("cp850", "Größe,März,Köln,Stück"),
+        ("cp850", "Année,Café,Quantité,Crème"),
+        ("mac_roman", "Größe,März,Köln,Stück"),
+        ("mac_roman", "Año,Descripción,Categoría,Número"),
+    ],
+)
+def test_a_latin_code_page_is_told_by_its_words_and_reported(encoding, words):
+    sheet = read(f"{words}\n".encode(encoding))
+    assert (",".join(texts(sheet).values()), problem_codes(sheet)) == (words, ["encoding_assumed"])
+
+
+@pytest.mark.parametrize(
+    ("words", "codes"),
+    [
+        ("São Paulo,Århus,Köln,Genève,Málaga,Reykjavík,Škoda", []),
+        ("m³,20 °C,5 µg,½ cup,“Größe”,„Maß“,STRAßE,l’été,Nº 4,Acme®,¿Qué?,£5–£9", []),
+        ("Søren,Hélène,García", ["encoding_assumed"]),
+        ("PlanÉco,TarifÉco", ["encoding_assumed"]),
+    ],
+)
+def test_western_text_stays_western_whatever_it_mixes(words, codes):
+    sheet = read(f"{words}\n".encode("cp1252"))
+    assert (",".join(texts(sheet).values()), problem_codes(sheet)) == (words, codes)
+
+
+@pytest.mark.parametrize("stray", [b"", b"\xfc\xfc"])
+def test_japanese_headers_that_are_spaced_out(stray):
+    header = "区　　　　　　分,収　入,支　出,差　引,増　　　減　(A)－(B)"
+    sheet = read(f"{header}\n".encode("cp932") * 3 + stray + b",1\n")
+    assert list(texts(sheet).values())[:5] == header.split(",")
+
+
+@pytest.mark.parametrize(
+    ("content", "places"),
+    [
+        ("Name,Amount,City\nAnn,1,200,Ely\nBo,950,Rye\nCy,700,Ayr\n", [(2, 4)]),
+        ("Name,Amount\nBo,950\nCy,700\nAnn,1,200\n", [(4, 3)]),
+        ("Qty,Price\nBolt,4,1.5\nNut,7,2.5\nGear,2,9.5\n", [(1, 1)]),
+        ("Name,Qty\nBolt,4,\nNut,7,\nGear,2,\n", []),
+        ("Name,Qty,Note\nBolt,4\nNut,7,spare\nGear,2\nAxle,1\n", []),
+        ("Stock, by part, in March\nName,Qty\nBolt,4\nNut,7\nGear,2\n\nCounted by Ann, Bo, and Cy\n", []),
+    ],
+)
+def test_fields_that_may_have_slipped_are_reported(content, places):
+    problems = read(content).problems
+    assert [(p.code, p.row_no, p.col_no) for p in problems] == [("uneven_fields", *place) for place in places]
+
+
+def test_rows_count_records_blank_lines_included():
+    assert texts(read(csv_sample())) == {
+        **{"A1": "Lager, März", "A3": "Artikel", "B3": "Preis", "C3": "Notiz", "A4": "Tür; weiß", "B4": "1,5"},
+        **{"C4": "zwei\nZeilen", "A5": "00123", "B5": "12"},
+    }
+
+
+@pytest.mark.parametrize(
+    ("content", "last_row"),
+    [
+        ("1,5;2,5\n3,5;4,5\n", ["3,5", "4,5"]),
+        ("Sales 2019,2020\nItem;Price\nx;1,5\ny;2,5\n", ["y", "2,5"]),
+        ("Name;Amount\nSmith, John, Jr;1.234,50\n", ["Smith, John, Jr", "1.234,50"]),
+        ("id,tags\n1,a;b;c\n2,d;e;f\n3,g;h;i\n", ["3", "g;h;i"]),
+        ('Report; final\n\nid,note\n1,"a;b;c;d"\n', ["1", "a;b;c;d"]),
+        ("a\tb\n1,000\tx, y\n", ["1,000", "x, y"]),
+        ("x,y\n1,5\n2,25\n", ["2", "25"]),
+        ('Name\n"Smith, J"\n"Lee; K"\n', ["Lee; K"]),
+        ('size,name\n1,5" disk\n2,"a ""b"""\n', ["2", 'a "b"']),
+    ],
+)
+def test_delimiter_is_told_from_titles_lists_and_decimal_commas(content, last_row):
+    sheet = read(content)
+    assert [
+        text for text, row in zip(sheet.texts.to_pylist(), sheet.rows, strict=True) if row == sheet.rows[-1]
+    ] == last_row
+
+
+def test_one_column_of_decimal_commas_is_not_split():
+    sheet = read("Preis\n1,5\n3\n1.200,25\n")
+    assert texts(sheet) == {"A1": "Preis", "A2": "1,5", "A3": "3", "A4": "1.200,25"}
+    assert problem_codes(sheet) == ["ambiguous_delimiter"]
+
+
+def test_only_what_is_a_number_in_every_locale_becomes_one():
+    numbers = ["0", "-12", "1.5", "0.125", "1234.567", "1.50", "12345678901234567891", "0.12345678901234567891"]
+    others = ["00123", "1.234", "1,5", "01/02/2024", "1e5", "+49", "NA", "nan", "12%", "٣", "1."]
+    assert list(values(read(";".join(numbers + others))).values()) == [
+        *(f"NUMBER {text}" for text in numbers),
+        *(f"TEXT {text}" for text in others),
+    ]
+
+
+def test_commas_between_fields_hint_that_a_point_is_decimal():
+    assert [style_at(read(f"a{mark}1.234"), "B1").number_format for mark in ",;"] == ["0.000", "General"]
+
+
+def test_batches_join_up(monkeypatch):
+    monkeypatch.setattr(delimited_records, "_BATCH_FIELDS", 2)
+    assert texts(read("é,1\n\n\n\né,2.50\n,b")) == {"A1": "é", "B1": "1", "A5": "é", "B5": "2.50", "B6": "b"}
+
+
+def test_an_unclosed_quote_is_reported():
+    sheet = read('a,b\n1,"two\n3,4\n')
+    assert (texts(sheet)["B2"], problem_codes(sheet), sheet.problems[0].row_no) == ("two\n3,4\n", ["unclosed_quote"], 2)
+
+
+def test_a_stray_byte_in_utf8_spoils_only_itself_and_is_reported():
+    sheet = read((CLEAN * 3).encode() + b"\xff,1\n")
+    assert (texts(sheet)["A1"], problem_codes(sheet)) == ("Città", ["undecodable_text"])

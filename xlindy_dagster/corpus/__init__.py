@@ -1,0 +1,1 @@
+"""Labelled sheets, for training and for evaluation."""

@@ -1,1 +1,0 @@
-"""Fitted models as plain arrays: stored without pickle, run without scikit-learn."""

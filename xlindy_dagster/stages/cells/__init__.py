@@ -1,0 +1,44 @@
+"""Readers: the bytes of a file become sparse columnar sheets."""
+
+import warnings
+from typing import NamedTuple
+
+from xlindy_dagster import plugins
+from xlindy_dagster.errors import UnreadableFileError, XlindyError
+from xlindy_dagster.settings import Limits
+from xlindy_dagster.sheet import Sheet
+from xlindy_dagster.stages.cells.limits import check_cell_count, check_file_size
+from xlindy_dagster.stages.cells.refusals import damaged, why_unreadable
+
+__all__ = ["Workbook", "read_workbook"]
+
+
+class Workbook(NamedTuple):
+    format: str  # the name of the reader
+    sheets: list[Sheet]
+
+
+def read_workbook(content: bytes, limits: Limits) -> Workbook:
+    """The sheets in these bytes, by the first reader that accepts them. Raises `UnreadableFileError`."""
+    check_file_size(len(content), limits)
+    for name, reader in plugins.readers().items():
+        if not _accepts(name, reader, content):
+            continue
+        try:
+            sheets = reader.read(content, limits)
+        except (XlindyError, MemoryError, ImportError):
+            raise
+        except Exception as error:
+            # Damaged bytes surface from zipfile, xlrd and plug-ins as any exception at all.
+            raise damaged(f"the {name} reader met {type(error).__name__}: {error}") from error
+        check_cell_count(sum(map(len, sheets)), limits)
+        return Workbook(name, sheets)
+    raise UnreadableFileError(why_unreadable(content))
+
+
+def _accepts(name: str, reader: plugins.Reader, content: bytes) -> bool:
+    try:
+        return reader.accepts(content)
+    except Exception as error:
+        warnings.warn(f"The reader {name!r} is broken and left out: {error}", plugins.BrokenPluginWarning, stacklevel=3)
+        return False

@@ -1,0 +1,18 @@
+"""Delimited text: CSV, TSV and their kin, as one sheet with a row for each record."""
+
+from xlindy_dagster.settings import Limits
+from xlindy_dagster.sheet import Sheet
+from xlindy_dagster.stages.cells.limits import Budget
+from xlindy_dagster.stages.cells.text_files import foreign_text_kind, text_head
+
+
+class DelimitedReader:
+    priority = -100
+
+    def accepts(self, content: bytes) -> bool:
+        return bool(text_head(content)) and not foreign_text_kind(content)
+
+    def read(self, content: bytes, limits: Limits) -> list[Sheet]:
+        from xlindy_dagster.stages.cells.delimited.records import read_records
+
+        return [read_records(content, Budget(limits))]

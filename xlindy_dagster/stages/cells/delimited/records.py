@@ -1,0 +1,144 @@
+"""The records of a text file as a sheet, typed with Arrow a batch at a time."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from xlindy_dagster.errors import UnreadableFileError
+from xlindy_dagster.problems import Problem
+from xlindy_dagster.settings import MIB
+from xlindy_dagster.sheet import Kind, Sheet, Style
+from xlindy_dagster.stages.cells.arrow_text import distinct, from_strings, take, to_bools, to_floats, to_numpy
+from xlindy_dagster.stages.cells.delimited.dialect import SAMPLE_CHARACTERS, Dialect, choose_dialect
+from xlindy_dagster.stages.cells.delimited.widths import width_problems
+from xlindy_dagster.stages.cells.draft import NAN, Cells, SheetDraft
+from xlindy_dagster.stages.cells.limits import Budget, check_cell_count
+from xlindy_dagster.stages.cells.plain_numbers import PLAIN_NUMBER, says_more_than_its_double
+from xlindy_dagster.stages.cells.refusals import not_a_spreadsheet
+from xlindy_dagster.stages.cells.text_files import text_encoding
+from xlindy_dagster.stages.cells.values import EXACT_DIGITS
+from xlindy_dagster.util.arrays import Bools, Ints
+
+_BATCH_FIELDS = 1 << 17
+_LONGEST_FIELD = (1 << 31) - 1
+_END = "\0end"  # a line added to the file, which an unclosed quote swallows
+# Fields separated by commas suggest that the point in 1.234 is a decimal one. The style passes that hint on.
+_STYLES = Style(), Style(number_format="0.000")
+_THREE_DECIMALS = r"^ *-?[1-9][0-9]{0,2}\.[0-9]{3} *$"
+
+
+def read_records(content: bytes, budget: Budget) -> Sheet:
+    encoding, rival = text_encoding(content)
+    content = content if "16" in encoding or "32" in encoding else content.rstrip(b"\0\x1a")
+    lines = io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace", newline="")
+    dialect = choose_dialect(lines.read(SAMPLE_CHARACTERS))
+    lines.seek(0)
+    if len(content) > 2 * budget.limits.max_cells and dialect.delimiter.isascii():
+        check_cell_count(_count_fields(content, dialect.delimiter), budget.limits)
+    draft = SheetDraft("Sheet1", budget, _STYLES.__getitem__)
+    first_row_no, widths = 1, []
+    for records in _batches(chain(islice(lines, dialect.skipped_lines, None), [_END]), dialect, draft):
+        widths.append(np.fromiter(map(len, records), np.int64, len(records)))
+        draft.add_cells(_cells(records, widths[-1], first_row_no, draft, dialect))
+        first_row_no += len(records)
+    sheet = draft.finish()
+    if len(sheet) == 1 and sheet.kinds[0] == Kind.TEXT and not _is_a_lone_header(content, sheet):
+        raise UnreadableFileError(not_a_spreadsheet("a line of plain text, with no rows or columns"))
+    sheet.problems += _doubts(sheet, dialect) + width_problems(sheet, np.concatenate(widths))
+    if rival:
+        message = f"The file is read as {encoding}, and could be {rival}. If accents are wrong, save it as UTF-8."
+        sheet.problems.append(Problem("encoding_assumed", message))
+    return sheet
+
+
+def _is_a_lone_header(content: bytes, sheet: Sheet) -> bool:
+    return b"\n" in content and (len(sheet.strings[0].split()) < 3 or bool(re.search(rb'[,;\t"]', content)))
+
+
+def _count_fields(content: bytes, delimiter: str) -> int:
+    """A quick count from below: the fields that start with a digit or a letter."""
+    is_separator, is_visible = np.zeros((2, 256), bool)
+    is_separator[list(f"{delimiter}\r\n".encode())] = True
+    is_visible[[byte for byte in range(128) if chr(byte).isalnum()]] = True
+    codes, count, starts_quoted = np.frombuffer(content, np.uint8), 0, False
+    for piece in np.array_split(codes, len(codes) // MIB + 1):
+        is_quote = piece == ord('"')
+        is_quoted = np.logical_xor.accumulate(is_quote) ^ starts_quoted
+        starts_quoted = is_quoted[-1]
+        separates, shows = (is_separator.take(piece) & ~is_quoted)[~is_quote], is_visible.take(piece)[~is_quote]
+        count += int(np.count_nonzero(separates[:-1] & shows[1:]))
+    return count
+
+
+def _batches(lines: Iterator[str], dialect: Dialect, draft: SheetDraft) -> Iterator[list[list[str]]]:
+    csv.field_size_limit(_LONGEST_FIELD)
+    reader = csv.reader(lines, delimiter=dialect.delimiter, skipinitialspace=dialect.has_space_before_quotes)
+    batch: list[list[str]] = []
+    size = row_no = 0
+    for record in reader:
+        if size >= _BATCH_FIELDS:
+            yield batch
+            batch, size = [], 0
+        batch.append(record)
+        size += len(record) + 1
+        row_no += 1
+    if batch[-1] != [_END]:
+        message = (
+            f"A quote opens in row {row_no} and never closes, so the rest of the file is in one cell. "
+            "The file may be truncated; if not, remove the quote or double it."
+        )
+        draft.problems.append(Problem("unclosed_quote", message, row_no, len(batch[-1])))
+    batch[-1][-1] = batch[-1][-1].removesuffix(_END)
+    yield batch
+
+
+def _cells(records: list[list[str]], widths: Ints, first_row_no: int, draft: SheetDraft, dialect: Dialect) -> Cells:
+    fields = from_strings(list(chain.from_iterable(records)))
+    trimmed = pc.utf8_trim_whitespace(fields)
+    filled = np.flatnonzero(_lengths(trimmed))
+    fields, trimmed = take(fields, filled), take(trimmed, filled)
+    rows = np.repeat(np.arange(len(records)), widths)[filled]
+    cols = filled - (widths.cumsum() - widths)[rows] + 1
+    is_number = _matches(trimmed, f"^(?:{PLAIN_NUMBER})$")
+    numbers, text_ids, style_ids = np.full(len(rows), NAN), np.full(len(rows), -1), np.zeros(len(rows), np.int32)
+    numeric, textual = np.flatnonzero(is_number), np.flatnonzero(~is_number)
+    digits, words = take(trimmed, numeric), take(fields, textual)
+    numbers[numeric] = to_floats(digits)
+    texts, inverse = distinct(words)
+    text_ids[textual] = draft.strings.extend(texts) + inverse
+    if dialect.delimiter == ",":
+        style_ids[textual] = _matches(words, _THREE_DECIMALS)
+    notable = np.flatnonzero((_lengths(digits) > EXACT_DIGITS) | _matches(digits, r"\.[0-9]*0$"))
+    spellings, inverse = distinct(take(digits, notable))
+    spelling_ids = [draft.strings.add(text) if says_more_than_its_double(text) else -1 for text in spellings]
+    text_ids[numeric[notable]] = np.array(spelling_ids, np.int32)[inverse]
+    kinds = np.where(is_number, Kind.NUMBER, Kind.TEXT)
+    return Cells(rows + first_row_no, cols, kinds, numbers, text_ids, style_ids, np.full(len(rows), -1))
+
+
+def _lengths(texts: pa.Array) -> Ints:
+    return to_numpy(pc.binary_length(texts), np.int32)
+
+
+def _matches(texts: pa.Array, pattern: str) -> Bools:
+    return to_bools(pc.match_substring_regex(texts, pattern))
+
+
+def _doubts(sheet: Sheet, dialect: Dialect) -> list[Problem]:
+    problems = []
+    if dialect.is_one_column_of_numbers:
+        message = (
+            "Every comma in the file lies inside what looks like one number, so it is read as a single column. "
+            "If the commas separate columns, start the file with the line sep=, and drop it again."
+        )
+        problems.append(Problem("ambiguous_delimiter", message))
+    if any("\ufffd" in text for text in sheet.strings):
+        message = "Some bytes are no character in the file's encoding and show as \ufffd. Save the file as UTF-8."
+        problems.append(Problem("undecodable_text", message))
+    return problems

@@ -1,0 +1,276 @@
+"""A sheet while it is being read, and the rules that make a `Sheet` of it whatever the format."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from xlindy_dagster.geometry import Box, address
+from xlindy_dagster.problems import Problem
+from xlindy_dagster.sheet import Kind, Sheet, Style, TableObject
+from xlindy_dagster.stages.cells.a1_formulas import MAX_COLS
+from xlindy_dagster.stages.cells.limits import Budget
+from xlindy_dagster.stages.cells.merges import centred_spans, drop_covered_cells
+from xlindy_dagster.stages.cells.serial_dates import type_dates
+from xlindy_dagster.util.arrays import Floats, Ints
+
+NAN = float("nan")
+FARTHEST = 1 << 30  # no row or column lies this far out, and sums of two still fit 32 bits
+_BATCH = 1 << 15
+
+
+class Cells(NamedTuple):
+    """Parallel arrays, in any order. Ids point into the draft's strings, styles and formulas."""
+
+    rows: Ints
+    cols: Ints
+    kinds: Ints
+    numbers: Floats
+    text_ids: Ints
+    style_ids: Ints
+    formula_ids: Ints
+
+    def take(self, which: Ints) -> "Cells":
+        return Cells._make(column[which] for column in self)
+
+
+_TYPES = np.int32, np.int32, np.uint8, np.float64, np.int32, np.int32, np.int32
+
+
+@dataclass
+class Strings:
+    """The strings of a workbook, in which one text may stand more than once."""
+
+    texts: list[str] = field(default_factory=list)
+    superscript_tails: dict[int, int] = field(default_factory=dict)
+    _known: dict[tuple[str, int], int] = field(default_factory=dict)
+
+    def add(self, text: str, superscript_tail: int = 0) -> int:
+        text_id = self._known.setdefault((text, superscript_tail), len(self.texts))
+        if text_id == len(self.texts):
+            self.append(text, superscript_tail)
+        return text_id
+
+    def append(self, text: str, superscript_tail: int = 0) -> None:
+        if superscript_tail:
+            self.superscript_tails[len(self.texts)] = superscript_tail
+        self.texts.append(text)
+
+    def extend(self, texts: Iterable[str]) -> int:
+        """Returns the id of the first."""
+        first = len(self.texts)
+        self.texts.extend(texts)
+        return first
+
+
+def superscript_tail(runs: Sequence[tuple[str, bool]]) -> int:
+    """How many characters at the end of some runs (text, is superscript) are raised above what precedes them."""
+    length = 0
+    has_mark = False
+    for text, is_raised in reversed(runs):
+        if text.strip() and not is_raised:
+            return length if has_mark else 0
+        has_mark = has_mark or bool(text.strip())
+        length += len(text)
+    return 0
+
+
+@dataclass(eq=False)
+class SheetDraft:
+    name: str
+    budget: Budget
+    style_of: Callable[[int], Style] = lambda _: Style()
+    strings: Strings = field(default_factory=Strings)
+    # Where dates are numbers under a date format: the days to add to them. None where the file types its dates.
+    date_offset: int | None = None
+    formulas: list[str] = field(default_factory=list)
+    array_formulas: list[tuple[Box, int]] = field(default_factory=list)  # the range that each fills
+    awaits_calculation: bool = False  # the file asks to be calculated when it is opened
+    centred_blanks: set[tuple[int, int]] = field(default_factory=set)  # styled "centre across selection"
+    merges: list[Box] = field(default_factory=list)
+    hidden_rows: list[int] = field(default_factory=list)
+    row_heights: dict[int, float] = field(default_factory=dict)
+    row_outline_levels: dict[int, int] = field(default_factory=dict)
+    table_objects: list[TableObject] = field(default_factory=list)
+    frozen_rows: int = 0
+    frozen_cols: int = 0
+    is_hidden: bool = False
+    is_right_to_left: bool = False
+    problems: list[Problem] = field(default_factory=list)
+    _columns: list[tuple[range, float | None, bool]] = field(default_factory=list)
+    _last_row: int = 0
+    _batches: list[Cells] = field(default_factory=list)
+    _pending: list[tuple[int, int, int, float, int, int, int]] = field(default_factory=list)
+
+    def add(
+        self, row: int, col: int, kind: int, number: float = NAN, text_id: int = -1, style: int = 0, formula: int = -1
+    ) -> None:
+        self._last_row = row
+        self._pending.append((row, col, kind, number, text_id, style, formula))
+        if len(self._pending) >= _BATCH:
+            self._flush()
+
+    def add_centred_blank(self, row: int, col: int) -> None:
+        if row == self._last_row:
+            self.centred_blanks.add((row, col))
+
+    def add_formula(self, formula: str) -> int:
+        self.formulas.append(formula)
+        return len(self.formulas) - 1
+
+    def describe_rows(self, row_nos: Sequence[int], height: float | None, is_hidden: bool, level: int = 0) -> None:
+        if is_hidden or height == 0:
+            self.hidden_rows.extend(row_nos)
+        if height is not None:
+            self.row_heights.update(dict.fromkeys(row_nos, height))
+        if level > 0:
+            self.row_outline_levels.update(dict.fromkeys(row_nos, level))
+
+    def describe_columns(self, col_nos: range, width: float | None, is_hidden: bool) -> None:
+        self._columns.append((col_nos, width, is_hidden or width == 0))
+
+    def add_cells(self, cells: Cells) -> None:
+        self._flush()
+        self.budget.spend_cells(len(cells.rows))
+        self._batches.append(Cells._make(np.asarray(column, kind) for column, kind in zip(cells, _TYPES, strict=True)))
+
+    def _flush(self) -> None:
+        pending, self._pending = self._pending, []
+        if pending:
+            self.add_cells(Cells._make(zip(*pending, strict=True)))
+
+    def finish(self) -> Sheet:
+        sheet = self._sheet(_in_reading_order(self._gathered()))
+        for box, formula_id in self.array_formulas:
+            sheet.formula_ids[sheet.cells_in(box)] = formula_id
+        if self.awaits_calculation:
+            _discard_placeholder_zeros(sheet)
+        if self.date_offset is not None:
+            type_dates(sheet, self.date_offset)
+        visible = drop_covered_cells(sheet)
+        if len(visible) < len(sheet):
+            cells, strings, tails = _own_strings(_cells_of(visible), Strings(sheet.strings, sheet.superscript_tails))
+            visible = replace(visible, text_ids=cells.text_ids, strings=strings, superscript_tails=tails)
+        merges = sorted(visible.merges + centred_spans(visible, self.centred_blanks))
+        last_col = max([int(visible.cols.max(initial=0)), *(merge.last_col for merge in merges)])
+        widths, hidden_cols = self._columns_up_to(min(last_col, MAX_COLS))
+        problems = visible.problems + _uncalculated_problems(visible)
+        return replace(visible, merges=merges, hidden_cols=hidden_cols, col_widths=widths, problems=problems)
+
+    def _columns_up_to(self, last_col: int) -> tuple[dict[int, float], Ints]:
+        """Widths and hidden columns often run on to the edge of the sheet."""
+        widths: dict[int, float] = {}
+        hidden: set[int] = set()
+        for described, width, is_hidden in self._columns:
+            col_nos = range(described.start, min(described.stop, last_col + 1))
+            if width is not None:
+                widths.update(dict.fromkeys(col_nos, width))
+            if is_hidden:
+                hidden.update(col_nos)
+        return widths, np.array(sorted(hidden), np.int32)
+
+    def _sheet(self, cells: Cells) -> Sheet:
+        cells, strings, tails = _own_strings(cells, self.strings)
+        style_ids, styles = _own_styles(cells.style_ids, self.style_of)
+        return Sheet(
+            name=self.name,
+            **cells._replace(style_ids=style_ids)._asdict(),
+            strings=strings,
+            styles=styles,
+            formulas=self.formulas,
+            merges=sorted({merge for merge in self.merges if _is_a_merge(merge)}),
+            hidden_rows=np.array(sorted(set(self.hidden_rows)), np.int32),
+            row_heights=self.row_heights,
+            row_outline_levels=self.row_outline_levels,
+            table_objects=self.table_objects,
+            superscript_tails=tails,
+            frozen_rows=self.frozen_rows,
+            frozen_cols=self.frozen_cols,
+            is_hidden=self.is_hidden,
+            is_right_to_left=self.is_right_to_left,
+            problems=self.problems,
+        )
+
+    def _gathered(self) -> Cells:
+        self._flush()
+        batches, self._batches = self._batches, []
+        if not batches:
+            return Cells._make(np.empty(0, kind) for kind in _TYPES)
+        return Cells._make(map(np.concatenate, zip(*batches, strict=True)))
+
+
+def _is_a_merge(box: Box) -> bool:
+    return box.height > 0 and box.area > 1 and min(box) > 0 and max(box) < FARTHEST
+
+
+def _cells_of(sheet: Sheet) -> Cells:
+    return Cells._make(getattr(sheet, name) for name in Cells._fields)
+
+
+def _in_reading_order(cells: Cells) -> Cells:
+    keys = (cells.rows.astype(np.int64) << 32) | cells.cols
+    if (keys[1:] > keys[:-1]).all():
+        return cells
+    order = np.argsort(keys, kind="stable")
+    keys = keys[order]
+    # Of a cell that is written twice, Excel keeps the later.
+    return cells.take(order[np.append(keys[1:] != keys[:-1], True)])
+
+
+def _distinct(ids: Ints) -> tuple[list[int], Ints]:
+    """Like `np.unique` with its inverse, but without sorting where the ids lie close together."""
+    if not len(ids):
+        return [], ids
+    low = int(ids.min())
+    span = int(ids.max()) - low + 1
+    if span > 8 * len(ids) + 4096:
+        distinct, inverse = np.unique(ids, return_inverse=True)
+        return distinct.tolist(), inverse
+    offsets = ids - low
+    is_used = np.zeros(span, bool)
+    is_used[offsets] = True
+    return (np.flatnonzero(is_used) + low).tolist(), (is_used.cumsum(dtype=np.int32) - 1)[offsets]
+
+
+def _own_strings(cells: Cells, strings: Strings) -> tuple[Cells, list[str], dict[int, int]]:
+    """Keeps each string that these cells use once, and drops the cells that hold only white space."""
+    spelled = np.flatnonzero(cells.text_ids >= 0)
+    used, inverse = _distinct(cells.text_ids[spelled])
+    new_ids: dict[str, int] = {}
+    texts = map(strings.texts.__getitem__, used)
+    mapping = [new_ids.setdefault(text, len(new_ids)) if text and not text.isspace() else -1 for text in texts]
+    tails = {}
+    if marked := strings.superscript_tails:
+        tails = {new: marked[old] for old, new in zip(used, mapping, strict=True) if old in marked and new >= 0}
+    cells.text_ids[spelled] = np.array(mapping, np.int32)[inverse]
+    if -1 in mapping:
+        cells = cells.take(np.flatnonzero((cells.text_ids >= 0) | (cells.kinds != Kind.TEXT)))
+    return cells, list(new_ids), tails
+
+
+def _own_styles(style_ids: Ints, style_of: Callable[[int], Style]) -> tuple[Ints, list[Style]]:
+    used, inverse = _distinct(style_ids)
+    new_ids: dict[Style, int] = {}
+    mapping = [new_ids.setdefault(style_of(style_id), len(new_ids)) for style_id in used]
+    return np.array(mapping, np.int32)[inverse], list(new_ids) or [Style()]
+
+
+def _discard_placeholder_zeros(sheet: Sheet) -> None:
+    """Libraries that cannot calculate, XlsxWriter among them, store 0 as the result of every formula."""
+    cells = np.flatnonzero(sheet.formula_ids >= 0)
+    if ((sheet.numbers[cells] == 0) & (sheet.kinds[cells] == Kind.NUMBER)).all():
+        sheet.kinds[cells], sheet.numbers[cells] = Kind.UNCALCULATED, NAN
+
+
+def _uncalculated_problems(sheet: Sheet) -> list[Problem]:
+    cells = np.flatnonzero(sheet.kinds == Kind.UNCALCULATED)
+    if not len(cells):
+        return []
+    row_no, col_no = int(sheet.rows[cells[0]]), int(sheet.cols[cells[0]])
+    others = f" and {len(cells) - 1:,} more" if len(cells) > 1 else ""
+    message = (
+        f"The file holds no cached value for the formula in {address(row_no, col_no)}{others}, so the value is NULL. "
+        "Open the file in a spreadsheet program, save it and drop it again."
+    )
+    return [Problem("uncalculated_formula", message, row_no, col_no)]

@@ -1,0 +1,50 @@
+"""Web pages with tables, which many systems send under the name xls."""
+
+import re
+
+from xlindy_dagster.errors import UnreadableFileError
+from xlindy_dagster.settings import Limits
+from xlindy_dagster.sheet import Sheet
+from xlindy_dagster.stages.cells.limits import Budget
+from xlindy_dagster.stages.cells.text_files import decode_markup, is_markup, text_head
+
+_TABLE = re.compile(rb"<\0?t\0?a\0?b\0?l\0?e\0?[\s>]", re.IGNORECASE)  # in UTF-16 too
+_WEB_ARCHIVE = re.compile(r"(?:[\w-]+:.*\n(?:[ \t].*\n)*){0,20}?MIME-Version:", re.IGNORECASE)
+
+
+class HtmlReader:
+    priority = -50
+
+    def accepts(self, content: bytes) -> bool:
+        head = text_head(content)
+        if _WEB_ARCHIVE.match(head):
+            return "text/html" in head
+        return is_markup(head) and bool(_TABLE.search(content))
+
+    def read(self, content: bytes, limits: Limits) -> list[Sheet]:
+        from xlindy_dagster.stages.cells.html.page import read_page
+
+        pages = _archived_pages(content) if _WEB_ARCHIVE.match(text_head(content)) else [decode_markup(content)]
+        budget = Budget(limits)
+        read = (read_page(page, budget) for page in pages)
+        sheets = [sheet for sheet in read if sheet is not None]
+        if not sheets:
+            raise UnreadableFileError(_why_no_table(pages))
+        for number, sheet in enumerate(sheets, 1):
+            sheet.name = f"Sheet{number}"
+        return sheets
+
+
+def _archived_pages(content: bytes) -> list[str]:
+    import email
+
+    parts = email.message_from_bytes(content.removeprefix(b"\xef\xbb\xbf").lstrip()).walk()
+    pages = (part.get_payload(decode=True) for part in parts if part.get_content_type() == "text/html")
+    # The tab strip that Excel adds is a table of links, and no data.
+    return [decode_markup(page) for page in pages if isinstance(page, bytes) and b'target="frSheet"' not in page]
+
+
+def _why_no_table(pages: list[str]) -> str:
+    if any("<frameset" in page for page in pages):
+        return "is only the frame of a web page whose sheets lie in a folder beside it. Save it as xlsx."
+    return "is not a spreadsheet: it is a web page or XML document with no table. Save the data as xlsx, ods or csv."

@@ -1,0 +1,96 @@
+"""The styles that xlrd found in an xls, in the words of OOXML."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from xlindy_dagster.sheet import Style
+from xlindy_dagster.stages.cells.colors import text_color
+from xlindy_dagster.stages.cells.number_formats import BUILT_IN
+from xlindy_dagster.stages.cells.values import valid_unicode
+
+HORIZONTAL = "", "left", "center", "right", "fill", "justify", "centerContinuous", "distributed"
+_VERTICAL = "top", "center", "", "justify", "distributed"
+_OFFSETS = "", "superscript", "subscript"
+_LINES = [
+    "",
+    "thin",
+    "medium",
+    "dashed",
+    "dotted",
+    "thick",
+    "double",
+    "hair",
+    "mediumDashed",
+    "dashDot",
+    "mediumDashDot",
+    "dashDotDot",
+    "mediumDashDotDot",
+    "slantDashDot",
+]
+_PATTERNS = [
+    "",
+    "solid",
+    "mediumGray",
+    "darkGray",
+    "lightGray",
+    "darkHorizontal",
+    "darkVertical",
+    "darkDown",
+    "darkUp",
+    "darkGrid",
+    "darkTrellis",
+    "lightHorizontal",
+    "lightVertical",
+    "lightDown",
+    "lightUp",
+    "lightGrid",
+    "lightTrellis",
+    "gray125",
+    "gray0625",
+]
+
+
+def _word(words: Sequence[str], index: int) -> str:
+    return words[index] if 0 <= index < len(words) else ""
+
+
+def _color(book: Any, index: int) -> str:
+    return bytes(book.colour_map.get(index) or ()).hex().upper()
+
+
+def _number_format(book: Any, key: int) -> str:
+    written = book.format_map[key].format_str if key in book.format_map else None
+    return valid_unicode(written or BUILT_IN.get(key, "General"))
+
+
+def xls_style(book: Any, xf_index: int) -> Style:
+    if not 0 <= xf_index < len(book.xf_list):
+        return Style()
+    xf = book.xf_list[xf_index]
+    names = (name for name, (_, index) in book.style_name_map.items() if index == xf.parent_style_index)
+    pattern = _word(_PATTERNS, xf.background.fill_pattern)
+    style = Style(
+        number_format=_number_format(book, xf.format_key),
+        named_style=valid_unicode(next(names, "Normal")),
+        fill_color=_color(book, xf.background.pattern_colour_index) if pattern else "",
+        fill_pattern=pattern,
+        horizontal=_word(HORIZONTAL, xf.alignment.hor_align),
+        vertical=_word(_VERTICAL, xf.alignment.vert_align),
+        indent=xf.alignment.indent_level,
+        is_wrapped=bool(xf.alignment.text_wrapped),
+        border_top=_word(_LINES, xf.border.top_line_style),
+        border_bottom=_word(_LINES, xf.border.bottom_line_style),
+        border_left=_word(_LINES, xf.border.left_line_style),
+        border_right=_word(_LINES, xf.border.right_line_style),
+    )
+    if not 0 <= xf.font_index < len(book.font_list):
+        return style
+    font = book.font_list[xf.font_index]
+    return style._replace(
+        font_size=font.height / 20,
+        font_color=text_color(_color(book, font.colour_index)),
+        is_bold=bool(font.bold or font.weight >= 600),
+        is_italic=bool(font.italic),
+        is_underlined=bool(font.underline_type),
+        font_offset=_word(_OFFSETS, font.escapement),
+    )

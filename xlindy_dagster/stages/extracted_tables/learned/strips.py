@@ -1,0 +1,159 @@
+"""Features of the rows in a strip of columns, or of the columns in a strip of rows: could one be a border?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from xlindy_dagster.stages.extracted_tables.learned.grid import Grid
+from xlindy_dagster.stages.extracted_tables.learned.marks import Mark
+from xlindy_dagster.util.arrays import Bools, Floats, Ints
+
+Span = tuple[int, int]  # a first and a last line
+
+_FAR, _NEAR = Mark.NOTE + 1, int(Mark.PLACEHOLDER)  # how many marks describe far and near lines
+_PAD = 5  # lines of context, and so the empty ones between strips
+_BRIDGE = 6  # lines on each side of a boundary whose extents are compared
+_OF_FULL_LINE = [
+    *(Mark.FILLED, Mark.WORDS, Mark.NUMBER, Mark.HEADER, Mark.DERIVED, Mark.PERIOD, Mark.TOTAL_WORD, Mark.BOLD),
+    *(Mark.UNDER_NUMBER, Mark.OVER_NUMBER, Mark.KIND_AS_ABOVE, Mark.TEXT_SEEN_ABOVE, Mark.NOTHING_ABOVE),
+]
+_NO_LINE = 99  # the gap to a neighbour that there is not
+
+
+@dataclass(frozen=True, eq=False)
+class StripLines:
+    """The non-empty lines of some strips, strip by strip."""
+
+    strips: Ints
+    lines: Ints
+    features: Floats  # the first are the shares of its cells with each mark
+
+
+class View:
+    """A grid seen along its rows or along its columns, so that the same code finds all four borders."""
+
+    def __init__(self, grid: Grid, by_rows: bool) -> None:
+        self.by_rows = by_rows
+        self.along, self.across = (grid.rows, grid.cols) if by_rows else (grid.cols, grid.rows)
+        planes = grid.planes.transpose(1, 0, 2) if by_rows else grid.planes
+        texts, filled = (grid.texts.T, grid.filled.T) if by_rows else (grid.texts, grid.filled)
+        # Running sums across the lines: any strip's lines are then one subtraction.
+        self.sums = np.zeros((len(planes) + 1, *planes.shape[1:]), np.int16)
+        planes.cumsum(axis=0, out=self.sums[1:])
+        self._wordings = np.zeros(self.sums.shape[:2], np.int64)
+        (texts * (texts + 7919) % 1_000_003).cumsum(axis=0, out=self._wordings[1:])
+        self._bridges = _bridges(filled, planes[:, :, Mark.NUMBER] if by_rows else planes[:, :, Mark.DATA])
+        places = np.arange(len(filled))[:, None]
+        self._previous = np.maximum.accumulate(np.where(filled, places, -1), axis=0)
+        self._next = np.minimum.accumulate(np.where(filled, places, len(filled))[::-1], axis=0)[::-1]
+
+    def describe(self, spans: list[Span]) -> StripLines:
+        starts, ends = np.array(spans).T
+        filled = self.sums[:, :, Mark.FILLED]
+        strips, lines = (filled[ends + 1] > filled[starts]).nonzero()
+        starts, ends = starts[strips], ends[strips]
+        before, through = self.sums[starts, lines], self.sums[ends + 1, lines]
+        counts = (through - before).astype(np.float32)
+        widths = ends - starts + 1
+        shares = counts / counts[:, :1]
+        shares[:, Mark.FILLED], shares[:, Mark.ANCHOR] = counts[:, Mark.FILLED] / widths, counts[:, Mark.ANCHOR]
+        slots = np.arange(len(lines)) + _PAD * (strips + 1)
+        first, last = self._next[starts, lines], self._previous[ends, lines]
+        placing = np.array([first - starts, ends - last, self.along.first[lines], self.along.last[lines]]).T
+        padded = np.zeros((slots[-1] + _PAD + 1, len(Mark) + 4), np.float32)
+        padded[slots, :-4], padded[slots, -4:] = shares, placing
+        opens, closes = strips.searchsorted(strips), strips.searchsorted(strips, "right") - 1
+        outside = [before[:, :_FAR:2], self.sums[-1, lines, :_FAR:2] - through[:, :_FAR:2]]
+        own = [
+            widths,
+            slots - slots[opens],
+            slots[closes] - slots,
+            self.along.sizes[lines],
+            self.along.first[lines] - self.along.frozen if self.along.frozen else np.full(len(lines), -_NO_LINE),
+            *self._repeats(strips, self._wordings[ends + 1, lines] - self._wordings[starts, lines]),
+        ]
+        sides = np.array([lines, lines + 1])
+        bridges = (self._bridges[ends + 1, sides] - self._bridges[starts, sides]) / widths[:, None]
+        parts = [shares, placing[:, :2], np.array(own).T, *outside, *bridges, *_context(padded, slots, opens, closes)]
+        parts += _landmarks(shares, placing[:, 2:], opens, closes)
+        return StripLines(strips, lines, np.concatenate(parts, axis=1, dtype=np.float32))
+
+    @staticmethod
+    def _repeats(strips: Ints, wordings: Ints) -> list[Ints]:
+        """How far back each line's whole wording stood before, and the same for the lines around it."""
+        keys = wordings * (strips[-1] + 1) + strips
+        order = keys.argsort(kind="stable")
+        is_repeat = (keys[order[1:]] == keys[order[:-1]]) & (wordings[order[1:]] != 0)
+        back = np.zeros(len(keys) + 4, np.int64)
+        back[order[1:][is_repeat] + 1] = (order[1:] - order[:-1])[is_repeat]
+        return [back[shift : shift + len(keys)] for shift in range(5)]
+
+
+def _bridges(filled: Bools, valued: Ints) -> Ints:
+    """Running counts, at the boundary before each line, of the crossing lines used only before, only after, or both.
+
+    Within a table the same columns are in use on both sides of a row; between two tables they seldom are.
+    """
+    length = filled.shape[1]
+    running = np.zeros((2, len(filled), length + 1), np.int16)
+    np.array([filled, valued]).cumsum(axis=2, out=running[:, :, 1:])
+    places = np.arange(length + 1)
+    before = running > running[:, :, np.maximum(places - _BRIDGE, 0)]
+    after = running[:, :, np.minimum(places + _BRIDGE, length)] > running
+    sums = np.zeros((len(filled) + 1, length + 1, 6), np.int16)
+    np.concatenate([before & after, before > after, after > before]).transpose(1, 2, 0).cumsum(axis=0, out=sums[1:])
+    return sums
+
+
+def _landmarks(shares: Floats, numbers: Ints, opens: Ints, closes: Ints) -> list[Floats]:
+    """The nearest line of several cells, of headers and of numbers on each side, past any lone lines of text."""
+    place = np.arange(len(shares))
+    is_full = shares[:, Mark.ANCHOR] > 1
+    kinds = np.array([is_full, is_full & (shares[:, Mark.HEADER] > 0.5), is_full & (shares[:, Mark.NUMBER] > 0.3)])
+    previous, following = np.full(kinds.shape, -1), np.full(kinds.shape, len(place))
+    previous[:, 1:] = np.maximum.accumulate(np.where(kinds, place, -1), axis=1)[:, :-1]
+    following[:, :-1] = np.minimum.accumulate(np.where(kinds, place, len(place))[:, ::-1], axis=1)[:, -2::-1]
+    exists = np.array([previous >= opens, following <= closes])
+    nearest = np.where(exists, [previous, following], place)
+    steps = np.where(exists, np.abs(nearest - place), _NO_LINE)
+    full = np.where(exists[:, 0, :, None], shares[:, _OF_FULL_LINE][nearest[:, 0]], -1)
+    blanks = (numbers[:, 0] - np.concatenate([[0], numbers[:-1, 1]]) - 1).cumsum()
+    fills = shares[:, Mark.FILLED]
+    return [
+        *steps.transpose(0, 2, 1),
+        *full,
+        np.abs(blanks[nearest[:, 0]] - blanks).T,
+        np.where(exists[:, 1:], fills[nearest[:, 1:]] - fills, -2).reshape(4, -1).T,
+        # How usual gaps and headers are in the strip.
+        np.array([(blanks[closes] - blanks[opens]), _between(kinds[1], opens, closes)]).T
+        / (closes - opens + 1)[:, None],
+    ]
+
+
+def _between(values: Bools, firsts: Ints, lasts: Ints) -> Ints:
+    running = values.cumsum()
+    counts: Ints = running[lasts] - running[firsts] + values[firsts]
+    return counts
+
+
+def _context(padded: Floats, slots: Ints, opens: Ints, closes: Ints) -> list[Floats]:
+    """The two lines on each side, the gaps to them, and the mean of the lines further off."""
+    near = padded[slots + np.arange(-2, 3)[:, None]]
+    exists = near[:, :, Mark.FILLED] > 0
+    gaps = np.where(exists[1:] & exists[:-1], near[1:, :, -2] - near[:-1, :, -1] - 1, _NO_LINE)
+    running = padded[:, :_FAR].cumsum(axis=0, dtype=np.float64)
+    place = np.arange(len(slots))
+    above, below = (place - opens)[:, None], (closes - place)[:, None]
+    up_to, through = running[slots - 1], running[slots]
+    steps = near[2, :, :_FAR] - near[[1, 3], :, :_FAR]
+    return [
+        *near[[1, 3], :, :_NEAR],
+        *near[[1, 3], :, -4:-2],
+        *near[[0, 4], :, :_FAR],
+        *steps[:, :, :4],
+        gaps.T,
+        (up_to - running[slots - _PAD]) / np.clip(above, 1, _PAD - 1),
+        (running[slots + _PAD - 1] - through) / np.clip(below, 1, _PAD - 1),
+        (up_to - running[slots[opens] - 1])[:, Mark.NUMBER : Mark.TITLE],
+        (running[slots[closes]] - through)[:, Mark.NUMBER : Mark.TITLE],
+    ]

@@ -1,0 +1,70 @@
+"""Numbers that look like data and lie in no table: the trace of a box that stops short, or of a missed table."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+
+from xlindy_dagster.geometry import Box
+from xlindy_dagster.problems import Problem
+from xlindy_dagster.sheet import Kind
+from xlindy_dagster.stage_results import Label
+from xlindy_dagster.stages.tuples.grid import SheetFacts
+from xlindy_dagster.stages.tuples.results import Extraction
+from xlindy_dagster.stages.tuples.rules import RULES
+from xlindy_dagster.text.readings import MAY_BE_VALUE, Form
+from xlindy_dagster.util.arrays import Ints
+
+
+def report_left_out(facts: SheetFacts, outside: Ints, extraction: Extraction) -> None:
+    """A problem for each block of such numbers: the table's that it adjoins, or else the sheet's."""
+    sheet = facts.sheet
+    boxes = [table.box for table in extraction.tables]
+    labels = facts.labels.labels[outside]
+    cells = outside[(labels == int(Label.DATA)) | (labels == int(Label.DERIVED))]
+    if not len(cells):
+        return
+    cells = _numbers(facts, cells)
+    for block in islice(_blocks(sheet.rows, sheet.cols, cells), RULES.max_problems):
+        rows, cols = sheet.rows[block], sheet.cols[block]
+        box = Box(int(rows[0]), int(cols.min()), int(rows[-1]), int(cols.max()))
+        neighbour = _adjoining(box, boxes)
+        if neighbour is None and len(block) < RULES.min_loose_numbers:
+            continue
+        where = "in no table" if neighbour is None else f"left out of the table at {boxes[neighbour].a1}"
+        message = (
+            f"Numbers in {box.a1} look like data, but are {where}: {len(block):,} in all. "
+            "On the review page, take them into a box or label them other."
+        )
+        owner = extraction if neighbour is None else extraction.tables[neighbour]
+        owner.problems.append(Problem("data_outside_tables", message, box.first_row, int(cols[0])))
+
+
+def _numbers(facts: SheetFacts, cells: Ints) -> Ints:
+    """Stored or written. A zero that is left out changes no sum."""
+    sheet = facts.sheet
+    is_text = sheet.kinds[cells] == int(Kind.TEXT)
+    texts = np.unique(sheet.text_ids[cells[is_text]]).tolist()
+    written = [i for i in texts if MAY_BE_VALUE(sheet.strings[i]) and facts.read(i).form == Form.NUMBER]
+    is_stored = (sheet.kinds[cells] == int(Kind.NUMBER)) & (sheet.numbers[cells] != 0)
+    numbers: Ints = cells[is_stored | (is_text & np.isin(sheet.text_ids[cells], written))]
+    return numbers
+
+
+def _blocks(rows: Ints, cols: Ints, cells: Ints) -> Iterator[Ints]:
+    """The cells, parted at wide gaps between their rows and then between their columns."""
+    for band in np.split(cells, np.flatnonzero(np.diff(rows[cells]) > RULES.max_loose_gap + 1) + 1):
+        used = np.unique(cols[band])
+        for run in np.split(used, np.flatnonzero(np.diff(used) > RULES.max_loose_gap + 1) + 1) if len(band) else ():
+            yield band[(cols[band] >= run[0]) & (cols[band] <= run[-1])]
+
+
+def _adjoining(block: Box, tables: Sequence[Box]) -> int | None:
+    """The first table that the block could continue: past a gap below or to the right, or straight before it."""
+    reach = RULES.max_loose_gap + 1
+    for index, table in enumerate(tables):
+        upright = table._replace(first_row=table.first_row - 1, last_row=table.last_row + reach)
+        level = table._replace(first_col=table.first_col - 1, last_col=table.last_col + reach)
+        if block.overlaps(upright) or block.overlaps(level):
+            return index
+    return None

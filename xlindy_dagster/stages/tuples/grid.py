@@ -1,0 +1,244 @@
+"""A table's cells as a grid of its occupied rows and columns, turned so that its headers are on top."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from xlindy_dagster.geometry import address
+from xlindy_dagster.problems import Problem
+from xlindy_dagster.sheet import Kind, Sheet
+from xlindy_dagster.stage_results import CellLabels, DetectedTable
+from xlindy_dagster.stages.cells.number_formats import NumberFormat, analyse_format
+from xlindy_dagster.stages.tuples.array_tools import ranks
+from xlindy_dagster.stages.tuples.footnotes import without_mark
+from xlindy_dagster.stages.tuples.rules import RULES
+from xlindy_dagster.text.readings import MAY_BE_VALUE, WORDS, Form, Reading, read_text
+from xlindy_dagster.text.words import tidy
+from xlindy_dagster.util.arrays import Bools, Floats, Ints
+
+NO_LABEL = 255
+_FORM_OF_KIND = np.array(
+    [Form.TEXT, Form.NUMBER, Form.DATE, Form.TIME, Form.DURATION, Form.BOOLEAN, Form.ERROR, Form.UNCALCULATED], np.uint8
+)
+_LAST_DAY = 2_958_466  # the day after 9999-12-31
+
+
+class SheetFacts:
+    """What the tables of one sheet share."""
+
+    def __init__(self, sheet: Sheet, labels: CellLabels) -> None:
+        self.sheet = sheet
+        self.labels = labels
+        self.admits_rounding = False  # a note says that the figures may not add up
+        self.footnote_marks: frozenset[str] = frozenset()  # those that a footnote on the sheet explains
+
+    @cached_property
+    def has_certain(self) -> bool:
+        return bool((self.labels.confidences == 1).any())
+
+    def of_styles(self, name: str) -> Any:
+        return np.array([getattr(style, name) for style in self.sheet.styles])
+
+    @cached_property
+    def is_bold(self) -> Bools:
+        return np.asarray(self.of_styles("is_bold"), bool)
+
+    @cached_property
+    def indents(self) -> Ints:
+        return np.asarray(self.of_styles("indent"), np.int32)
+
+    @cached_property
+    def formats(self) -> list[NumberFormat]:
+        return [analyse_format(style.number_format) for style in self.sheet.styles]
+
+    @cached_property
+    def format_units(self) -> list[str]:
+        """For each style: "%", a currency, or nothing."""
+        return ["%" if shown.is_percent else shown.currency for shown in self.formats]
+
+    @cached_property
+    def may_mix_units(self) -> bool:
+        return "%" in self.format_units or len(set(self.format_units) - {""}) > 1
+
+    @cached_property
+    def is_padded(self) -> Bools:
+        return np.array([len(s.number_format) > 1 and not s.number_format.strip("0") for s in self.sheet.styles], bool)
+
+    def text(self, cell: int) -> str:
+        return tidy(self.sheet.text_at(cell))
+
+    def unmarked(self, cell: int) -> str:
+        """A header's text without its footnote mark."""
+        text_id = int(self.sheet.text_ids[cell])
+        return tidy(without_mark(self.sheet, text_id, self.footnote_marks)) if text_id >= 0 else self.text(cell)
+
+    def read(self, text_id: int) -> Reading:
+        text = self.sheet.strings[text_id]
+        if tail := self.sheet.superscript_tails.get(text_id):
+            return read_text(text[:-tail])._replace(is_marked=True) if text[:-tail].strip() else read_text("*")
+        return read_text(text)
+
+
+@dataclass(eq=False)
+class Grid:
+    facts: SheetFacts
+    is_transposed: bool
+    row_lines: Ints  # the sheet coordinate of each row
+    col_lines: Ints
+    cells: Ints  # index in the sheet, or -1
+    forms: Ints
+    numbers: Floats  # NaN unless a NUMBER; text is read with a decimal point until its column says otherwise
+    reading_ids: Ints  # into `readings`; 0 for words, and for values that the file stores as such
+    readings: list[Reading]
+    problems: list[Problem]
+
+    @property
+    def sheet(self) -> Sheet:
+        return self.facts.sheet
+
+    @cached_property
+    def filled(self) -> Bools:
+        return self.cells >= 0
+
+    @cached_property
+    def labels(self) -> Ints:
+        return np.where(self.filled, self.facts.labels.labels[self.cells], NO_LABEL)
+
+    @cached_property
+    def is_certain(self) -> Bools:
+        """Where the label is a user's word rather than a prediction."""
+        is_certain: Bools = (
+            self.facts.labels.confidences[self.cells] == 1 if self.facts.has_certain else np.zeros_like(self.filled)
+        )
+        return self.filled & is_certain
+
+    @cached_property
+    def is_bold(self) -> Bools:
+        return self.filled & self.facts.is_bold[self.sheet.style_ids[self.cells]]
+
+    @cached_property
+    def is_year(self) -> Bools:
+        is_whole: Bools = self.numbers == np.floor(self.numbers)
+        return is_whole & (self.numbers >= 1800) & (self.numbers <= 2100)
+
+    @cached_property
+    def follows_gap(self) -> Bools:
+        """Rows with a blank one above them."""
+        return np.concatenate([[False], self.row_lines[1:] - self.row_lines[:-1] > 1])
+
+    @cached_property
+    def spans(self) -> dict[tuple[int, int], tuple[int, int]]:
+        """For the anchor of each merge, the row and column just past it."""
+        if not self.sheet.merges:
+            return {}
+        far_rows, far_cols = self.sheet.far_corners
+        rows, cols = np.nonzero(
+            self.filled & ((far_rows != self.sheet.rows) | (far_cols != self.sheet.cols))[self.cells]
+        )
+        if self.is_transposed:
+            far_rows, far_cols = far_cols, far_rows
+        anchors = self.cells[rows, cols]
+        row_stops = self.row_lines.searchsorted(far_rows[anchors], "right").tolist()
+        col_stops = self.col_lines.searchsorted(far_cols[anchors], "right").tolist()
+        return {
+            (r, c): (rs, cs) for r, c, rs, cs in zip(rows.tolist(), cols.tolist(), row_stops, col_stops, strict=True)
+        }
+
+    def stops(self, row: int, col: int) -> tuple[int, int]:
+        return self.spans.get((row, col), (row + 1, col + 1))
+
+    def text(self, row: int, col: int) -> str:
+        cell = int(self.cells[row, col])
+        return self.facts.text(cell) if cell >= 0 else ""
+
+    def position(self, row: int, col: int) -> tuple[int, int]:
+        """The sheet's row and column of a slot."""
+        row_line, col_line = int(self.row_lines[row]), int(self.col_lines[col])
+        return (col_line, row_line) if self.is_transposed else (row_line, col_line)
+
+    def address(self, row: int, col: int) -> str:
+        return address(*self.position(row, col))
+
+    def report(self, code: str, row: int, col: int, message: str) -> None:
+        """Add a problem that points at a slot. Past the limit for its code, one last problem says so."""
+        self._reported[code] = count = self._reported.get(code, 0) + 1
+        if count == RULES.max_problems:
+            message += " Later problems of this kind in this table are not listed."
+        if count <= RULES.max_problems:
+            self.problems.append(Problem(code, message, *self.position(row, col)))
+
+    @cached_property
+    def _reported(self) -> dict[str, int]:
+        return {}
+
+
+def box_to_grid(facts: SheetFacts, table: DetectedTable, cells: Ints) -> Grid:
+    """`cells` are those of the box, at least one."""
+    sheet = facts.sheet
+    along, across = (sheet.cols, sheet.rows) if table.is_transposed else (sheet.rows, sheet.cols)
+    row_lines, rows = ranks(along[cells])
+    col_lines, cols = ranks(across[cells])
+    room = max(RULES.max_blank_slots, RULES.max_slots_per_cell * len(cells)) // len(row_lines)
+    problems = []
+    if len(col_lines) > room:
+        is_kept = np.isin(cols, np.argsort(-np.bincount(cols), kind="stable")[:room])
+        problems.append(_too_sparse(sheet, cells[~is_kept], len(col_lines) - room))
+        cells = cells[is_kept]
+        (row_lines, rows), (col_lines, cols) = ranks(along[cells]), ranks(across[cells])
+    forms, numbers, reading_ids, readings = _read_cells(facts, cells)
+    slots = rows * len(col_lines) + cols
+
+    def spread(values: Any, blank: float) -> Any:
+        grid = np.full(len(row_lines) * len(col_lines), blank, values.dtype)
+        grid[slots] = values
+        return grid.reshape(len(row_lines), len(col_lines))
+
+    arrays = (
+        spread(cells.astype(np.int32), -1),
+        spread(forms, Form.EMPTY),
+        spread(numbers, np.nan),
+        spread(reading_ids, 0),
+    )
+    return Grid(facts, table.is_transposed, row_lines, col_lines, *arrays, readings, problems)
+
+
+def _too_sparse(sheet: Sheet, left_out: Ints, columns: int) -> Problem:
+    row_no, col_no = int(sheet.rows[left_out[0]]), int(sheet.cols[left_out[0]])
+    message = (
+        f"The table is huge and almost empty, so its {columns:,} emptiest columns are left out of its relation. "
+        f"Their {len(left_out):,} cells, from {address(row_no, col_no)} on, are in cells. Draw a smaller box."
+    )
+    return Problem("table_too_sparse", message, row_no, col_no)
+
+
+def _read_cells(facts: SheetFacts, cells: Ints) -> tuple[Ints, Floats, Ints, list[Reading]]:
+    sheet = facts.sheet
+    kinds, stored, text_ids = sheet.kinds[cells], sheet.numbers[cells], sheet.text_ids[cells]
+    forms = _FORM_OF_KIND[kinds]
+    is_number = forms == Form.NUMBER
+    numbers = np.where(is_number, stored, np.nan)
+    if facts.is_padded.any():
+        is_code = facts.is_padded[sheet.style_ids[cells]] & (numbers >= 0) & (numbers == np.floor(numbers))
+        forms[is_code], numbers[is_code] = Form.CODE, np.nan
+    forms[(forms == Form.TIME) & ((stored < 0) | (stored > 1 - 1e-8))] = Form.DURATION
+    is_impossible = (forms == Form.DATE) & ~((stored > -300_000) & (stored < _LAST_DAY - 1e-8))
+    is_impossible |= ((forms == Form.DURATION) & ~(np.abs(stored) < 1e5)) | (is_number & ~np.isfinite(stored))
+    forms[is_impossible], numbers[is_impossible] = Form.ERROR, np.nan
+
+    # The spelling of a very large number may hold digits that its double has lost.
+    written = np.flatnonzero((kinds == int(Kind.TEXT)) | ((text_ids >= 0) & (np.abs(numbers) >= 1e9)))
+    distinct, which = ranks(text_ids[written])
+    strings = map(sheet.strings.__getitem__, distinct.tolist())
+    is_value = np.fromiter(map(bool, map(MAY_BE_VALUE, strings)), bool, len(distinct))
+    found = list(map(facts.read, distinct[is_value].tolist()))
+    is_value[is_value] = [reading.form != Form.TEXT for reading in found]
+    readings = [WORDS, *(reading for reading in found if reading.form != Form.TEXT)]
+    reading_ids = np.zeros(len(cells), np.int32)
+    if len(readings) > 1:
+        reading_ids[written] = ids = (is_value.cumsum() * is_value)[which]
+        forms[written] = np.array([reading.form for reading in readings], np.uint8)[ids]
+        guesses = [r.first or r.second if r.form == Form.NUMBER else "nan" for r in readings]
+        numbers[written] = np.array(guesses, float)[ids]
+    return forms, numbers, reading_ids, readings

@@ -1,0 +1,1 @@
+"""A table's headers, records and row labels."""

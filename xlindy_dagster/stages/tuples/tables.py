@@ -1,0 +1,161 @@
+"""One box becomes one table: its structure first, then its totals, then its types."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from xlindy_dagster.problems import Problem
+from xlindy_dagster.settings import Settings
+from xlindy_dagster.stage_results import DetectedTable
+from xlindy_dagster.stages.tuples.array_tools import any_in_column
+from xlindy_dagster.stages.tuples.grid import Grid, SheetFacts, box_to_grid
+from xlindy_dagster.stages.tuples.results import (
+    Column,
+    ColumnEdit,
+    Reconciliation,
+    Table,
+    TableEdits,
+    TotalCheck,
+    ValueCells,
+)
+from xlindy_dagster.stages.tuples.structure.hierarchy import row_paths
+from xlindy_dagster.stages.tuples.structure.names import column_names
+from xlindy_dagster.stages.tuples.structure.outline import Outline, grid_to_outline
+from xlindy_dagster.stages.tuples.totals.columns import find_total_columns
+from xlindy_dagster.stages.tuples.totals.formulas import Formulas
+from xlindy_dagster.stages.tuples.totals.hours import with_hours
+from xlindy_dagster.stages.tuples.totals.reconciliation import Reconciler
+from xlindy_dagster.stages.tuples.totals.rows import TotalFinder
+from xlindy_dagster.stages.tuples.totals.sums import measure_precision
+from xlindy_dagster.stages.tuples.values.column_types import ColumnType, TypeFinder, named_type
+from xlindy_dagster.stages.tuples.values.column_units import add_units
+from xlindy_dagster.stages.tuples.values.conventions import Spellings, settle_conventions
+from xlindy_dagster.stages.tuples.values.fields import table_values, unless_ambiguous
+from xlindy_dagster.util.arrays import Bools, Floats, Ints
+
+
+def box_to_table(
+    facts: SheetFacts, found: DetectedTable, cells: Ints, settings: Settings, edits: TableEdits
+) -> tuple[Table, list[int]]:
+    """The table, and the cells of its box that are context instead."""
+    if not len(cells):
+        return _empty_table(found, edits), []
+    outline = grid_to_outline(box_to_grid(facts, found, cells))
+    grid, body, records = outline.grid, outline.body, outline.records
+    spellings = settle_conventions(grid, body.is_record, settings)
+    is_value = grid.filled & body.is_record[:, None] & (np.arange(len(outline.paths)) >= body.label_count)
+    amounts = np.where(is_value, grid.numbers, np.nan)
+    is_total, total_columns, (reconciliation, checks) = _totals(outline, amounts, spellings.decimals)
+    kept = _kept_columns(outline)
+    columns, values = _columns(outline, spellings, is_total, kept, edits)
+    for column, col in zip(columns, kept, strict=True):
+        column.is_derived = col in total_columns
+    places, cols = (axis.astype(np.int32) for axis in np.nonzero(is_value[records][:, kept]))
+    is_derived = is_total[places] | np.array([column.is_derived for column in columns])[cols]
+    table = Table(
+        box=found.box,
+        confidence=found.confidence,
+        is_transposed=found.is_transposed,
+        title=None,
+        columns=columns,
+        record_lines=grid.row_lines[records],
+        record_is_derived=is_total,
+        record_is_hidden=_are_hidden(grid, grid.row_lines[records]),
+        row_paths=row_paths(outline.labels, outline.ids, outline.parents, records, body.label_count > 0),
+        values=values,
+        value_cells=ValueCells(grid.cells[is_value], places, cols, amounts[is_value], is_derived),
+        reconciliation=reconciliation,
+        total_checks=checks,
+        is_approved=edits.is_approved,
+        problems=grid.problems,
+    )
+    return table, body.asides
+
+
+def _totals(
+    outline: Outline, amounts: Floats, decimals: Ints
+) -> tuple[Bools, Collection[int], tuple[Reconciliation, list[TotalCheck]]]:
+    """Which records and which columns are totals, and how they check out."""
+    grid, records, paths = outline.grid, outline.records, outline.paths
+    amounts, decimals = with_hours(outline, amounts, decimals)
+    precision, formulas = measure_precision(amounts, decimals), Formulas(grid)
+    rows = TotalFinder(outline, amounts, precision, formulas).find()
+    is_total = rows.is_total[records]
+    columns = find_total_columns(grid, paths, records[~is_total], amounts, precision, formulas)
+    reconciler = Reconciler(grid, amounts, decimals, precision, formulas)
+    return is_total, columns, reconciler.check(rows, columns, paths, outline.ids[:, -1], outline.labels.texts)
+
+
+def _columns(
+    outline: Outline, spellings: Spellings, is_total: Bools, kept: list[int], edits: TableEdits
+) -> tuple[list[Column], pa.Array]:
+    """The kept columns, typed by the records that are data, and the values of all the records."""
+    grid, records, paths, label_count = outline.grid, outline.records, outline.paths, outline.body.label_count
+    finder = TypeFinder(grid, spellings, records if is_total.all() else records[~is_total], label_count)
+    column_edits = [edits.columns.get(line, ColumnEdit()) for line in grid.col_lines.tolist()]
+    types = [_type(finder, col, paths[col], edit) for col, edit in enumerate(column_edits)]
+    types = unless_ambiguous(grid, spellings, types)
+    names = column_names([paths[col] for col in kept], [column_edits[col].name for col in kept])
+    columns = [
+        Column(int(grid.col_lines[col]), name, paths[col], types[col].name, col < label_count)
+        for col, name in zip(kept, names, strict=True)
+    ]
+    add_units(grid, finder, columns, kept, types)
+    values = table_values(grid, spellings, types, outline.sources[records], is_total, label_count)
+    if len(kept) < len(paths):
+        values = values.take((np.arange(len(records))[:, None] * len(paths) + kept).ravel())
+    return columns, values
+
+
+def _empty_table(found: DetectedTable, edits: TableEdits) -> Table:
+    no_lines, no_flags = np.empty(0, np.int32), np.empty(0, bool)
+    message = f"The box {found.box.a1} holds no cell. Delete it or draw it anew."
+    return Table(
+        box=found.box,
+        confidence=found.confidence,
+        is_transposed=found.is_transposed,
+        title=None,
+        columns=[],
+        record_lines=no_lines,
+        record_is_derived=no_flags,
+        record_is_hidden=no_flags,
+        row_paths=pa.array([], pa.list_(pa.string())),
+        values=pa.array([], pa.string()),
+        value_cells=ValueCells(no_lines, no_lines, no_lines, np.empty(0), no_flags),
+        is_approved=edits.is_approved,
+        problems=[Problem("empty_table", message, *found.box[:2])],
+    )
+
+
+def _type(finder: TypeFinder, col: int, path: Sequence[str], edit: ColumnEdit) -> ColumnType:
+    if edit.data_type:
+        if chosen := named_type(edit.data_type):
+            return replace(chosen, is_chosen=True)
+        message = (
+            f"The column of {finder.grid.address(0, col)} cannot have the type {edit.data_type!r}. Choose VARCHAR, "
+            "BIGINT, DECIMAL(p,s), DOUBLE, DATE, TIMESTAMP, TIME, INTERVAL or BOOLEAN."
+        )
+        finder.grid.report("unknown_type", 0, col, message)
+    return finder.infer(col, path[-1] if path else "")
+
+
+def _kept_columns(outline: Outline) -> list[int]:
+    """All but the columns that hold only a caption, a heading, or a header that goes on over the next column."""
+    grid, header, body, heads = outline.grid, outline.header, outline.body, outline.heads
+    has_records = any_in_column(grid.filled[body.is_record]).tolist()
+    following = [*heads[1:], []]
+    kept = [
+        col
+        for col, head in enumerate(heads)
+        if has_records[col]
+        or (col < body.label_count and grid.filled[header.stop :, col].any())
+        or any(cell not in following[col] and cell in grid.cells[: header.stop, col] for cell in head)
+    ]
+    return kept or [0]
+
+
+def _are_hidden(grid: Grid, lines: Ints) -> Bools:
+    hidden = grid.sheet.hidden_cols if grid.is_transposed else grid.sheet.hidden_rows
+    return (np.isin(lines, hidden) if len(hidden) else np.zeros(len(lines), bool)) | grid.sheet.is_hidden

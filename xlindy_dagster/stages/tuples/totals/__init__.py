@@ -1,0 +1,1 @@
+"""Rows and columns that are computed from others."""

@@ -1,0 +1,1 @@
+"""The type, unit and exact values of a table's columns."""

@@ -1,0 +1,150 @@
+"""A type for each column, from all of its values."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from xlindy_dagster.stages.tuples.grid import Grid
+from xlindy_dagster.stages.tuples.rules import RULES
+from xlindy_dagster.stages.tuples.values.conventions import INEXACT, Spellings
+from xlindy_dagster.text.readings import Form
+from xlindy_dagster.text.words import IDENTIFIER
+from xlindy_dagster.util.arrays import Bools, Ints
+
+_FORMS = Form.BOOLEAN + 1
+_CODE_LIKE = re.compile(r"(?=.*\d)(?=.*[^\W\d])[\w\-/]+")
+_ALIASES = {"TEXT": "VARCHAR", "INTEGER": "BIGINT", "INT": "BIGINT", "FLOAT": "DOUBLE", "DATETIME": "TIMESTAMP"}
+
+
+@dataclass(frozen=True)
+class ColumnType:
+    name: str
+    form: int = Form.TEXT
+    limit: float = np.inf  # that a number's size must stay under
+    decimals: int = INEXACT  # the most that a number may have
+    is_chosen: bool = False  # by a user
+
+
+VARCHAR = ColumnType("VARCHAR")
+_BIGINT = ColumnType("BIGINT", Form.NUMBER, 9.2e18, 0)
+_DOUBLE = ColumnType("DOUBLE", Form.NUMBER)
+_NAMED = {
+    named.name: named
+    for named in (
+        *(VARCHAR, _BIGINT, _DOUBLE, ColumnType("DATE", Form.DATE), ColumnType("TIMESTAMP", Form.DATE)),
+        *(ColumnType("TIME", Form.TIME), ColumnType("INTERVAL", Form.DURATION), ColumnType("BOOLEAN", Form.BOOLEAN)),
+    )
+}
+
+
+def named_type(name: str) -> ColumnType | None:
+    """The type that a user asked for. A DECIMAL then rounds, as it does in SQL."""
+    name = name.upper().replace(" ", "")
+    if match := re.fullmatch(r"(?:DECIMAL|NUMERIC)(?:\((\d{1,2})(?:,(\d{1,2}))?\))?", name):
+        precision, scale = (int(match[1]), int(match[2] or 0)) if match[1] else (18, 3)
+        limit = (10.0 ** (precision - scale) - 0.5 * 10.0**-scale) * (1 - 1e-15)
+        is_valid = max(scale, 1) <= precision <= 38
+        return ColumnType(f"DECIMAL({precision},{scale})", Form.NUMBER, limit) if is_valid else None
+    return _NAMED.get(_ALIASES.get(name, name))
+
+
+class TypeFinder:
+    """Counts the whole table at once, then answers for a column at a time."""
+
+    def __init__(self, grid: Grid, spellings: Spellings, rows: Ints, label_count: int) -> None:
+        self.grid, self.spellings, self.rows, self.label_count = grid, spellings, rows, label_count
+        width = grid.cells.shape[1]
+        self.forms = np.where(spellings.is_unreadable[rows], Form.TEXT, grid.forms[rows])
+        tally = np.bincount((self.forms + _FORMS * np.arange(width)).ravel(), minlength=_FORMS * width)
+        self.counts: list[list[int]] = tally.reshape(width, _FORMS).tolist()
+        is_number = self.forms == Form.NUMBER
+        self.decimals = (spellings.decimals[rows] * is_number).max(axis=0, initial=0).tolist()
+        self.sizes = np.fmax.reduce(np.abs(grid.numbers[rows]), axis=0, initial=0).tolist()
+        is_written = grid.reading_ids[rows] > 0
+        self.written = (is_written & is_number).sum(axis=0).tolist()
+        is_marked = np.array([reading.is_marked for reading in grid.readings])[grid.reading_ids[rows]]
+        self.marked = (is_marked & is_number).sum(axis=0).tolist()
+        # The first number of each column speaks for the column's format.
+        self.samples = grid.cells[rows[is_number.argmax(axis=0)], np.arange(width)].tolist() if len(rows) else []
+
+    def infer(self, col: int, header: str) -> ColumnType:
+        counts = self.counts[col]
+        clocks = counts[Form.TIME] + counts[Form.DURATION]
+        fits, form = max(
+            (counts[Form.NUMBER], Form.NUMBER),
+            (counts[Form.DATE], Form.DATE),
+            (clocks, Form.DURATION if counts[Form.DURATION] else Form.TIME),
+            (counts[Form.BOOLEAN], Form.BOOLEAN),
+        )
+        misfits = counts[Form.TEXT] + counts[Form.CODE] + sum(counts[Form.NUMBER :]) - fits
+        if not fits or (form == Form.NUMBER and self._holds_codes(col, header)):
+            return VARCHAR
+        names_rows = col < self.label_count and form != Form.DATE
+        if misfits and (names_rows or not self._are_strays(col, form, fits, misfits)):
+            if not names_rows and fits >= misfits:
+                self._report_mixture(col, form, misfits)
+            return VARCHAR
+        if form == Form.NUMBER:
+            return self._numeric(col)
+        if form == Form.DATE:
+            return _NAMED["TIMESTAMP" if self._has_times(col) else "DATE"]
+        return next(named for named in _NAMED.values() if named.form == form)
+
+    def _holds_codes(self, col: int, header: str) -> bool:
+        counts = self.counts[col]
+        if col < self.label_count and self.marked[col]:
+            return True
+        if counts[Form.CODE] and not self.decimals[col]:
+            return True
+        return self.written[col] == counts[Form.NUMBER] and bool(IDENTIFIER.search(header.lower().replace("_", " ")))
+
+    def _misfits(self, col: int, form: int) -> Bools:
+        forms = self.forms[:, col]
+        is_misfit: Bools = (forms == Form.TEXT) | (forms == Form.CODE) | ((forms >= Form.NUMBER) & (forms != form))
+        return is_misfit & (forms != Form.TIME) if form == Form.DURATION else is_misfit
+
+    def _are_strays(self, col: int, form: int, fits: int, misfits: int) -> bool:
+        """Whether the values that do not fit are slips in a typed column, rather than signs of a text column."""
+        places = np.flatnonzero(self._misfits(col, form))
+        texts = {self.grid.text(row, col) for row in self.rows[places[:50]].tolist()}
+        is_one_remark = len(texts) == 1 and misfits < fits
+        if misfits > RULES.max_misfit_share * (fits + misfits) and not is_one_remark:
+            return False
+        if len(texts) > 1 and places[0] > np.flatnonzero(self.forms[:, col] >= Form.NUMBER)[fits - 1]:
+            return False  # it turns to text
+        return bool(form != Form.NUMBER or self.decimals[col] or not all(map(_CODE_LIKE.fullmatch, texts)))
+
+    def _report_mixture(self, col: int, form: int, misfits: int) -> None:
+        row = int(self.rows[self._misfits(col, form).argmax()])
+        message = (
+            f"The column of {self.grid.address(row, col)} ({self.grid.text(row, col)[:60]!r}) is text, because "
+            f"{misfits:,} of its values are unlike the rest. Give it a type on the review page to make those NULL."
+        )
+        self.grid.report("mixed_types", row, col, message)
+
+    def _numeric(self, col: int) -> ColumnType:
+        decimals, size, sheet = self.decimals[col], self.sizes[col], self.grid.sheet
+        is_all_written = self.written[col] == self.counts[col][Form.NUMBER]
+        if decimals > (12 if is_all_written else RULES.max_exact_decimals):
+            return _DOUBLE
+        # Money keeps its cents in a month when every amount is whole.
+        shown = self.grid.facts.formats[sheet.style_ids[self.samples[col]]]
+        if not self.written[col] and shown.decimals and not shown.thousands_scale:
+            decimals = max(decimals, min(shown.decimals + 2 * shown.is_percent, RULES.max_exact_decimals))
+        elif not self.written[col] and sheet.text_ids[self.samples[col]] >= 0:
+            spelled = sheet.text_at(self.samples[col]).partition(".")[2]
+            decimals = max(decimals, min(len(spelled), RULES.max_exact_decimals))
+        if not decimals and size < _BIGINT.limit:
+            return _BIGINT
+        for precision in 18, 38:
+            if size < (limit := 0.99 * 10.0 ** (precision - decimals)) and (self.written[col] or size < 1e15):
+                return ColumnType(f"DECIMAL({precision},{decimals})", Form.NUMBER, limit, decimals)
+        return _DOUBLE
+
+    def _has_times(self, col: int) -> bool:
+        rows = self.rows[self.forms[:, col] == Form.DATE]
+        days = self.grid.sheet.numbers[self.grid.cells[rows, col]]
+        if (np.abs(days - np.rint(days)) > 0.5 / 86_400_000).any():
+            return True
+        return any(len(self.spellings.texts[index] or "") > 10 for index in np.unique(self.spellings.ids[rows, col]))

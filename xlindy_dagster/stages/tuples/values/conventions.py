@@ -1,0 +1,132 @@
+"""One decimal mark and one order of day and month for each column, and the exact numbers that follow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from xlindy_dagster.settings import Settings
+from xlindy_dagster.stages.tuples.grid import Grid
+from xlindy_dagster.stages.tuples.rules import RULES
+from xlindy_dagster.text.readings import Form, Reading
+from xlindy_dagster.util.arrays import Bools, Floats, Ints
+
+INEXACT = 99  # in place of a count of decimals
+_NEITHER, _FIRST, _SECOND, _EITHER = range(4)
+
+
+@dataclass(eq=False)
+class Spellings:
+    """How each slot that was written as text reads under its column's convention."""
+
+    texts: list[str | None]  # two for each of the grid's readings
+    ids: Ints  # into `texts`
+    is_unreadable: Bools  # it follows the other convention
+    is_ambiguous: Bools  # it reads two ways, and nothing tells which
+    decimals: Ints  # of every number, however it was stored
+
+
+def settle_conventions(grid: Grid, is_record: Bools, settings: Settings) -> Spellings:
+    """Also corrects `grid.numbers`, which until now assumed a decimal point."""
+    texts = [text for reading in grid.readings for text in (reading.first, reading.second)]
+    ids = 2 * grid.reading_ids
+    is_ambiguous = np.zeros(grid.cells.shape, bool)
+    if not any(texts):
+        return Spellings(texts, ids, is_ambiguous, is_ambiguous, _stored_decimals(grid.numbers))
+    votes = np.array(list(map(_vote, grid.readings)), np.uint8)[grid.reading_ids] * is_record[:, None]
+    told = {
+        Form.NUMBER: {None: _NEITHER, ".": _FIRST, ",": _SECOND}[settings.decimal_mark],
+        Form.DATE: {None: _NEITHER, True: _FIRST, False: _SECOND}[settings.day_first],
+    }
+    for form, setting in told.items():
+        own = votes * (grid.forms == form)
+        if own.any():
+            choices = _choose(grid, is_record, form, own, setting)
+            ids += (grid.forms == form) & (grid.reading_ids > 0) & (choices == _SECOND)
+            is_ambiguous |= (own == _EITHER) & (choices == _NEITHER)
+    is_number = [reading.form == Form.NUMBER for reading in grid.readings for _ in range(2)]
+    digits = [text if text and numeric else "nan" for text, numeric in zip(texts, is_number, strict=True)]
+    is_written = grid.reading_ids > 0
+    grid.numbers[is_written] = np.array(digits, float)[ids[is_written]]
+    grid.numbers[is_ambiguous] = np.nan
+    decimals = _stored_decimals(np.where(is_written, np.nan, grid.numbers))
+    decimals[is_written] = np.array([min(len(text.partition(".")[2]), INEXACT) for text in digits])[ids[is_written]]
+    is_unreadable = is_written & (grid.forms >= Form.NUMBER) & np.array([text is None for text in texts])[ids]
+    return Spellings(texts, ids, is_unreadable, is_ambiguous, decimals)
+
+
+def _vote(reading: Reading) -> int:
+    if reading.first == reading.second:
+        return _NEITHER
+    return _FIRST * (reading.first is not None) + _SECOND * (reading.second is not None)
+
+
+def _choose(grid: Grid, is_record: Bools, form: int, votes: Ints, setting: int) -> Ints:
+    """A column's own values decide; then the setting, the table's other columns, and last what is likely."""
+    first, second = (votes == _FIRST).sum(axis=0), (votes == _SECOND).sum(axis=0)
+    forms = grid.forms[is_record]
+    is_of_form = (forms == form).sum(axis=0) > (forms == Form.TEXT).sum(axis=0)
+    fallback = setting or _majority(first[is_of_form].sum(), second[is_of_form].sum())
+    if not fallback and form == Form.NUMBER:
+        fallback = _likely_mark(grid, is_record[:, None] & is_of_form, votes)
+    if fallback and not setting and form == Form.DATE:
+        _report_borrowed_order(grid, (votes == _EITHER) & (first + second == 0) & is_of_form, fallback)
+    pairs = zip(first.tolist(), second.tolist(), strict=True)
+    return np.array([(_majority(one, two) or setting) if one or two else fallback for one, two in pairs])
+
+
+def _report_borrowed_order(grid: Grid, is_open: Bools, choice: int) -> None:
+    for col in np.flatnonzero(is_open.any(axis=0)).tolist():
+        row = int(is_open[:, col].argmax())
+        message = (
+            f"{grid.address(row, col)} ({grid.text(row, col)!r}) and its column do not show their order. "
+            f"They were read {'day' if choice == _FIRST else 'month'} first, like the table's other dates. "
+            "Give the setting day_first to be sure."
+        )
+        grid.report("date_order_assumed", row, col, message)
+
+
+def _majority(first: int, second: int) -> int:
+    if min(first, second) > RULES.max_misfit_share * (first + second) or first == second:
+        return _NEITHER
+    return _FIRST if first > second else _SECOND
+
+
+def _likely_mark(grid: Grid, counts: Bools, votes: Ints) -> int:
+    """For a table whose every separator has three digits after it."""
+    is_open = (votes == _EITHER) & counts
+    readings = [grid.readings[index] for index in np.unique(grid.reading_ids[is_open]).tolist()]
+    has_comma = {"." in (reading.second or "") for reading in readings}
+    if len(has_comma) != 1:
+        return _NEITHER
+    as_thousands = _FIRST if True in has_comma else _SECOND
+    if any(reading.unit == "%" for reading in readings):
+        return _FIRST + _SECOND - as_thousands
+    # Money has no third decimal.
+    if any(reading.unit or (reading.leans_to_point and as_thousands == _FIRST) for reading in readings):
+        return as_thousands
+    others = grid.numbers[counts & (votes == _NEITHER) & (grid.forms == Form.NUMBER)]
+    looks = {style._replace(number_format="") for style in grid.sheet.styles}
+    shown = {grid.facts.formats[index].decimals for index in np.unique(grid.sheet.style_ids[grid.cells[is_open]])}
+    # In a text file fractions were written with a point, and a comma between fields shows as a format of 0.000.
+    if len(looks) == 1 and ((others != np.floor(others)).any() or (shown == {3} and as_thousands == _SECOND)):
+        return _FIRST
+    # Beside 148, which has no decimals, 1,662 has none either.
+    beside = np.abs(grid.numbers[counts & (votes == _NEITHER) & is_open.any(axis=0)])
+    return as_thousands if ((beside >= 10) & (beside < 1000) & (beside == np.floor(beside))).any() else _NEITHER
+
+
+def _stored_decimals(numbers: Floats) -> Ints:
+    """The decimals that a person typed or a formula meant: 0.1 + 0.2 has one."""
+    decimals = np.zeros(numbers.size, np.int8)
+    flat = numbers.ravel()
+    left = np.flatnonzero(np.abs(flat - np.rint(flat)) > 0)
+    for count in range(RULES.max_exact_decimals + 1):
+        if not len(left):
+            break
+        values = flat[left]
+        size = np.abs(values)
+        noise = np.maximum(size * 1e-15, (size > 1e-3) * 2e-11)
+        decimals[left] = count
+        left = left[np.abs(values - values.round(count)) > noise]
+    decimals[left] = INEXACT
+    return decimals.reshape(numbers.shape)

@@ -1,0 +1,184 @@
+"""The exact text of every field of a table, and a problem for each value that its column cannot hold."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from xlindy_dagster.sheet import Kind, spell
+from xlindy_dagster.stages.tuples.array_tools import ranks
+from xlindy_dagster.stages.tuples.footnotes import without_mark
+from xlindy_dagster.stages.tuples.grid import Grid
+from xlindy_dagster.stages.tuples.rules import RULES
+from xlindy_dagster.stages.tuples.values.column_types import VARCHAR, ColumnType
+from xlindy_dagster.stages.tuples.values.conventions import INEXACT, Spellings
+from xlindy_dagster.text.readings import Form, read_text
+from xlindy_dagster.util.arrays import Bools, Floats, Ints
+
+_TRUTHS = {"yes": "TRUE", "y": "TRUE", "1": "TRUE", "x": "TRUE", "no": "FALSE", "n": "FALSE", "0": "FALSE"}
+_POWERS = 10.0 ** np.arange(RULES.max_exact_decimals + 1)
+_LEADERS = re.compile(r"(?<=[^.…\s]) ?(?:\. ?\. ?\.|…)[ .…]+$")
+_LISTED_MARKS = 8
+_BLOCK_FIELDS = 1 << 16  # keeps the temporaries of a huge table small
+
+
+def unless_ambiguous(grid: Grid, spellings: Spellings, types: Sequence[ColumnType]) -> list[ColumnType]:
+    """The types, with text for each column that holds a value which reads two ways."""
+    settled = list(types)
+    for col in np.flatnonzero(spellings.is_ambiguous.any(axis=0)).tolist():
+        rows = np.flatnonzero(spellings.is_ambiguous[:, col] & (grid.forms[:, col] == types[col].form))
+        if not len(rows):
+            continue
+        row, settled[col] = int(rows[0]), VARCHAR
+        reading = grid.readings[grid.reading_ids[row, col]]
+        code, setting = (
+            ("ambiguous_date", "day_first") if reading.form == Form.DATE else ("ambiguous_number", "decimal_mark")
+        )
+        message = (
+            f"{grid.address(row, col)} ({grid.text(row, col)!r}) may be {reading.first} or {reading.second}, "
+            f"and nothing in the table tells which, so its column is text. Give the setting {setting} to read it."
+        )
+        grid.report(code, row, col, message)
+    return settled
+
+
+class _Fields:
+    """The fields of the records: each cell's own text, until it is replaced."""
+
+    def __init__(self, grid: Grid, slots: Ints) -> None:
+        self.cells = grid.cells.ravel()[slots]
+        own = grid.sheet.texts.take(pa.array(self.cells.ravel(), mask=self.cells.ravel() < 0))
+        self.pieces = [pc.utf8_trim_whitespace(own)]
+        self.ids = np.arange(slots.size).reshape(slots.shape)
+
+    def replace(self, where: Bools, texts: pa.Array, ids: Ints | None = None) -> None:
+        self.ids[where] = sum(map(len, self.pieces)) + (np.arange(len(texts)) if ids is None else ids)
+        self.pieces.append(texts)
+
+    def finish(self, is_kept: Bools) -> pa.Array:
+        return pa.concat_arrays(self.pieces).take(pa.array(self.ids.ravel(), mask=~is_kept.ravel()))
+
+
+def table_values(
+    grid: Grid, spellings: Spellings, types: Sequence[ColumnType], sources: Ints, is_total: Bools, label_count: int
+) -> pa.Array:
+    """`sources` gives, for each record and column, the row of the grid to take the value from."""
+    step = max(_BLOCK_FIELDS // len(types), 1)
+    blocks = [
+        _block_values(grid, spellings, types, sources[start : start + step], label_count)
+        for start in range(0, len(sources) or 1, step)
+    ]
+    is_misfit = np.concatenate([is_misfit for _, is_misfit in blocks]) & ~is_total[:, None]
+    if is_misfit.any():
+        _report_misfits(grid, types, sources, is_misfit)
+    return pa.concat_arrays([values for values, _ in blocks])
+
+
+def _block_values(
+    grid: Grid, spellings: Spellings, types: Sequence[ColumnType], sources: Ints, label_count: int
+) -> tuple[pa.Array, Bools]:
+    """The fields of some records, and which of them are NULL though their cell holds something."""
+    slots = sources.astype(np.int64) * len(types) + np.arange(len(types))
+    forms, numbers, decimals, spelling_ids = (
+        array.ravel()[slots] for array in (grid.forms, grid.numbers, spellings.decimals, spellings.ids)
+    )
+    wanted = np.array([column.form for column in types], np.uint8)
+    is_typed = wanted != Form.TEXT
+    fits = (forms == wanted) | ((forms == Form.TIME) & (wanted == Form.DURATION))
+    fits &= is_typed & ~spellings.is_unreadable.ravel()[slots] & ~spellings.is_ambiguous.ravel()[slots]
+    limits, most = np.array([column.limit for column in types]), np.array([column.decimals for column in types])
+    fits &= (wanted != Form.NUMBER) | ((np.abs(numbers) < limits) & (decimals <= most))
+    fields = _Fields(grid, slots)
+    if (is_written := fits & (spelling_ids > 1)).any():
+        distinct, which = ranks(spelling_ids[is_written])
+        texts = [spellings.texts[index] for index in distinct.tolist()]
+        fields.replace(is_written, pa.array(texts, pa.string()), which)
+    _round_off_noise(fields, fits & (spelling_ids < 2) & (decimals < INEXACT), numbers, decimals, grid)
+    _tidy_labels(fields, grid, ~is_typed[:label_count])
+    is_misfit = is_typed & ~fits & (forms != Form.EMPTY) & (forms != Form.UNCALCULATED)
+    if is_misfit.any():
+        fits |= _convert(fields, grid, types, is_misfit)
+    return fields.finish(fits | (~is_typed & (forms != Form.EMPTY))), is_misfit & ~fits
+
+
+def _round_off_noise(fields: _Fields, is_stored: Bools, numbers: Floats, decimals: Ints, grid: Grid) -> None:
+    """0.30000000000000004 becomes 0.3. Spellings of whole numbers, such as 3.00 and 1e3, become plain."""
+    powers = _POWERS[decimals * is_stored]
+    rounded = np.rint(numbers * powers) / powers
+    is_spelled = (decimals == 0) & (grid.sheet.text_ids[fields.cells] >= 0)
+    needs_care = is_stored & ~np.isnan(numbers) & ((rounded != numbers) | is_spelled) & (np.abs(numbers) < 1e15)
+    is_plain = needs_care & (np.abs(rounded) >= 1e-4) & (np.abs(rounded) < 1e10)  # where Arrow writes no exponent
+    if is_plain.any():
+        fields.replace(is_plain, pa.array(rounded[is_plain]).cast(pa.string()))
+    if (rest := needs_care & ~is_plain).any():
+        pairs = zip(rounded[rest].tolist(), decimals[rest].tolist(), strict=True)
+        fields.replace(rest, pa.array([f"{number:.{places}f}" for number, places in pairs], pa.string()))
+
+
+def _tidy_labels(fields: _Fields, grid: Grid, is_text_label: Bools) -> None:
+    """Labels lose their footnote marks, and the dots that lead to their figures, so that they group as they read."""
+    sheet, marks = grid.sheet, grid.facts.footnote_marks
+    first_labels = fields.cells[:12, : len(is_text_label)].ravel().tolist()
+    has_leaders = any(_LEADERS.search(sheet.strings[i]) for i in sheet.text_ids[first_labels].tolist() if i >= 0)
+    if not (has_leaders or marks or sheet.superscript_tails):
+        return
+    where = np.zeros(fields.cells.shape, bool)
+    where[:, : len(is_text_label)] = is_text_label
+    where &= fields.cells >= 0
+    where[where] = sheet.text_ids[fields.cells[where]] >= 0
+    distinct, which = ranks(sheet.text_ids[fields.cells[where]])
+    if len(distinct):
+        texts = (without_mark(sheet, text_id, marks) for text_id in distinct.tolist())
+        fields.replace(where, pa.array([_LEADERS.sub("", text).strip() for text in texts], pa.string()), which)
+
+
+def _convert(fields: _Fields, grid: Grid, types: Sequence[ColumnType], is_misfit: Bools) -> Bools:
+    """In a column that a user typed, values of another form that have an evident meaning in it."""
+    converted = np.zeros(is_misfit.shape, bool)
+    for col, column in enumerate(types):
+        if column.is_chosen:
+            rows = np.flatnonzero(is_misfit[:, col])
+            texts = [_converted(grid, cell, column) for cell in fields.cells[rows, col].tolist()]
+            where = np.zeros(is_misfit.shape, bool)
+            where[rows, col] = [text is not None for text in texts]
+            fields.replace(where, pa.array([text for text in texts if text is not None], pa.string()))
+            converted |= where
+    return converted
+
+
+def _converted(grid: Grid, cell: int, column: ColumnType) -> str | None:
+    text, number = grid.facts.text(cell), float(grid.sheet.numbers[cell])
+    is_digits = text.isascii() and text.isdigit() and len(text) < 39
+    if column.form == Form.BOOLEAN:
+        return _TRUTHS.get(text.lower())
+    if column.form == Form.NUMBER:
+        return str(int(text)) if is_digits and int(text) < column.limit else None
+    if column.form == Form.DATE and is_digits and len(text) == 8:
+        return read_text(f"{text[:4]}-{text[4:6]}-{text[6:]}").first
+    days = {Form.DATE: (1, 2_958_465), Form.TIME: (0, 1 - 1e-8), Form.DURATION: (0, 1e5)}[column.form]
+    if grid.sheet.kinds[cell] == Kind.NUMBER and days[0] <= number < days[1]:
+        return spell(Kind.DATE if column.form == Form.DATE else Kind.DURATION, number)
+    return None
+
+
+def _report_misfits(grid: Grid, types: Sequence[ColumnType], sources: Ints, is_misfit: Bools) -> None:
+    forms = np.take_along_axis(grid.forms, sources, axis=0)
+    is_mark = is_misfit & (forms == Form.PLACEHOLDER)
+    records, cols = np.nonzero(is_misfit & ~is_mark)
+    for record, col in zip(records[: RULES.max_problems].tolist(), cols[: RULES.max_problems].tolist(), strict=True):
+        row = int(sources[record, col])
+        message = (
+            f"{grid.address(row, col)} holds {grid.text(row, col)[:60]!r}, which is no {types[col].name}, so its value "
+            "is NULL. The text is in cells."
+        )
+        grid.report("error_value" if forms[record, col] == Form.ERROR else "value_does_not_fit", row, col, message)
+    records, cols = np.nonzero(is_mark)
+    if len(records):
+        slots = list(zip(sources[records, cols][:_LISTED_MARKS].tolist(), cols[:_LISTED_MARKS].tolist(), strict=True))
+        listed = ", ".join(f"{grid.address(*slot)} ({grid.text(*slot)!r})" for slot in slots)
+        more = f" and {len(records) - len(slots):,} more" if len(records) > len(slots) else ""
+        grid.report(
+            "missing_value", *slots[0], f"Marks for a missing value are NULL: {listed}{more}. They are in cells."
+        )

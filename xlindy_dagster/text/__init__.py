@@ -1,0 +1,1 @@
+"""What words mean: totals, periods, numbers, missing marks, units and slugs."""

@@ -1,0 +1,72 @@
+"""Units and scale, as titles and headers give them: "(in thousands)", "$ millions", "€'000"."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from xlindy_dagster.text.readings import CURRENCY
+
+_SIGNS = r"[$€£¥]|usd|eur|gbp|chf"
+_SCALES = {
+    1e9: rf"billions?|milliards?|milliarden|mrd|mld|bn|miles de millones|(?:{_SIGNS}) ?bn?",
+    1e6: rf"millions?|millionen|millones|milioni|milhões|miljoen|mio|mill|mln|mn|млн|百万"
+    rf"|(?:{_SIGNS}) ?m{{1,2}}|m(?:€|eur)",
+    1e3: (
+        rf"thousands?|milliers?|tausend|tsd|en miles|miles de|migliaia|milhares"
+        rf"|(?:{_SIGNS}) ?k|k(?:€|eur|usd|\$)|teur|тыс"
+        rf"|(?:['’‘(]|{_SIGNS}) ?000'?s?|000'?s|(?:in|en|x|×|\() ?1[ ,.]?000s?(?! (?:to|or|and|-))"
+    ),
+}
+_SCALE = re.compile(
+    "|".join(
+        rf"(?<![^\W_])(?P<e{len(str(int(scale))) - 1}>{words})(?![^\W_]|[,.]\d)" for scale, words in _SCALES.items()
+    )
+)
+# "per thousand" is a rate, and "over 5 million" is a threshold.
+_NO_SCALE = re.compile(r"(?:\b(?:per|pour|pro|je|por|a|one)\s+(?:\w+ )?|(?<![\d/-])\d{1,3}(?:[.,]\d+)?\s*)$")
+_CURRENCY = re.compile(
+    rf"(?<![A-Za-z])(?:{CURRENCY})(?![A-Za-z]{{3}})(?! ?[1-9])|(?i:\b(?:dollars|euros?|pounds sterling)\b)"
+)
+_PERCENT = re.compile(
+    r"(?<![\d ])\s*%|^%|(?<=[^\d\s] )%|\b(?:per ?cent|percentages?|prozent|pourcentage|porcentaje)\b", re.I
+)
+_MEASURE = re.compile(
+    r"(?:[(\[]|,|\bin )\s*(?:in )?(?:\w+ (?:of )?)?\b(kg|g|t|tonnes|tons|lbs?|km|km2|km²|m|m2|m²|m3|m³|cm|mm|ha|acres"
+    r"|litres|liters|gallons|barrels|[kMGT]Wh?|MMBtu|hours|days|years|minutes|persons|people|units|°C|°F)\s*(?:[)\]]|$)"
+)
+_UNIT_LINE = re.compile(
+    r"\W*(?:units?\s*:|(?:all )?(?:figures|amounts|values|numbers|data)(?: are)? in|in |en |[(\[]).{1,70}",
+    re.IGNORECASE,
+)
+
+
+class Unit(NamedTuple):
+    name: str | None = None
+    scale: float | None = None
+
+
+@lru_cache(maxsize=1 << 14)
+def read_unit(text: str) -> Unit:
+    text = text[:400]
+    lower = text.lower()
+    scales = {
+        10.0 ** int((m.lastgroup or "")[1:]) for m in _SCALE.finditer(lower) if not _NO_SCALE.search(lower[: m.start()])
+    }
+    scale = scales.pop() if len(scales) == 1 else None
+    if currency := _CURRENCY.search(text):
+        return Unit(currency[0], scale)
+    if _PERCENT.search(text) and not scale:
+        return Unit("%")
+    measure = _MEASURE.search(text)
+    return Unit(measure[1] if measure else None, scale)
+
+
+def is_unit_line(text: str) -> bool:
+    """Whether a line says nothing but what the figures are counted in."""
+    return any(read_unit(text)) and (
+        bool(_UNIT_LINE.fullmatch(text)) or len(re.findall(r"[^\W\d]{2,}", _without_units(text))) < 1
+    )
+
+
+def _without_units(text: str) -> str:
+    return re.sub(r"\b(?:of|us)\b", "", _SCALE.sub("", _PERCENT.sub("", _CURRENCY.sub("", text)).lower()))

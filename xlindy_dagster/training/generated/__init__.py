@@ -1,0 +1,1 @@
+"""Generated sheets with known labels and boxes."""

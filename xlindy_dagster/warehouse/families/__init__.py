@@ -1,0 +1,1 @@
+"""Families in the warehouse: their members, relations and drift."""
