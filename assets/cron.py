@@ -1,11 +1,7 @@
 """When the schedule ticks."""
 
-import os
-import zoneinfo
-from contextlib import suppress
-from pathlib import Path
-
 import dagster as dg
+import tzlocal
 
 from xlindy_dagster.errors import UsageError
 
@@ -23,7 +19,7 @@ def checked_cron(cron: str) -> str:
 
 def local_timezone() -> str:
     """Cron times are this machine's, as in crontab. Left alone, Dagster would take them for UTC."""
-    named = os.environ.get("TZ", "").removeprefix(":") or str(Path("/etc/localtime").resolve())
-    with suppress(OSError, ValueError, zoneinfo.ZoneInfoNotFoundError):
-        return zoneinfo.ZoneInfo(named.rpartition("zoneinfo/")[2]).key
-    return "UTC"
+    try:
+        return str(tzlocal.reload_localzone())
+    except (LookupError, ValueError) as error:
+        raise UsageError(f"This machine's time zone is unknown ({error}). Set TZ, as in TZ=Europe/Berlin.") from error

@@ -33,7 +33,7 @@ def read_tables(path: str | PathLike[str], **settings: Any) -> list[pd.DataFrame
     """
     chosen = _settings(settings)
     try:
-        workbook = read_workbook(_content(Path(path), chosen), chosen.limits)
+        workbook = read_workbook(_content(Path(path), chosen), chosen.limits, chosen.encoding)
         pipeline = Pipeline(chosen)
         analyses = map(pipeline.analyse, workbook.sheets)
         return [_frame(one, index) for one in analyses for index in range(len(one.extraction.tables))]

@@ -108,11 +108,7 @@ class Pipeline:
         """Run an uncorrected analysis again from where the edits bear on it."""
         sheet, layout = analysis.sheet, analysis.layout
         if edits.labels:
-            labels = CellLabels(analysis.predicted.labels.copy(), analysis.predicted.confidences.copy())
-            for box, label in edits.labels:
-                cells = sheet.cells_in(box)
-                labels.labels[cells], labels.confidences[cells] = label, 1.0
-            layout = self.lay_out(sheet, labels)
+            layout = self.lay_out(sheet, analysis.predicted.corrected(sheet, edits.labels))
         tables = self.detect(layout) if edits.tables is None else sorted(edits.tables, key=lambda table: table.box)
         extraction = extract(sheet, layout.labels, tables, self.settings, edits.table_edits)
         return SheetAnalysis(sheet, analysis.features, analysis.predicted, layout, extraction, edits)

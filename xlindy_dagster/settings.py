@@ -3,13 +3,14 @@
 import json
 import os
 import tomllib
-import types
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, get_args, get_origin
+from typing import Any, get_args
 
 from xlindy_dagster.errors import UsageError
+from xlindy_dagster.util.validation import Amount, Count, InvalidValueError, validated
 
 FORMAT_VERSION = 1
 FILE_NAME = "xlindy.toml"
@@ -20,12 +21,12 @@ MIB = 1 << 20
 class Limits:
     """Bounds on one workbook. Past one it fails alone, with a message that names the setting."""
 
-    max_file_mb: float = 200.0
-    max_inflated_mb: float = 1000.0
-    max_cells: int = 20_000_000
-    max_regions: int = 1_000_000
-    max_seconds: float = 600.0
-    max_memory_mb: float = 4096.0
+    max_file_mb: Amount = 200.0
+    max_inflated_mb: Amount = 1000.0
+    max_cells: Count = 20_000_000
+    max_regions: Count = 1_000_000
+    max_seconds: Amount = 600.0
+    max_memory_mb: Amount = 4096.0
 
 
 @dataclass(frozen=True)
@@ -40,23 +41,28 @@ class Settings:
     revisers: tuple[str, ...] = ()
     detector: str = "learned"
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by plug-in name
+    encoding: str | None = None
     day_first: bool | None = None
     decimal_mark: str | None = None
-    min_confidence: float = 0.0
-    max_view_columns: int = 3000
-    workers: int = 0  # 0: one a core
+    min_confidence: Amount = 0.0
+    max_view_columns: Count = 3000
+    workers: Count = 0  # 0: one a core
     dask_address: str | None = None
-    wait: float = 30.0
-    settle_seconds: float = 2.0
-    batch_size: int = 200
+    wait: Amount = 30.0
+    settle_seconds: Amount = 2.0
+    batch_size: Count = 200
     schedule: str | None = None
-    sensor_seconds: int = 5
+    sensor_seconds: Count = 5
     review_url: str = "http://127.0.0.1:3001"
     limits: Limits = Limits()
 
     def __post_init__(self) -> None:
         if self.decimal_mark not in (None, ".", ","):
             raise UsageError(f'The setting decimal_mark must be "." or ",", not {self.decimal_mark!r}.')
+        try:
+            b"a".decode(self.encoding or "utf-8", "replace")
+        except (LookupError, UnicodeError) as error:
+            raise UsageError(f'The setting encoding must be a name such as "cp1250", not {self.encoding!r}.') from error
         if self.min_confidence > 1:
             raise UsageError(f"The setting min_confidence must lie between 0 and 1, not {self.min_confidence}.")
         if self.batch_size < 1:
@@ -76,8 +82,23 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
     """Flags that are None were not given. `config` defaults to $XLINDY_CONFIG, then to ./xlindy.toml if it exists."""
     path = config or Path(os.environ.get("XLINDY_CONFIG") or FILE_NAME)
     in_file = _read_file(path) if path != Path(FILE_NAME) or config or path.exists() else {}
-    given = {name: value for name, value in flags.items() if value is not None}
-    settings: Settings = _build(Settings, "", in_file, path, given)
+    layers: list[tuple[dict[str, Any], Path, Callable[[str], str]]] = [
+        (in_file, path.parent, lambda key: f"{key} in {path}"),
+        (_read_environment(Settings), Path(), _variable),
+        ({name: value for name, value in flags.items() if value is not None}, Path(), str),
+    ]
+    values: dict[str, Any] = {name: (path.parent / getattr(Settings, name)).resolve() for name in ("db", "drop_folder")}
+    for layer, folder, name_of in layers:
+        try:
+            for name, value in layer.items():
+                is_part = name == "limits" and isinstance(value, dict)
+                values[name] = values.get(name, {}) | value if is_part else _as_typed(name, value, folder)
+            settings = validated(Settings, values)
+        except InvalidValueError as error:
+            if error.complaint:
+                raise UsageError(f"The setting {name_of(error.key)} {error.complaint}.") from None
+            known = ", ".join(setting.name for setting in fields(Limits if "." in error.key else Settings))
+            raise UsageError(f"{path}: there is no setting {error.key}. Known: {known}.") from None
     return settings
 
 
@@ -112,46 +133,24 @@ def _read_file(path: Path) -> dict[str, Any]:
     return values
 
 
-def _build(kind: Any, section: str, in_file: Any, path: Path, flags: Mapping[str, Any]) -> Any:
-    known = {setting.name: setting for setting in fields(kind)}
-    if not isinstance(in_file, dict):
-        raise UsageError(f"{path}: {section.rstrip('.')} must be a table of settings.")
-    for name in in_file.keys() - known.keys():
-        raise UsageError(f"{path}: there is no setting {section}{name}. Known: {', '.join(known)}.")
-    values = {}
-    for name, setting in known.items():
-        variable = _variable(section + name)
-        if is_dataclass(setting.type):
-            values[name] = flags.get(name) or _build(setting.type, f"{name}.", in_file.get(name, {}), path, {})
-        elif name in flags:
-            values[name] = _convert(flags[name], setting.type, name, Path())
-        elif variable in os.environ:
-            values[name] = _convert(os.environ[variable], setting.type, variable, Path())
-        elif name in in_file:
-            values[name] = _convert(in_file[name], setting.type, f"{section}{name} in {path}", path.parent)
-        elif isinstance(setting.default, Path):
-            values[name] = (path.parent / setting.default).resolve()
-    return kind(**values)
+def _read_environment(kind: Any, section: str = "") -> dict[str, Any]:
+    variables = {setting.name: _variable(section + setting.name) for setting in fields(kind)}
+    values: dict[str, Any] = {name: os.environ[key] for name, key in variables.items() if key in os.environ}
+    return values | {"limits": _read_environment(Limits, "limits.")} if kind is Settings else values
 
 
-def _convert(value: Any, annotation: Any, where: str, base: Path) -> Any:
-    if isinstance(annotation, types.UnionType):
-        return None if value == "" else _convert(value, get_args(annotation)[0], where, base)
-    kind = get_origin(annotation) or annotation
-    try:
-        if kind is Path:
-            return (base / Path(value).expanduser()).resolve()
-        if kind is bool:
-            return {"true": True, "1": True, "false": False, "0": False}[str(value).lower()]
-        if kind is tuple:
-            return tuple(name.strip() for name in (value.split(",") if isinstance(value, str) else value) if name)
-        if kind is Mapping:
-            return {
-                name: dict(table) for name, table in (json.loads(value) if isinstance(value, str) else value).items()
-            }
-        if kind is str or float(value) >= 0:
-            return kind(value)
-    except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
-        pass
-    expected = {bool: "true or false", int: "a whole number, 0 or more", float: "a number, 0 or more", Path: "a path"}
-    raise UsageError(f"The setting {where} must be {expected.get(kind, 'a list or table')}, not {value!r}.")
+def _as_typed(name: str, value: Any, folder: Path) -> Any:
+    """What a text stands for where it is a path, a list, a table or nothing."""
+    annotation = Settings.__annotations__.get(name)
+    kinds = annotation, *get_args(annotation)
+    if not isinstance(value, str | Path):
+        return value
+    if value == "" and type(None) in kinds:
+        return None
+    if Path in kinds:
+        return (folder / Path(value).expanduser()).resolve()
+    if Ellipsis in kinds:
+        return [item.strip() for item in str(value).split(",") if item]
+    with suppress(ValueError):
+        return json.loads(str(value)) if name == "options" else value
+    return value

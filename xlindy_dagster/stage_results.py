@@ -1,6 +1,7 @@
 """What the stages hand on, from features to table boxes. Plug-ins receive and return these."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -9,7 +10,7 @@ import numpy as np
 
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.sheet import Sheet
-from xlindy_dagster.util.arrays import Floats, Ints
+from xlindy_dagster.util.arrays import Bools, Floats, Ints
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -56,6 +57,23 @@ class CellLabels:
 
     labels: Ints
     confidences: Floats
+    # Where the label is a user's word. A classifier leaves it out, however sure it is.
+    is_corrected: Bools = field(default_factory=lambda: np.zeros(0, bool))
+
+    def __post_init__(self) -> None:
+        if not len(self.is_corrected):
+            self.is_corrected = np.zeros(len(self.labels), bool)
+
+    def take(self, cells: Ints) -> "CellLabels":
+        return CellLabels(self.labels[cells], self.confidences[cells], self.is_corrected[cells])
+
+    def corrected(self, sheet: Sheet, marks: Iterable[tuple[Box, Label]]) -> "CellLabels":
+        """With a user's labels, of which later ones win."""
+        result = CellLabels(self.labels.copy(), self.confidences.copy(), self.is_corrected.copy())
+        for box, label in marks:
+            cells = sheet.cells_in(box)
+            result.labels[cells], result.confidences[cells], result.is_corrected[cells] = label, 1.0, True
+        return result
 
 
 @dataclass(eq=False)

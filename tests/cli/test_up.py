@@ -18,6 +18,7 @@ from xlindy_dagster.assets.cron import local_timezone
 from xlindy_dagster.assets.partitions import registered_keys
 from xlindy_dagster.cli.up import REVIEW_PORT_OFFSET, choose_review_port
 from xlindy_dagster.cli.up_processes import any_free_port
+from xlindy_dagster.errors import UsageError
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.warehouse.connection import reading
 
@@ -192,7 +193,9 @@ def test_the_review_page_keeps_clear_of_a_neighbours_ports():
     assert choose_review_port(None, 1, Settings(review_url=f"http://localhost:{taken}")) == taken
 
 
-@pytest.mark.parametrize(("variable", "zone"), [(":Europe/Berlin", "Europe/Berlin"), ("no such zone", "UTC")])
-def test_cron_times_are_local(monkeypatch, variable, zone):
-    monkeypatch.setenv("TZ", variable)
-    assert local_timezone() == zone
+def test_cron_times_are_local_and_an_unknown_zone_is_refused(monkeypatch):
+    monkeypatch.setenv("TZ", "no such zone")
+    with pytest.raises(UsageError, match="Set TZ"):
+        local_timezone()
+    monkeypatch.setenv("TZ", ":Europe/Berlin")
+    assert local_timezone() == "Europe/Berlin"

@@ -143,10 +143,9 @@ def given(sheet, boxes=None, labels=None, told=None, edits=None, is_transposed=F
         cells = sheet.cells_in(box)
         is_first = sheet.cols[cells] == box.first_col if is_transposed else sheet.rows[cells] == box.first_row
         predicted.labels[cells] = np.where(is_first, Label.HEADER, Label.DATA)
-    for ranges, confidence in (labels, 0.8), (told, 1.0):
-        for reference, label in (ranges or {}).items():
-            cells = sheet.cells_in(Box.from_a1(reference))
-            predicted.labels[cells], predicted.confidences[cells] = label, confidence
+    for reference, label in (labels or {}).items():
+        predicted.labels[sheet.cells_in(Box.from_a1(reference))] = label
+    predicted = predicted.corrected(sheet, [(Box.from_a1(a1), label) for a1, label in (told or {}).items()])
     tables = [DetectedTable(box, 0.9, is_transposed) for box in boxes]
     return Landed(
         sheet, extract(sheet, predicted, tables, Settings(**settings), dict.fromkeys(boxes, edits or TableEdits()))

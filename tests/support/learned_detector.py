@@ -9,7 +9,6 @@ from xlindy_dagster.geometry import Box
 from xlindy_dagster.pipeline import Pipeline
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.sheet import Style
-from xlindy_dagster.stage_results import CellLabels
 from xlindy_dagster.stages.cell_features import sheet_to_features
 
 
@@ -21,10 +20,7 @@ def pipeline():
 def detected(sheet, corrections=()):
     """`corrections` are pairs of an A1 range and the label that a user gave it."""
     predicted = pipeline().label(sheet, sheet_to_features(sheet))
-    labels = CellLabels(predicted.labels.copy(), predicted.confidences.copy())
-    for reference, label in corrections:
-        cells = sheet.cells_in(Box.from_a1(reference))
-        labels.labels[cells], labels.confidences[cells] = label, 1.0
+    labels = predicted.corrected(sheet, [(Box.from_a1(reference), label) for reference, label in corrections])
     return pipeline().detect(pipeline().lay_out(sheet, labels))
 
 

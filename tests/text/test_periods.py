@@ -1,7 +1,7 @@
 import pytest
 
-from xlindy_dagster.families.periods import Period, combine, split_period
 from xlindy_dagster.families.shapes import split_header
+from xlindy_dagster.text.periods import Period, combine, split_period
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,10 @@ from functools import cached_property
 from pathlib import Path, PurePath
 
 from xlindy_dagster.corrections.model import FORMAT_VERSION, Correction
-from xlindy_dagster.corrections.plain import from_plain, to_plain
+from xlindy_dagster.corrections.plain import to_plain
 from xlindy_dagster.errors import XlindyError
 from xlindy_dagster.util.files import replacing
+from xlindy_dagster.util.validation import validated
 
 _LIST = re.compile(r'\[\n((?:  ".*",\n)+)\]')  # of strings, as tomli_w writes it: one a line
 _LONGEST_LINE = 100
@@ -67,7 +68,7 @@ def _parse(content: bytes) -> Correction:
     version = values.pop("format_version", None)
     if version != FORMAT_VERSION:
         raise ValueError(f"its format_version is {version}, and this release reads {FORMAT_VERSION}")
-    return from_plain(Correction, values)
+    return validated(Correction, values)
 
 
 def source_keys(folder: Path, source: str) -> tuple[str | None, str | None]:

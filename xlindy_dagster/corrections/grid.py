@@ -8,6 +8,7 @@ import numpy as np
 from xlindy_dagster.corrections.words import DATE, NUMBER, YEAR, key_of, plain_text
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.sheet import Kind, Sheet
+from xlindy_dagster.text.calendar import are_years
 from xlindy_dagster.util.arrays import Bools, Ints
 
 FAR = 1 << 30  # beyond any row or column
@@ -49,9 +50,7 @@ class Grid:
         self.last_rows, self.last_cols = (lines[self.order] for lines in sheet.far_corners[::step])
         self.key_ids = {NUMBER: 0, YEAR: 1, DATE: 2}
         string_keys = [self.key_ids.setdefault(key_of(text), len(self.key_ids)) for text in sheet.strings]
-        numbers = np.nan_to_num(sheet.numbers)
-        is_year = (numbers >= 1900) & (numbers < 2100) & (numbers == np.floor(numbers))
-        keys = np.select([sheet.kinds == Kind.DATE, is_year], [2, 1], 0)
+        keys = np.select([sheet.kinds == Kind.DATE, are_years(sheet.numbers)], [2, 1], 0)
         is_text = np.isin(sheet.kinds, (Kind.TEXT, Kind.ERROR))
         keys[is_text] = np.array(string_keys, int)[sheet.text_ids[is_text]]
         self.keys: Ints = keys[self.order]

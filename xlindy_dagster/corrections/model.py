@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from xlindy_dagster.corrections.plain import NamedLabel, Range
 from xlindy_dagster.errors import XlindyError
-from xlindy_dagster.geometry import Box
-from xlindy_dagster.stage_results import Label
+from xlindy_dagster.util.validation import SmallCount
 
 FORMAT_VERSION = 1
 
@@ -38,18 +38,18 @@ class ColumnChange:
 
 @dataclass(frozen=True, kw_only=True)
 class ColumnMark(ColumnChange):
-    line: int  # the column's number in the sheet; its row's, in a transposed table
+    line: SmallCount  # the column's number in the sheet; its row's, in a transposed table
 
 
 @dataclass(frozen=True)
 class LabelMark:
-    range: Box
-    label: Label
+    range: Range
+    label: NamedLabel
 
 
 @dataclass(frozen=True)
 class TableMark:
-    range: Box
+    range: Range
     is_transposed: bool = False
     confidence: float | None = None  # the detector's; None for a box that the user drew
     columns: tuple[ColumnMark, ...] = ()
@@ -72,8 +72,8 @@ class ColumnRef:
     """A column by the headers above it. It is the `nth` of `of` columns that have those."""
 
     header: tuple[str, ...]
-    nth: int = 1
-    of: int = 1
+    nth: SmallCount = 1
+    of: SmallCount = 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,8 +85,8 @@ class ColumnRule(ColumnChange, ColumnRef):
 class LabelRule:
     """A label for some rows of a table. Exactly one of the four fields after `label` says which."""
 
-    label: Label
-    header_row: int | None = None
+    label: NamedLabel
+    header_row: SmallCount | None = None
     rows: Literal["under_header", "body", "last"] | None = None
     rows_with: tuple[str, ...] = ()
     rows_shaped: str | None = None  # a letter a column: t for text, n for any other value, - for none
@@ -105,7 +105,7 @@ class TableEnd:
     at: str | None = None  # a text in its last row
     before: str | None = None  # a text in the first row after it
     before_shape: str | None = None
-    blank_rows: int | None = None  # so many end it, unless the records go on after them
+    blank_rows: SmallCount | None = None  # so many end it, unless the records go on after them
     is_strict: bool = False  # they end it whatever follows
     drops_last_texts: bool = False  # lone texts right under its last record are not part of it
 
@@ -115,15 +115,15 @@ class HeaderAnchor:
     """A table's top and sides, by the texts of its fullest header row."""
 
     texts: tuple[str, ...]
-    rows_above: int = 0
-    rows_below: int = 0
-    columns_left: int = 0
-    columns_right: int = 0
-    blank_columns: int = 0  # the widest gap between two of the texts
+    rows_above: SmallCount = 0
+    rows_below: SmallCount = 0
+    columns_left: SmallCount = 0
+    columns_right: SmallCount = 0
+    blank_columns: SmallCount = 0  # the widest gap between two of the texts
     starts_after: str | None = None  # a neighbour in the same row
     stops_before: str | None = None
-    nth: int = 1
-    of: int = 1
+    nth: SmallCount = 1
+    of: SmallCount = 1
     caption: str | None = None  # the text above, which tells it from others with the same header
 
 
@@ -149,7 +149,7 @@ class TableRule:
 class OutsideRule:
     """A label for the cells outside every table, in the rows that hold one of these texts."""
 
-    label: Label
+    label: NamedLabel
     rows_with: tuple[str, ...]
 
 
@@ -183,7 +183,7 @@ class Correction:
     folder: str | None = None
     fingerprint: str | None = None  # of that sheet's cells
     cells: Markup | None = None
-    seen: Mapping[Label, tuple[Box, ...]] = field(default_factory=dict)  # every label, as the user saw it
+    seen: Mapping[NamedLabel, tuple[Range, ...]] = field(default_factory=dict)  # every label, as the user saw it
     anchors: Anchors | None = None
     family: Family = Family()
 

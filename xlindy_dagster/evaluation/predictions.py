@@ -21,7 +21,6 @@ from xlindy_dagster.stages.tuples.results import Extraction
 from xlindy_dagster.util.arrays import Ints
 
 PREDICTED_MEASURES = ("roles", "tables", "gold-tables", "tuples")
-_GOLD_CONFIDENCE = 0.99  # 1 would stand for a user's correction
 
 
 @dataclass(eq=False)
@@ -59,7 +58,7 @@ def measures_of(labelled: LabelledSheet, wanted: Collection[str]) -> set[str]:
 
 def gold_labels(roles: Ints) -> CellLabels:
     labels = np.where(roles == UNLABELLED, Label.OTHER, roles).astype(np.uint8)
-    return CellLabels(labels, np.full(len(labels), _GOLD_CONFIDENCE, np.float32))
+    return CellLabels(labels, np.ones(len(labels), np.float32))
 
 
 def predict_labels(pipeline: Pipeline, sheet: Sheet) -> CellLabels:

@@ -11,11 +11,11 @@ import pyarrow as pa
 
 from xlindy_dagster.families.blocks import Block, blocks_to_clause, sheet_to_blocks
 from xlindy_dagster.families.clauses import Clause
-from xlindy_dagster.families.periods import names_a_period
 from xlindy_dagster.families.shapes import BLANK, LONG, ORDINARY
 from xlindy_dagster.families.wording import RULES, phrase, read_wording
 from xlindy_dagster.sheet import Kind, Sheet, spell
 from xlindy_dagster.stages.tuples.results import Table
+from xlindy_dagster.text.periods import names_a_period
 from xlindy_dagster.text.readings import Form, read_text
 from xlindy_dagster.util.arrays import Ints
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from xlindy_dagster.families.column_types import kind_of
 from xlindy_dagster.families.naming import Origin
-from xlindy_dagster.families.periods import split_period
 from xlindy_dagster.families.shapes import ColumnKey, TableColumn
 from xlindy_dagster.families.stacking import Alignment
 from xlindy_dagster.problems import Problem
+from xlindy_dagster.text.periods import split_period
 
 
 class StackHistory:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from xlindy_dagster.families.description import Description
 from xlindy_dagster.families.likeness import Names
-from xlindy_dagster.families.periods import split_period, timeless_words
 from xlindy_dagster.families.wording import PERIOD
+from xlindy_dagster.text.periods import split_period, timeless_words
 from xlindy_dagster.text.slugs import slug
 
 _NAME_WORDS = 4

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 
 from xlindy_dagster.families.column_types import kind_of
-from xlindy_dagster.families.periods import timeless_words
 from xlindy_dagster.families.shapes import Shape, TableColumn
+from xlindy_dagster.text.periods import timeless_words
 
 _NEIGHBOURS = 30  # how many earlier shapes each is held against, which keeps the work linear
 

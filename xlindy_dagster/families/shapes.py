@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from xlindy_dagster.families.periods import combine, fold, split_period, timeless_words
+from xlindy_dagster.text.periods import combine, split_period, timeless_words
+from xlindy_dagster.text.slugs import fold
 
 # What a column holds, beyond its type.
 BLANK = "b"  # nothing, or only marks such as "n/a"

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from xlindy_dagster.families.likeness import overlap
 from xlindy_dagster.families.naming import Origin, telling
-from xlindy_dagster.families.periods import timeless_words
 from xlindy_dagster.families.shapes import Shape, TableColumn
+from xlindy_dagster.text.periods import timeless_words
 from xlindy_dagster.text.slugs import slug
 
 FORMAT_VERSION = 1

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xlindy_dagster.families.periods import names_a_period, timeless_words
 from xlindy_dagster.sheet import Kind, Sheet
+from xlindy_dagster.text.calendar import are_years
+from xlindy_dagster.text.periods import names_a_period, timeless_words
 
 PERIOD = "<period>"  # stands for any heading that is only a month, year or date
-_YEARS = range(1900, 2100)
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def read_wording(sheet: Sheet) -> Wording:
 def _lines(sheet: Sheet) -> Iterator[tuple[list[str], int]]:
     """For each row with text, its phrases and how many of its cells could be headings."""
     rows, kinds, numbers = (values[: RULES.cells] for values in (sheet.rows, sheet.kinds, sheet.numbers))
-    is_year = (numbers >= _YEARS.start) & (numbers < _YEARS.stop) & (numbers == np.floor(numbers))
+    is_year = are_years(numbers)
     is_dated = (kinds == Kind.DATE) | is_year
     cells = np.flatnonzero((kinds == Kind.TEXT) | is_dated)
     rows_with_figures = set(rows[(kinds == Kind.NUMBER) & ~is_year].tolist())

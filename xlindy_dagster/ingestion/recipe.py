@@ -31,7 +31,7 @@ def _release() -> str:
 
 def recorded_settings(settings: Settings) -> str:
     """`workbooks.settings`."""
-    values = {name: getattr(settings, name) for name in (*_KEPT["corrections"], "min_confidence")}
+    values = {name: getattr(settings, name) for name in (*_KEPT["corrections"], "min_confidence", "encoding")}
     return json.dumps({**values, "release": _release()}, sort_keys=True, default=str)
 
 

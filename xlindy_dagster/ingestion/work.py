@@ -77,8 +77,9 @@ def _analyse(context: Context, task: Task) -> Landing:
     landing.model = landing.model or context.model.fingerprint
     sheets = task.sheets
     if task.content is not None:
-        workbook = read_workbook(task.content, settings.limits)
-        landing.format, sheets = workbook.format, [(sheet, None) for sheet in workbook.sheets]
+        workbook = read_workbook(task.content, settings.limits, settings.encoding)
+        landing.format, landing.encoding = workbook.format, workbook.encoding
+        sheets = [(sheet, None) for sheet in workbook.sheets]
     corrector = corrector_for(context.corrections, landing.source, landing.path)
     writer = RowWriter(landing)
     sheet_ids = ids.sheet_ids(landing.workbook_id, [sheet.name for sheet, _ in sheets])

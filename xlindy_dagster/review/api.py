@@ -10,9 +10,8 @@ from xlindy_dagster.corrections import load_corrections
 from xlindy_dagster.corrections.integrity import check
 from xlindy_dagster.corrections.markup import differences, table_marks, tidy
 from xlindy_dagster.corrections.model import Markup, MisfitError, Scope
-from xlindy_dagster.corrections.plain import to_plain
+from xlindy_dagster.corrections.plain import Range, to_plain
 from xlindy_dagster.errors import UsageError
-from xlindy_dagster.geometry import Box
 from xlindy_dagster.review import queue, result_view, sheet_view
 from xlindy_dagster.review.catch_up import CatchUp
 from xlindy_dagster.review.methods import Method, catalogue
@@ -20,6 +19,7 @@ from xlindy_dagster.review.open_sheets import NotFoundError, OpenSheet, OpenShee
 from xlindy_dagster.review.sheet_view import Json
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.stages.tuples.results import Table
+from xlindy_dagster.util.validation import SmallCount
 from xlindy_dagster.warehouse.correction_rows import changed_corrections
 
 _LARGEST_TILE = 50_000
@@ -34,7 +34,7 @@ class Nothing:
 @dataclass(frozen=True)
 class Search:
     search: str = ""
-    count: int = 100
+    count: SmallCount = 100
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class OnSheet:
 
 @dataclass(frozen=True, kw_only=True)
 class OnRange(OnSheet):
-    range: Box
+    range: Range
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,9 +64,9 @@ class OnRun(OnSheet):
 
 @dataclass(frozen=True, kw_only=True)
 class OnTable(OnRun):
-    table: int
-    start: int = 0
-    count: int = _MOST_RECORDS
+    table: SmallCount
+    start: SmallCount = 0
+    count: SmallCount = _MOST_RECORDS
 
 
 @dataclass(frozen=True, kw_only=True)

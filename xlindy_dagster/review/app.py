@@ -15,12 +15,12 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from xlindy_dagster.corrections.plain import from_plain
 from xlindy_dagster.errors import UsageError, WarehouseBusyError, XlindyError
 from xlindy_dagster.review.api import Api
 from xlindy_dagster.review.guard import Guard
 from xlindy_dagster.review.open_sheets import NotFoundError, OutdatedError
 from xlindy_dagster.settings import Settings
+from xlindy_dagster.util.validation import validated
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -71,7 +71,7 @@ def _call(function: Callable[[Any], Any]) -> Endpoint:
         try:
             body = json.loads(await request.body())
             json.dumps(body, ensure_ascii=False).encode()  # half a surrogate pair could be neither queried nor saved
-            asked = from_plain(kind, body)
+            asked = validated(kind, body)
         except (RecursionError, ValueError) as error:
             raise UsageError(f"That cannot be done: {error}.") from error
         answer = await run_in_threadpool(function, asked)

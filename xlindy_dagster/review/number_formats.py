@@ -3,14 +3,11 @@
 import re
 from datetime import datetime, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
-from functools import lru_cache
 
 from xlindy_dagster.sheet import Kind, spell
+from xlindy_dagster.stages.cells import number_formats
 from xlindy_dagster.text.spelling import EPOCH
 
-_TOKEN = re.compile(
-    r'"[^"]*"|[\\_*].|\[[^\]]*\]|General|AM/PM|[0#?.,]*[0#?][0#?.,]*(?:E[+-]0+)?|y+|m+|d+|h+|s+|.', re.I
-)
 _DIGITS = re.compile(r"[0#?.,]*[0#?]")
 _CURRENCY = re.compile(r"\[\$([^\]-]*)")
 _WIDE = Context(prec=400, rounding=ROUND_HALF_UP)
@@ -19,24 +16,13 @@ _WIDE = Context(prec=400, rounding=ROUND_HALF_UP)
 def display(kind: Kind, number: float, number_format: str) -> str:
     try:
         if kind == Kind.NUMBER:
-            return _number(number, _sections(number_format))
+            return _number(number, number_formats.sections(number_format))
         if kind in (Kind.DATE, Kind.TIME):
             moment = EPOCH + timedelta(seconds=round(number * 86_400))
-            return _moment(moment, _sections(number_format)[0]) or spell(kind, number)
+            return _moment(moment, number_formats.sections(number_format)[0]) or spell(kind, number)
     except (ArithmeticError, ValueError):
         return repr(number)
     return "" if kind == Kind.UNCALCULATED else spell(kind, number)
-
-
-@lru_cache(maxsize=1024)
-def _sections(number_format: str) -> list[list[str]]:
-    sections: list[list[str]] = [[]]
-    for token in _TOKEN.findall(number_format):
-        if token == ";":
-            sections.append([])
-        else:
-            sections[-1].append(token)
-    return sections
 
 
 def _literal(token: str) -> str:
@@ -55,7 +41,7 @@ def _general(number: float) -> str:
 def _number(number: float, sections: list[list[str]]) -> str:
     no = 1 if number < 0 and len(sections) > 1 else 2 if number == 0 and len(sections) > 2 else 0
     tokens = sections[no]
-    patterns = [token for token in tokens if _DIGITS.match(token) or token.lower() in ("general", "@")]
+    patterns = [token for token in tokens if _DIGITS.match(token) or token.lower() in ("general", "standard", "@")]
     has_condition = any(token[:2] in ("[<", "[>", "[=") for section in sections for token in section)
     # Fractions, telephone numbers, conditions and formats that hide a value are shown plainly.
     if len(patterns) > 1 or has_condition or not (patterns or number == 0):
@@ -84,7 +70,7 @@ def _digits(size: float, pattern: str) -> str:
 def _moment(moment: datetime, tokens: list[str]) -> str:
     """Empty if the format has no part of a date or time."""
     codes = [token.lower() for token in tokens if token[0].lower() in "ymdhs"]
-    if not codes or "General" in tokens:
+    if not codes or {"general", "standard"} & set(map(str.lower, tokens)):
         return ""
     hour = (moment.hour - 1) % 12 + 1 if "am/pm" in map(str.lower, tokens) else moment.hour
     shown = []

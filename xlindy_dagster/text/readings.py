@@ -6,7 +6,8 @@ from datetime import date
 from functools import lru_cache
 from typing import Final, NamedTuple
 
-from xlindy_dagster.text.words import MONTHS, PLACEHOLDERS
+from xlindy_dagster.text.calendar import MONTHS
+from xlindy_dagster.text.words import PLACEHOLDERS
 
 
 class Form:

@@ -2,16 +2,17 @@
 
 import re
 
-_TOTAL = (
+# Valid in RE2 too, in which the cell features look for them.
+TOTAL_WORDS = (
     r"(?:sub|sous|grand|sotto)?[- ]?tota(?:ls?|les?|ux|al|lt|li|is)|sums?|summ[ae]|somme|suma|^soma"
-    r"|(?:zwischen|gesamt|end)summe|(?:ins)?gesamt(?:ergebnis)?|zusammen|^ensemble|yhteensä|i alt|samtals|razem|ogółem"
-    r"|celkem|spolu|összesen|ukupno|skupaj|kokku|kopā|iš viso|toplam|jumlah|tổng(?: cộng| số)?|итого|всего|всього"
+    r"|(?:zwischen|gesamt|end)summe|(?:ins)?gesamt(?:ergebnis|betrag)?|zusammen|^ensemble|yhteensä|i ?alt|samtals|razem|ogółem"
+    r"|celkem|spolu|összesen|ukupno|skupaj|kokku|kopā|iš viso|toplam|jumlah|tổng(?: cộng| số)?|итого|всего|[ву]сього"
     r"|разом|общо|σύνολο|(?:ال)?مجموع|(?:ال)?[إا]جمالي|(?:ال)?جملة|סך הכל|סה\"כ|합계|소계|총계"
 )
-_TOTAL_UNSPACED = r"[合小总總総][计計]|総数|总数|總數|^計$|รวม"
+TOTAL_SIGNS = r"[合小总總総][计計]|総数|总数|總數|^計$|รวม|कुल"
 _FILLER = r"grand|overall|general|général|generale|geral|all|net|the|for|of|year|annual"
 
-TOTAL = re.compile(rf"(?<![^\W\d])(?:{_TOTAL})(?![^\W\d])|{_TOTAL_UNSPACED}")
+TOTAL = re.compile(rf"(?<![^\W\d])(?:{TOTAL_WORDS})(?![^\W\d])|{TOTAL_SIGNS}")
 # What is left of a label that says "total" and names nothing: punctuation, figures, asides.
 TOTAL_TRIMMINGS = re.compile(rf"\([^)]*\)|\[[^\]]*\]|\b(?:{_FILLER})\b|[\W\d_]")
 SHARE_OF_TOTAL = re.compile(
@@ -55,28 +56,6 @@ PLACEHOLDERS = frozenset(
         *["xxx", "not available", "not applicable", "no data", "missing", "suppressed", "unknown", "n.e.s"],
     ]
 )
-
-_MONTHS = (
-    "january janvier januar jänner enero gennaio januari janeiro ene gen",
-    "february février fevrier februar febrero febbraio februari fevereiro",
-    "march mars märz marzo maart março mrz mrt",
-    "april avril abril aprile",
-    "may mai mayo maggio mei maio maj",
-    "june juin juni junio giugno junho",
-    "july juillet juli julio luglio julho",
-    "august août aout agosto augustus",
-    "september septembre septiembre settembre setembro",
-    "october octobre oktober octubre ottobre outubro",
-    "november novembre noviembre novembro",
-    "december décembre dezember diciembre dicembre dezembro",
-)
-MONTHS = {
-    name[:length]: month
-    for month, names in enumerate(_MONTHS, 1)
-    for name in names.split()
-    for length in (3, 4, len(name))
-    if name[:length] != "jui"
-}
 
 
 def tidy(text: str) -> str:

@@ -83,14 +83,15 @@ def _record_attempts(
     workbooks, history = [], []
     for landing in landings:
         old = before.get(landing.workbook_id, {})
-        row = dict.fromkeys(("sha256", "format", "model", "settings")) | old
+        row = dict.fromkeys(("sha256", "format", "encoding", "model", "settings")) | old
         if not old:
             arrival += 1
             row |= {"workbook_id": landing.workbook_id, "source": landing.source, "path": landing.path}
             row["arrival"] = arrival
         if landing in replaced:
             row |= {"sha256": landing.sha256, "model": landing.model, "settings": landing.settings, "ingested_at": now}
-            row["format"] = landing.format or row["format"]
+            if landing.format:
+                row |= {"format": landing.format, "encoding": landing.encoding}
         if landing.file:
             attempt = {"status": "failed" if landing.error else "ingested", "error": landing.error}
             row |= landing.file | attempt | {"attempted_sha256": landing.sha256, "read_ns": landing.read_ns}

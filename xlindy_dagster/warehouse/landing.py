@@ -22,6 +22,7 @@ class Landing:
     error: str | None = None
     is_forced: bool = False  # replace the rows even if the same bytes have landed with the same recipe
     format: str | None = None
+    encoding: str | None = None
     model: str | None = None
     settings: str | None = None
     feature_names: list[str] = field(default_factory=list)

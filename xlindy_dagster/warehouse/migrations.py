@@ -1,6 +1,7 @@
 """The schema's version, and the steps from each version to the next."""
 
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 
 import duckdb
@@ -17,8 +18,17 @@ def _create_version_1(con: duckdb.DuckDBPyConnection) -> None:
     con.execute("INSERT INTO _meta VALUES (0)")
 
 
+def _upgrade_to_version_2(con: duckdb.DuckDBPyConnection) -> None:
+    """The parts in version_2/, by name: SQL scripts, and modules with a function `upgrade`."""
+    for part in sorted((Path(__file__).parent / "version_2").glob("p[0-9]*")):
+        if part.suffix == ".sql":
+            con.execute(part.read_text(encoding="utf-8"))
+        elif part.suffix == ".py":
+            import_module(f"{__package__}.version_2.{part.stem}").upgrade(con)
+
+
 # Step n takes version n to n + 1. A released step, and the SQL that it reads, never changes: add another.
-STEPS: list[Callable[[duckdb.DuckDBPyConnection], None]] = [_create_version_1]
+STEPS: list[Callable[[duckdb.DuckDBPyConnection], None]] = [_create_version_1, _upgrade_to_version_2]
 
 
 def current_version() -> int:

@@ -96,9 +96,6 @@ class RowWriter:
                 col_no=_int32(sheet.cols[features.scored]),
                 features=pa.FixedSizeListArray.from_arrays(flat, len(features.names)),
             )
-        is_corrected = np.zeros(len(sheet), bool)
-        for box, _ in analysis.edits.labels:
-            is_corrected[sheet.cells_in(box)] = True
         self._piece(
             "_cell_labels",
             "sheet_id",
@@ -107,7 +104,7 @@ class RowWriter:
             col_no=_int32(sheet.cols),
             predicted=_bytes(analysis.predicted.labels),
             confidence=np.asarray(analysis.predicted.confidences, np.float32),
-            corrected=pa.array(_bytes(analysis.layout.labels.labels), mask=~is_corrected),
+            corrected=pa.array(_bytes(analysis.layout.labels.labels), mask=~analysis.layout.labels.is_corrected),
         )
 
     def _add_graph(self, sheet_id: str, analysis: SheetAnalysis) -> None:

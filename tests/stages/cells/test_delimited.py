@@ -2,6 +2,8 @@ import pytest
 
 from support.cells import problem_codes, read, style_at, texts, values
 from support.cells_samples import csv_sample
+from xlindy_dagster.settings import Limits
+from xlindy_dagster.stages.cells import read_workbook
 from xlindy_dagster.stages.cells.delimited import records as delimited_records
 
 CLEAN = "Città,Größe\nZürich,12\n€ zone,3.5\n"
@@ -13,7 +15,8 @@ EXPECTED |= {"A3": "TEXT € zone", "B3": "NUMBER 3.5"}
     "content",
     [
         *(CLEAN.replace(",", delimiter) for delimiter in ",;\t|"),
-        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")),
+        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-32", "cp1252")),
+        ("\ufeff" + CLEAN).encode("utf-16-be"),
         *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", ",,\n")),
         "sep=:\r\n" + CLEAN.replace(",", ":"),
         '\ufeff"sep=;"\n' + CLEAN.replace(",", ";"),
@@ -33,7 +36,9 @@ def test_variants_read_as_the_clean_file(content):
         ("cp1252", "äöüß ÄÖÜ €€€"),
         ("cp932", "東京都の人口と世帯の数"),
         ("cp1251", "Численность населения по годам"),
-        ("cp1250", "Wartość sprzedaży ogółem"),
+        ("cp1253", "Σύνολο πωλήσεων ανά μήνα"),
+        ("cp874", "ยอดขายรวมของกรุงเทพมหานคร"),
+        ("cp1252", "£1 200"),
     ],
 )
 def test_other_code_pages(encoding, word):
@@ -47,35 +52,42 @@ def test_other_code_pages(encoding, word):
         ("cp1250", "Működési költség,Győr,Előző év"),
         ("cp1254", "Müşteri,Satış,Değer,İzmir"),
         ("cp1257", "Rīga,Ieņēmumi,Jūnijs,Preču skaits,Piegādātājs,Kopā,Ķekava,Mēneša ienākumi,Pārdošana"),
+        ("utf-16-le", "Größe,März"),
         ("cp850", "Größe,März,Köln,Stück"),
         ("cp850", "Année,Café,Quantité,Crème"),
         ("mac_roman", "Größe,März,Köln,Stück"),
         ("mac_roman", "Año,Descripción,Categoría,Número"),
     ],
 )
-def test_a_latin_code_page_is_told_by_its_words_and_reported(encoding, words):
-    sheet = read(f"{words}\n".encode(encoding))
-    assert (",".join(texts(sheet).values()), problem_codes(sheet)) == (words, ["encoding_assumed"])
+def test_the_setting_overrides_the_guess(encoding, words):
+    workbook = read_workbook(f"{words}\n".encode(encoding), Limits(), encoding)
+    assert (",".join(texts(workbook.sheets[0]).values()), workbook.encoding) == (words, encoding)
 
 
 @pytest.mark.parametrize(
-    ("words", "codes"),
+    "words",
     [
-        ("São Paulo,Århus,Köln,Genève,Málaga,Reykjavík,Škoda", []),
-        ("m³,20 °C,5 µg,½ cup,“Größe”,„Maß“,STRAßE,l’été,Nº 4,Acme®,¿Qué?,£5–£9", []),
-        ("Søren,Hélène,García", ["encoding_assumed"]),
-        ("PlanÉco,TarifÉco", ["encoding_assumed"]),
+        "São Paulo,Århus,Köln,Genève,Málaga,Reykjavík,Škoda",
+        "m³,20 °C,5 µg,½ cup,“Größe”,„Maß“,STRAßE,l’été,Nº 4,Acme®,¿Qué?,£5–£9",
+        "Søren,Hélène,García",
+        "PlanÉco,TarifÉco",
     ],
 )
-def test_western_text_stays_western_whatever_it_mixes(words, codes):
+def test_western_text_stays_western_whatever_it_mixes(words):
     sheet = read(f"{words}\n".encode("cp1252"))
-    assert (",".join(texts(sheet).values()), problem_codes(sheet)) == (words, codes)
+    assert (",".join(texts(sheet).values()), problem_codes(sheet)) == (words, [])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_only_accent_may_come_late(encoding):
+    workbook = read_workbook(("Name,Qty\n" + "Bolt,4\n" * 50_000 + "Müller,1\n").encode(encoding), Limits())
+    assert (workbook.sheets[0].strings[-1], workbook.encoding) == ("Müller", encoding)
 
 
 @pytest.mark.parametrize("stray", [b"", b"\xfc\xfc"])
 def test_japanese_headers_that_are_spaced_out(stray):
     header = "区　　　　　　分,収　入,支　出,差　引,増　　　減　(A)－(B)"
-    sheet = read(f"{header}\n".encode("cp932") * 3 + stray + b",1\n")
+    sheet = read_workbook(f"{header}\n".encode("cp932") * 3 + stray + b",1\n", Limits(), "cp932").sheets[0]
     assert list(texts(sheet).values())[:5] == header.split(",")
 
 

@@ -8,14 +8,15 @@ import numpy as np
 from xlindy_dagster.stages.cell_features import words
 from xlindy_dagster.stages.cell_features.grid import Columns, Grid, Runs, changes
 from xlindy_dagster.stages.cell_features.survey import Content
+from xlindy_dagster.text import looks
+from xlindy_dagster.text.calendar import CALENDAR_WORD, YEAR, are_years
 
-_YEARS = 1900, 2050  # the thesis has 1970 to 2020
 _READ_CHARACTERS = 200
 _WORD = re.compile(r"[^\W_]+")
 _SPECIAL = re.compile(r"[^\w\s.,;:!?'\"()-]")
 _PUNCTUATION = re.compile(r"[.,;!?'\"()-]")
 _DIGIT = re.compile(r"\d")
-_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+_YEAR = re.compile(rf"(?<!\d){YEAR}(?!\d)")
 _NUMBERED = re.compile(r"\d+[.)]")
 _FOOTNOTE = re.compile(r"(?:[(\[]\w{1,2}[)\]]|\\?\d{1,2}[/)\\]?\s|[a-z][/).]\s|[*†‡¹²³]+)\s*\S")
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
@@ -51,7 +52,7 @@ def _describe(text: str) -> dict[str, float]:
         "contains_title_word": not vocabulary.isdisjoint(words.TITLE_WORDS),
         "contains_unit_word": "%" in bare or not vocabulary.isdisjoint(words.UNIT_WORDS),
         "contains_summary_word": not vocabulary.isdisjoint(words.SUMMARY_WORDS),
-        "contains_period_word": not vocabulary.isdisjoint(words.PERIOD_WORDS),
+        "contains_period_word": bool(vocabulary & words.PERIOD_WORDS or CALENDAR_WORD.search(bare.lower())),
         "contains_field_word": len(tokens) < 5 and not vocabulary.isdisjoint(words.FIELD_WORDS),
         "total_word_place": _total_word_place(bare),
     }
@@ -59,7 +60,7 @@ def _describe(text: str) -> dict[str, float]:
 
 def _total_word_place(text: str) -> int:
     """0 no total word, 1 inside the text, 2 at its start, 3 at its end, 4 the whole of it."""
-    match = words.TOTAL.search(text)
+    match = looks.TOTAL.search(text)
     if not match:
         return 0
     is_first = text[: match.start()].strip(" .*-").lower() in ("", "grand", "sub", "sous")
@@ -92,7 +93,7 @@ def content_features(grid: Grid) -> Columns:
         "repeats_left": echoes.before() > 0,
         "content_type": survey.contents,
         "is_float": is_float,
-        "is_year_range": ~is_float & (values >= _YEARS[0]) & (values <= _YEARS[1]),
+        "is_year_range": ~is_float & are_years(values),
         "magnitude": np.log10(1 + np.abs(values)),
         "is_na": survey.contents == Content.PLACEHOLDER.value,
         "is_indented": survey.is_indented,

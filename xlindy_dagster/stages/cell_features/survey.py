@@ -8,6 +8,7 @@ import numpy as np
 
 from xlindy_dagster.sheet import Kind, Sheet
 from xlindy_dagster.stages.cell_features import words
+from xlindy_dagster.text import looks
 from xlindy_dagster.util.arrays import Bools, Floats, Ints
 
 _MAX_PARSED_STRINGS = 50_000  # their values only serve as evidence of sums
@@ -55,7 +56,7 @@ def survey(sheet: Sheet) -> Survey:
     strings = sheet.strings if is_used.all() else [sheet.strings[index] for index in np.flatnonzero(is_used).tolist()]
     string_of_cell = (is_used.cumsum() - 1)[sheet.text_ids[text_cells]]
 
-    patterns = words.NUMBER, words.DATE, words.PLACEHOLDER, words.TOTAL, words.INDENTED
+    patterns = looks.NUMBER, looks.DATE, looks.PLACEHOLDER, looks.TOTAL, looks.INDENTED
     is_number, is_date, is_placeholder, says_total, is_indented = words.matching(strings, patterns)
     string_contents = np.zeros(len(strings), np.int8)
     string_contents[is_number] = Content.NUMBER.value

@@ -1,4 +1,4 @@
-"""What a string says about its role. The patterns are valid in both Python's `re` and RE2."""
+"""What a string says about its role."""
 
 import re
 from collections.abc import Sequence
@@ -10,30 +10,6 @@ import pyarrow.compute as pc
 from xlindy_dagster.util.arrays import Bools
 
 _MANY_STRINGS = 1500  # from here on RE2 repays the time that it takes to compile a pattern
-_SPACE = " \u00a0\u202f\u2009"
-_TOTAL_WORDS = (
-    "(?:sub|grand)?tot(?:al[esit]?|ales|aux|aal|ais)|sum|summ[ae]|suma|som[am]|somme|zwischensumme|ensemble|"
-    "(?:ins)?gesamt(?:summe|betrag|ergebnis)?|zusammen|yhteensä|i alt|ialt|razem|ogółem|celkem|spolu|összesen|"
-    "toplam|ukupno|skupaj|kokku|iš viso|kopā|jumlah|tổng|итого|всего|усього|всього|разом|общо|σύνολο|overall"
-)
-_TOTAL_SIGNS = "合计|合計|总计|總計|総計|小计|小計|総数|總數|합계|소계|총계|مجموع|جمالي|الجملة|סה.כ|कुल|รวม"
-TOTAL = re.compile(f"(?:^|[^a-zа-я])(?:{_TOTAL_WORDS})(?:$|[^a-zа-я])|{_TOTAL_SIGNS}", re.IGNORECASE)
-NUMBER = re.compile(
-    f"^[{_SPACE}]*[(<>~]?[-+−–]?(?:[$€£¥₹]|R\\$|USD|EUR|CHF)?[{_SPACE}]*[-−]?"
-    f"(?:[0-9]{{1,3}}(?:[.,'’{_SPACE}][0-9]{{2,3}})*(?:[.,][0-9]+)?|[0-9]*[.,]?[0-9]+)"
-    f"[{_SPACE}]*(?:[%$€£¥-]|EUR|USD|kr|zł|\\*+|[epr]|\\([a-z0-9]\\)|[¹²³])?\\)?[{_SPACE}]*$",
-    re.IGNORECASE,
-)
-DATE = re.compile(
-    r"^ *(?:[0-9]{1,4}[-/.](?:[0-9]{1,2}|[a-z]{3})[-/.][0-9]{2,4}(?:[ T][0-9:.]+ ?(?:[ap]m|z)?)?"
-    r"|[0-9]{1,2}:[0-9:]{2,5}) *$",
-    re.IGNORECASE,
-)
-PLACEHOLDER = re.compile(
-    f"^[{_SPACE}]*(?:[-–—.…:*/_·]{{1,4}}|x|n[./]?[ad]\\.?|nan|null|[(\\[](?:[a-z]|na|-)[)\\]]|#[a-z/0]+[!?]?)[{_SPACE}]*$",
-    re.IGNORECASE,
-)
-INDENTED = re.compile(f"^[{_SPACE}\t\u3000]")
 AGGREGATE_CALL = re.compile(r"(?:SUM|SUBTOTAL|AVERAGE|AGGREGATE)\(", re.IGNORECASE)
 
 
@@ -60,12 +36,7 @@ SUMMARY_WORDS = _words(
     "all average avg mean median net balance both tous toutes moyenne todos todas ambos promedio media alle "
     "durchschnitt mittelwert saldo gemiddelde"
 )
-PERIOD_WORDS = _words(
-    "jan feb mar apr may jun jul aug sep sept oct nov dec january february march april june july august september "
-    "october november december q1 q2 q3 q4 fy ytd monday tuesday wednesday thursday friday saturday sunday mon tue "
-    "wed thu fri januar februar märz mai juni juli oktober dezember janvier février mars avril juin juillet août "
-    "septembre octobre novembre décembre enero febrero marzo abril mayo junio julio agosto septiembre octubre"
-)
+PERIOD_WORDS = _words("q1 q2 q3 q4 fy ytd mon tue wed thu fri")
 FIELD_WORDS = _words(
     "name id no number date year month day time period type code description item amount price cost qty quantity "
     "value rate status category region country city state address phone email department dept product customer "

@@ -11,7 +11,7 @@ from xlindy_dagster.stage_results import CellLabels
 from xlindy_dagster.stages.cell_labels.small_regions import small_regions
 
 PART = "region_reviser"
-_MAX_CONFIDENCE = 0.99  # 1 stands for a user's word
+_MAX_CONFIDENCE = 0.99  # a prediction is never shown as certain
 
 
 class RegionReviser:

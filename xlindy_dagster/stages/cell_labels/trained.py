@@ -17,7 +17,7 @@ from xlindy_dagster.stages.cell_labels.second_pass import label_context
 from xlindy_dagster.util.arrays import Floats, Ints
 
 PART = "cell_labels"
-_MAX_CONFIDENCE = 0.999  # 1 is kept for what a user said
+_MAX_CONFIDENCE = 0.999  # a prediction is never shown as certain
 _WEIGHT_OF_KEEPING = 0.2  # a few corrected cells face thousands to keep, so a minority of trees may change one
 KEEP = len(Label)  # a class of its own: whatever the pass before said
 

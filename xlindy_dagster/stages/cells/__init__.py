@@ -9,6 +9,7 @@ from xlindy_dagster.settings import Limits
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stages.cells.limits import check_cell_count, check_file_size
 from xlindy_dagster.stages.cells.refusals import damaged, why_unreadable
+from xlindy_dagster.stages.cells.text_files import text_encoding
 
 __all__ = ["Workbook", "read_workbook"]
 
@@ -16,24 +17,28 @@ __all__ = ["Workbook", "read_workbook"]
 class Workbook(NamedTuple):
     format: str  # the name of the reader
     sheets: list[Sheet]
+    encoding: str | None = None  # of a text file
 
 
-def read_workbook(content: bytes, limits: Limits) -> Workbook:
+def read_workbook(content: bytes, limits: Limits, encoding: str | None = None) -> Workbook:
     """The sheets in these bytes, by the first reader that accepts them. Raises `UnreadableFileError`."""
     check_file_size(len(content), limits)
+    encoding = text_encoding(content, encoding)
+    utf8 = content if encoding in (None, "utf-8") else content.decode(encoding, "replace").encode(errors="replace")
     for name, reader in plugins.readers().items():
-        if not _accepts(name, reader, content):
+        takes_utf8 = getattr(reader, "takes_utf8", False)
+        if not _accepts(name, reader, given := utf8 if takes_utf8 else content):
             continue
         try:
-            sheets = reader.read(content, limits)
+            sheets = reader.read(given, limits)
         except (XlindyError, MemoryError, ImportError):
             raise
         except Exception as error:
             # Damaged bytes surface from zipfile, xlrd and plug-ins as any exception at all.
             raise damaged(f"the {name} reader met {type(error).__name__}: {error}") from error
         check_cell_count(sum(map(len, sheets)), limits)
-        return Workbook(name, sheets)
-    raise UnreadableFileError(why_unreadable(content))
+        return Workbook(name, sheets, encoding if takes_utf8 else None)
+    raise UnreadableFileError(why_unreadable(utf8))
 
 
 def _accepts(name: str, reader: plugins.Reader, content: bytes) -> bool:

@@ -67,7 +67,11 @@ NAMED = {
     **dict.fromkeys(["Yes/No", "True/False", "On/Off"], "General"),
 }
 
-_PIECE = re.compile(r'"[^"]*"?|\\.|[_*].|\[[^\]]*\]|general|standard|.', re.IGNORECASE | re.DOTALL)
+_TOKEN = re.compile(
+    r'"[^"]*"?|[\\_*].|\[[^\]]*\]|general|standard|am/pm|[0#?.,]*[0#?][0#?.,]*(?:e[+-]0+)?|y+|m+|d+|h+|s+|.',
+    re.IGNORECASE | re.DOTALL,
+)
+_NO_SYMBOL = re.compile(r'["\\_*[].|general|standard', re.IGNORECASE | re.DOTALL)
 _ELAPSED = re.compile(r"\[(h+|m+|s+)\]", re.IGNORECASE)
 _CURRENCY = re.compile(r"[A-Z]{0,2}[$£¤¥₠-⃀฿]|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|DM|kr|zł|Kč|Ft)\b")
 
@@ -88,10 +92,21 @@ class NumberFormat(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
+def sections(code: str) -> list[list[str]]:
+    """The tokens between the semicolons."""
+    found: list[list[str]] = [[]]
+    for token in _TOKEN.findall(code):
+        if token == ";":
+            found.append([])
+        else:
+            found[-1].append(token)
+    return found
+
+
+@lru_cache(maxsize=4096)
 def analyse_format(code: str) -> NumberFormat:
-    pieces = _PIECE.findall(code)
-    pieces = pieces[: pieces.index(";")] if ";" in pieces else pieces
-    symbols = "".join(piece for piece in pieces if len(piece) == 1).lower()
+    pieces = sections(code)[0]
+    symbols = "".join(piece for piece in pieces if not _NO_SYMBOL.match(piece)).lower()
     if any(_ELAPSED.fullmatch(piece) for piece in pieces):
         return NumberFormat(Kind.DURATION, has_time=True)
     return _calendar_format(symbols) or _numeric_format(symbols, _currency(pieces))

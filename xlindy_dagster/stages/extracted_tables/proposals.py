@@ -8,7 +8,7 @@ from xlindy_dagster.geometry import Box
 from xlindy_dagster.stage_results import DetectedTable, Label, Layout
 from xlindy_dagster.stages.regions.non_strict import bounding_boxes, components
 
-_MAX_CONFIDENCE = 0.99  # 1 stands for a user's word
+_MAX_CONFIDENCE = 0.99  # a prediction is never shown as certain
 
 
 def around(boxes: Iterable[Box]) -> Box:

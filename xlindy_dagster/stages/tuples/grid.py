@@ -14,6 +14,7 @@ from xlindy_dagster.stages.cells.number_formats import NumberFormat, analyse_for
 from xlindy_dagster.stages.tuples.array_tools import ranks
 from xlindy_dagster.stages.tuples.footnotes import without_mark
 from xlindy_dagster.stages.tuples.rules import RULES
+from xlindy_dagster.text.calendar import are_years
 from xlindy_dagster.text.readings import MAY_BE_VALUE, WORDS, Form, Reading, read_text
 from xlindy_dagster.text.words import tidy
 from xlindy_dagster.util.arrays import Bools, Floats, Ints
@@ -33,10 +34,6 @@ class SheetFacts:
         self.labels = labels
         self.admits_rounding = False  # a note says that the figures may not add up
         self.footnote_marks: frozenset[str] = frozenset()  # those that a footnote on the sheet explains
-
-    @cached_property
-    def has_certain(self) -> bool:
-        return bool((self.labels.confidences == 1).any())
 
     def of_styles(self, name: str) -> Any:
         return np.array([getattr(style, name) for style in self.sheet.styles])
@@ -107,12 +104,9 @@ class Grid:
         return np.where(self.filled, self.facts.labels.labels[self.cells], NO_LABEL)
 
     @cached_property
-    def is_certain(self) -> Bools:
+    def is_corrected(self) -> Bools:
         """Where the label is a user's word rather than a prediction."""
-        is_certain: Bools = (
-            self.facts.labels.confidences[self.cells] == 1 if self.facts.has_certain else np.zeros_like(self.filled)
-        )
-        return self.filled & is_certain
+        return self.filled & self.facts.labels.is_corrected[self.cells]
 
     @cached_property
     def is_bold(self) -> Bools:
@@ -120,8 +114,7 @@ class Grid:
 
     @cached_property
     def is_year(self) -> Bools:
-        is_whole: Bools = self.numbers == np.floor(self.numbers)
-        return is_whole & (self.numbers >= 1800) & (self.numbers <= 2100)
+        return are_years(self.numbers, earliest=1800)  # a header of a long series
 
     @cached_property
     def follows_gap(self) -> Bools:

@@ -74,7 +74,7 @@ def reshaped(specimen: Specimen, rng: Random) -> Specimen:
     sheet = sheet.take(cells)
     sheet = replace(sheet, rows=rows[sheet.rows], cols=cols[sheet.cols], merges=[moved(box) for box in sheet.merges])
     sheet = replace(sheet, formulas=[], table_objects=[], frozen_rows=0, frozen_cols=0)
-    labels = CellLabels(specimen.labels.labels[cells], specimen.labels.confidences[cells])
+    labels = specimen.labels.take(cells)
     return Specimen(sheet, labels, [moved(box) for box in specimen.tables])
 
 

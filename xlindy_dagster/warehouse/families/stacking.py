@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from xlindy_dagster.families.description import Description
 from xlindy_dagster.families.naming import Origin
-from xlindy_dagster.families.periods import Period, combine, split_period
 from xlindy_dagster.families.shapes import ORDINARY, Shape, TableColumn
 from xlindy_dagster.families.stacks import RULES, FamilyStacks, SheetTable, Stack
 from xlindy_dagster.settings import Settings
+from xlindy_dagster.text.periods import Period, combine, split_period
 from xlindy_dagster.warehouse.connection import Connection
 from xlindy_dagster.warehouse.families.placement import DescribedSheet, PlacedBatch, PlacedSheet
 from xlindy_dagster.warehouse.families.rows import AMONG, replace_rows, select

@@ -8,6 +8,7 @@ from xlindy_dagster.stages.cells.text_files import foreign_text_kind, text_head
 
 class DelimitedReader:
     priority = -100
+    takes_utf8 = True
 
     def accepts(self, content: bytes) -> bool:
         return bool(text_head(content)) and not foreign_text_kind(content)

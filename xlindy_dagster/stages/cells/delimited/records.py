@@ -21,7 +21,6 @@ from xlindy_dagster.stages.cells.draft import NAN, Cells, SheetDraft
 from xlindy_dagster.stages.cells.limits import Budget, check_cell_count
 from xlindy_dagster.stages.cells.plain_numbers import PLAIN_NUMBER, says_more_than_its_double
 from xlindy_dagster.stages.cells.refusals import not_a_spreadsheet
-from xlindy_dagster.stages.cells.text_files import text_encoding
 from xlindy_dagster.stages.cells.values import EXACT_DIGITS
 from xlindy_dagster.util.arrays import Bools, Ints
 
@@ -34,9 +33,8 @@ _THREE_DECIMALS = r"^ *-?[1-9][0-9]{0,2}\.[0-9]{3} *$"
 
 
 def read_records(content: bytes, budget: Budget) -> Sheet:
-    encoding, rival = text_encoding(content)
-    content = content if "16" in encoding or "32" in encoding else content.rstrip(b"\0\x1a")
-    lines = io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace", newline="")
+    content = content.rstrip(b"\0\x1a")
+    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", errors="replace", newline="")
     dialect = choose_dialect(lines.read(SAMPLE_CHARACTERS))
     lines.seek(0)
     if len(content) > 2 * budget.limits.max_cells and dialect.delimiter.isascii():
@@ -51,9 +49,6 @@ def read_records(content: bytes, budget: Budget) -> Sheet:
     if len(sheet) == 1 and sheet.kinds[0] == Kind.TEXT and not _is_a_lone_header(content, sheet):
         raise UnreadableFileError(not_a_spreadsheet("a line of plain text, with no rows or columns"))
     sheet.problems += _doubts(sheet, dialect) + width_problems(sheet, np.concatenate(widths))
-    if rival:
-        message = f"The file is read as {encoding}, and could be {rival}. If accents are wrong, save it as UTF-8."
-        sheet.problems.append(Problem("encoding_assumed", message))
     return sheet
 
 
@@ -139,6 +134,6 @@ def _doubts(sheet: Sheet, dialect: Dialect) -> list[Problem]:
         )
         problems.append(Problem("ambiguous_delimiter", message))
     if any("\ufffd" in text for text in sheet.strings):
-        message = "Some bytes are no character in the file's encoding and show as \ufffd. Save the file as UTF-8."
+        message = "Some bytes are no character in the file's encoding and show as \ufffd. Set `encoding`, or save it as UTF-8."
         problems.append(Problem("undecodable_text", message))
     return problems

@@ -6,14 +6,15 @@ from xlindy_dagster.errors import UnreadableFileError
 from xlindy_dagster.settings import Limits
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stages.cells.limits import Budget
-from xlindy_dagster.stages.cells.text_files import decode_markup, is_markup, text_head
+from xlindy_dagster.stages.cells.text_files import is_markup, text_encoding, text_head
 
-_TABLE = re.compile(rb"<\0?t\0?a\0?b\0?l\0?e\0?[\s>]", re.IGNORECASE)  # in UTF-16 too
+_TABLE = re.compile(rb"<table[\s>]", re.IGNORECASE)
 _WEB_ARCHIVE = re.compile(r"(?:[\w-]+:.*\n(?:[ \t].*\n)*){0,20}?MIME-Version:", re.IGNORECASE)
 
 
 class HtmlReader:
     priority = -50
+    takes_utf8 = True
 
     def accepts(self, content: bytes) -> bool:
         head = text_head(content)
@@ -24,7 +25,9 @@ class HtmlReader:
     def read(self, content: bytes, limits: Limits) -> list[Sheet]:
         from xlindy_dagster.stages.cells.html.page import read_page
 
-        pages = _archived_pages(content) if _WEB_ARCHIVE.match(text_head(content)) else [decode_markup(content)]
+        pages = (
+            _archived_pages(content) if _WEB_ARCHIVE.match(text_head(content)) else [content.decode(errors="replace")]
+        )
         budget = Budget(limits)
         read = (read_page(page, budget) for page in pages)
         sheets = [sheet for sheet in read if sheet is not None]
@@ -38,10 +41,14 @@ class HtmlReader:
 def _archived_pages(content: bytes) -> list[str]:
     import email
 
-    parts = email.message_from_bytes(content.removeprefix(b"\xef\xbb\xbf").lstrip()).walk()
+    parts = email.message_from_bytes(content.lstrip()).walk()
     pages = (part.get_payload(decode=True) for part in parts if part.get_content_type() == "text/html")
     # The tab strip that Excel adds is a table of links, and no data.
-    return [decode_markup(page) for page in pages if isinstance(page, bytes) and b'target="frSheet"' not in page]
+    return [
+        page.decode(text_encoding(page) or "utf-8", "replace")
+        for page in pages
+        if isinstance(page, bytes) and b'target="frSheet"' not in page
+    ]
 
 
 def _why_no_table(pages: list[str]) -> str:

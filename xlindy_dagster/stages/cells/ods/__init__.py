@@ -10,7 +10,7 @@ from xlindy_dagster.stages.cells.archive import Archive, member_names
 from xlindy_dagster.stages.cells.limits import Budget
 from xlindy_dagster.stages.cells.refusals import ENCRYPTED, damaged, not_a_spreadsheet
 from xlindy_dagster.stages.cells.safe_xml import local_attributes, parse_text, to_float, well_formed
-from xlindy_dagster.stages.cells.text_files import decode_markup, is_markup, text_head
+from xlindy_dagster.stages.cells.text_files import is_markup, text_encoding, text_head
 
 if TYPE_CHECKING:
     from xlindy_dagster.stages.cells.ods.events import OdsEvents
@@ -20,6 +20,7 @@ _FROZEN = "2"
 
 class OdsReader:
     priority = -20
+    takes_utf8 = True
 
     def accepts(self, content: bytes) -> bool:
         names = member_names(content)
@@ -35,7 +36,7 @@ class OdsReader:
         if content.startswith(b"PK"):
             _read_package(Archive(content, limits), events)
         else:
-            parse_text(events.parser, decode_markup(content))
+            parse_text(events.parser, content.decode(errors="replace"))
         if not events.is_spreadsheet:
             raise UnreadableFileError(not_a_spreadsheet("an OpenDocument text, drawing or presentation"))
         if not events.sheets:

@@ -9,6 +9,7 @@ from xlindy_dagster.stages.cells.limits import Budget
 from xlindy_dagster.stages.cells.refusals import why_not_these_streams
 from xlindy_dagster.stages.cells.signatures import COMPOUND_MAGIC
 from xlindy_dagster.stages.cells.xls.compound_file import CompoundFile
+from xlindy_dagster.stages.cells.xls.write_protection import is_scrambled, unscramble
 
 _BARE_STREAM = re.compile(rb"\x09[\x00\x02\x04\x08][\x04\x06\x08\x10]\x00..[\x05\x10\x00][\x00\x01]", re.DOTALL)
 
@@ -28,5 +29,6 @@ class XlsReader:
             name = next((name for name in ("workbook", "book") if name in container.streams), None)
             if name is None:
                 raise UnreadableFileError(why_not_these_streams(container.streams))
-            content = container.read(name)
+            stream = container.read(name)
+            content = CompoundFile(unscramble(content)).read(name) if is_scrambled(stream) else stream
         return read_stream(content, Budget(limits))

@@ -11,9 +11,8 @@ from xlindy_dagster.errors import UnreadableFileError
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.sheet import TableObject
 from xlindy_dagster.stages.cells.binary_fields import Fields
-from xlindy_dagster.stages.cells.refusals import TRUNCATED
+from xlindy_dagster.stages.cells.refusals import ENCRYPTED, TRUNCATED
 from xlindy_dagster.stages.cells.xls.formulas import FormulaContext, LinkedBook, decompile
-from xlindy_dagster.stages.cells.xls.write_protection import unscramble
 
 WORKSHEET, MACRO_SHEET = 0, 1
 
@@ -71,9 +70,11 @@ class SheetRecords:
 
 class WorkbookRecords:
     def __init__(self, stream: bytes) -> None:
-        self._read_globals(stream)
-        if password := next((content for record, content in self._globals if record == _Record.PASSWORD), None):
-            self._read_globals(unscramble(stream, password))
+        self.for_xlrd = bytearray(stream)
+        self._stream = stream
+        self._globals = list(self._substream(0))
+        if any(record == _Record.PASSWORD for record, _ in self._globals):
+            raise UnreadableFileError(ENCRYPTED)
         self.sheets = [
             SheetRecords(int.from_bytes(content[:4], "little"), bool(content[4] & 3), content[5], content[6:])
             for record, content in self._globals
@@ -82,11 +83,6 @@ class WorkbookRecords:
         for sheet in self.sheets:
             if sheet.kind == WORKSHEET:
                 sheet.records = list(self._substream(sheet.offset))
-
-    def _read_globals(self, stream: bytes) -> None:
-        self.for_xlrd = bytearray(stream)
-        self._stream = stream
-        self._globals = list(self._substream(0))
 
     def _substream(self, at: int) -> Iterator[tuple[int, bytes]]:
         """The wanted records from a beginning to its end, without those of the charts nested in it."""

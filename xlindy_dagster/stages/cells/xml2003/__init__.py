@@ -4,11 +4,12 @@ from xlindy_dagster.settings import Limits
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stages.cells.limits import Budget
 from xlindy_dagster.stages.cells.safe_xml import parse_text
-from xlindy_dagster.stages.cells.text_files import decode_markup, is_markup, text_head
+from xlindy_dagster.stages.cells.text_files import is_markup, text_encoding, text_head
 
 
 class Xml2003Reader:
     priority = -40
+    takes_utf8 = True
 
     def accepts(self, content: bytes) -> bool:
         head = text_head(content)
@@ -19,5 +20,5 @@ class Xml2003Reader:
         from xlindy_dagster.stages.cells.xml2003.events import Xml2003Events
 
         events = Xml2003Events(Budget(limits))
-        parse_text(events.parser, decode_markup(content))
+        parse_text(events.parser, content.decode(errors="replace"))
         return events.sheets

@@ -100,7 +100,7 @@ def sheet_to_grids(sheet: Sheet, labels: CellLabels) -> list[Grid]:
             return [
                 grid
                 for part in (is_before.nonzero()[0], (~is_before).nonzero()[0])
-                for grid in sheet_to_grids(sheet.take(part), CellLabels(labels.labels[part], labels.confidences[part]))
+                for grid in sheet_to_grids(sheet.take(part), labels.take(part))
             ]
     cells = np.full((len(rows), len(cols)), -1)
     cells[in_row, in_col] = np.arange(len(sheet))  # of the cells that fold together, the last one stands for all

@@ -8,6 +8,9 @@ import numpy as np
 
 from xlindy_dagster.sheet import Kind, Sheet, Style
 from xlindy_dagster.stage_results import CellLabels, Label
+from xlindy_dagster.text.calendar import are_years
+from xlindy_dagster.text.looks import SHORT_VALUE
+from xlindy_dagster.text.words import TOTAL_SIGNS, TOTAL_WORDS
 from xlindy_dagster.util.arrays import Ints
 
 
@@ -72,7 +75,7 @@ class Mark(IntEnum):
     NOTHING_BELOW = auto()
     NOTHING_LEFT = auto()
     NOTHING_RIGHT = auto()
-    CORRECTED = auto()  # its label is certain
+    CORRECTED = auto()  # its label is a user's
 
 
 def bits(*marks: Mark) -> int:
@@ -84,18 +87,13 @@ _BY_LABEL = np.array([bits(Mark[label.name], Mark.FILLED, Mark.ANCHOR) for label
 _KIND_MARKS = {Kind.NUMBER: Mark.NUMBER, Kind.DATE: Mark.PERIOD, Kind.BOOLEAN: Mark.WORDS}
 _BY_KIND = np.array([0 if kind == Kind.TEXT else 1 << _KIND_MARKS.get(kind, Mark.NUMBER) for kind in Kind], np.int64)
 
-_VALUE = re.compile(
-    r"(?P<PERIOD>(?:19|20)\d\d(?:\s?[-/–.qm]\s?[qm]?\d{1,4}){0,2}(?:[ t]\d\d:[\d:]+)?|\d\d?[-/.]\d\d?[-/.]\d{2,4})"
-    r"|(?P<NUMBER>[-−+(<>$€£¥±\s]*\d[\d.,:'\s]*[%)*€\s]*(?:\(?[a-z]\)?)?)"
-    r"|(?P<PLACEHOLDER>[\W_]+|\(?(?:n\.?/?[acds]\.?|[xdszfe])\)?)"
-)
 _OPENING = re.compile(
     r"(?P<PAGE_WORD>\W*(?:page|seite|p[aá]gina)\b|.{0,60}\bcont(?:inued|'?d|\.)\W*$)"
     r"|(?P<NOTE_WORD>(?:sources?|notes?|footnotes?|notas?|fuentes?|fonte|quelle|champ|lecture|see|n\.?b)\b"
     r"|[*†©※注]|資料|出典|المصدر|\(?\d\d?[)/]\s*[^\W\d]|\(?[a-z]\)\s|\[\w\]|[¹²³])"
     r"|(?P<TITLE_WORD>(?:tab(?:le|leau|la|elle|ela)?|cuadro|figure|chart|exhibit|schedule|annex|appendix)\b"
     r"|第.{1,6}表|表|جدول)"
-    r"|(?P<TOTAL_WORD>(?:grand |sub-? ?)?tota|ensemble|sum\b|summe|gesamt|insgesamt|average|net\b|[合総]計|المجموع)"
+    rf"|(?P<TOTAL_WORD>(?:{TOTAL_WORDS})(?![^\W\d])|{TOTAL_SIGNS}|average|net\b)"
     r"|(?P<UNIT>[(\[（].*[)\]）]$|unit[ésy]?\b|単位|(?:in|en) (?:thousand|milli|%|per))"
 )
 _FIELD_WORDS = frozenset(
@@ -112,7 +110,7 @@ _FIELD_WORDS = frozenset(
 @lru_cache(maxsize=1 << 15)
 def _text_marks(text: str) -> int:
     text = text.strip().lower()
-    if len(text) < 24 and (value := _VALUE.fullmatch(text)):
+    if len(text) < 24 and (value := SHORT_VALUE.fullmatch(text)):
         return 1 << Mark[str(value.lastgroup)]
     marks = 1 << Mark.WORDS | (len(text) > 35) << Mark.LONG | (len(text) > 80) << Mark.VERY_LONG
     marks |= (" " not in text) << Mark.ONE_WORD | (text.count(" ") > 1) << Mark.PHRASE
@@ -157,11 +155,11 @@ def cell_marks(sheet: Sheet, labels: CellLabels, cells: Ints) -> Ints:
     usual_size = np.partition(sizes, len(sizes) // 2)[len(sizes) // 2]
     is_number, is_whole = kinds == Kind.NUMBER, numbers == np.floor(numbers)
     marks: Ints = _BY_LABEL[labels.labels[cells]] | _BY_KIND[kinds] | by_text[text_ids] | by_style[style_ids]
-    marks[is_number & is_whole & (numbers >= 1950) & (numbers <= 2050)] ^= bits(Mark.NUMBER, Mark.PERIOD)
+    marks[is_number & are_years(numbers)] ^= bits(Mark.NUMBER, Mark.PERIOD)
     marks[is_number & ~is_whole] |= 1 << Mark.FRACTION
     marks[sizes > usual_size] |= 1 << Mark.LARGE
     marks[sizes < usual_size] |= 1 << Mark.SMALL
     marks[sheet.formula_ids[cells] >= 0] |= 1 << Mark.FORMULA
     marks[labels.confidences[cells] < 0.8] |= 1 << Mark.UNSURE
-    marks[labels.confidences[cells] >= 1] |= 1 << Mark.CORRECTED
+    marks[labels.is_corrected[cells]] |= 1 << Mark.CORRECTED
     return marks

@@ -30,7 +30,7 @@ class Passage:
     box: Box
     text: str
     label: int
-    is_certain: bool
+    is_corrected: bool
     is_bold: bool
     key: str | None = None
     value: str | None = None
@@ -71,7 +71,7 @@ def _row_to_passages(facts: SheetFacts, cells: list[int], is_inside: bool) -> It
         cell, text = cells[place], texts[place]
         box = Box(int(sheet.rows[cell]), cols[place], int(far_rows[cell]), last_cols[place])
         is_bold = sheet.styles[sheet.style_ids[cell]].is_bold
-        passage = Passage(box, text, int(facts.labels.labels[cell]), facts.labels.confidences[cell] == 1, is_bold)
+        passage = Passage(box, text, int(facts.labels.labels[cell]), facts.labels.is_corrected[cell], is_bold)
         after = texts[place + 1] if gaps[place + 1] <= 4 else ""
         is_couple = bool(after) and gaps[place] > 0 and gaps[place + 1] <= (len(cells) == 2) and gaps[place + 2] > 0
         is_form = (
@@ -110,7 +110,7 @@ def _read_alone(passage: Passage) -> None:
     pair = _PAIR.fullmatch(text)
     if pair and len(pair[1].split()) <= 5 and not CAPTION.match(text):
         passage.key, passage.value = pair[1], pair[2]
-    if passage.is_certain and passage.label == Label.TITLE and not passage.key and not is_unit_line(text):
+    if passage.is_corrected and passage.label == Label.TITLE and not passage.key and not is_unit_line(text):
         passage.kind = "title"
     elif NOTE.match(text):
         passage.kind = "note"
@@ -161,7 +161,7 @@ def promote_captions(passages: list[Passage], boxes: Sequence[Box]) -> None:
     """A table with no title takes the short line of text that opens the lines above it."""
     titled = {table for passage in passages if passage.kind == "title" for table in passage.tables}
     for passage in passages:
-        is_plain = passage.kind == "note" and not passage.is_certain and not NOTE.match(passage.text)
+        is_plain = passage.kind == "note" and not passage.is_corrected and not NOTE.match(passage.text)
         # "Sales report: March" is a title as well as a pair.
         is_long_pair = passage.kind == "key_value" and passage.label == Label.TITLE and " " in (passage.key or "")
         for table in passage.tables if (is_plain or is_long_pair) and len(passage.text) <= 250 else []:

@@ -63,7 +63,7 @@ def _repeated_headers(grid: Grid, header: Header) -> list[int]:
                 sheet.text_ids[own] == sheet.text_ids[theirs],
                 sheet.numbers[own] == sheet.numbers[theirs],
             ) & (own >= 0)
-            is_named_data = (grid.is_certain[row] & (grid.labels[row] == int(Label.DATA))).any()
+            is_named_data = (grid.is_corrected[row] & (grid.labels[row] == int(Label.DATA))).any()
             has_more = (grid.filled[row, 1:] & ~grid.filled[top, 1:]).any()
             is_exact = is_same.all() or (is_same[1:].all() and len(cols) > 2 and not cols[0])
             is_repeat[offset] |= is_exact and not has_more and not is_named_data
@@ -146,8 +146,8 @@ def _set_aside_inner_headers(grid: Grid, body: Body) -> None:
     holds_values = 2 * is_value[body.is_record].sum(axis=0) > grid.filled[body.is_record, values].sum(axis=0)
     is_name = ((grid.forms[:, values] == Form.TEXT) | grid.is_year[:, values]) & holds_values
     is_clear = (is_name.sum(axis=1) > 1) & ~is_value.any(axis=1)
-    is_certain = (grid.is_certain & (grid.labels == int(Label.HEADER))).any(axis=1) & (counts > 1)
-    for row in rows[(is_clear | is_certain)[rows]].tolist():
+    is_corrected = (grid.is_corrected & (grid.labels == int(Label.HEADER))).any(axis=1) & (counts > 1)
+    for row in rows[(is_clear | is_corrected)[rows]].tolist():
         body.is_record[row] = False
         body.is_heading[row] = body.is_banner[row] = bool(body.label_count and grid.filled[row, 0])
         body.asides += grid.cells[row][grid.filled[row]].tolist()
@@ -164,7 +164,7 @@ def _set_aside_lone_cells(grid: Grid, body: Body) -> None:
     counts = grid.filled.sum(axis=1)
     has_values = any_in_row(grid.filled[:, body.label_count :])
     is_lone = body.is_record & ((counts == 1) | (~has_values & (counts <= 2)))
-    is_told = body.is_record & (2 * (grid.is_certain & (grid.labels >= int(Label.TITLE))).sum(axis=1) > counts)
+    is_told = body.is_record & (2 * (grid.is_corrected & (grid.labels >= int(Label.TITLE))).sum(axis=1) > counts)
     for row in np.flatnonzero(is_told).tolist():
         _make_aside(grid, body, row)
     full = np.flatnonzero(body.is_record & ~is_lone)
@@ -172,7 +172,7 @@ def _set_aside_lone_cells(grid: Grid, body: Body) -> None:
         return
     leads = grid.filled.argmax(axis=1)
     rows = np.flatnonzero(is_lone & ~is_told)
-    is_data = grid.is_certain[rows, leads[rows]] & (grid.labels[rows, leads[rows]] == int(Label.DATA))
+    is_data = grid.is_corrected[rows, leads[rows]] & (grid.labels[rows, leads[rows]] == int(Label.DATA))
     rows = rows[
         ~is_data & (~has_values[rows] | (grid.forms[rows, leads[rows]] == Form.TEXT) | _merged(grid, rows, leads))
     ]
@@ -192,7 +192,7 @@ def _merged(grid: Grid, rows: Ints, leads: Ints) -> Bools:
 
 
 def _is_note(grid: Grid, row: int, col: int, is_at_foot: bool, is_wide: bool) -> bool:
-    if grid.is_certain[row, col]:
+    if grid.is_corrected[row, col]:
         return False
     text = grid.text(row, col)
     is_labelled = grid.labels[row, col] >= int(Label.NOTE)

@@ -59,7 +59,7 @@ def _is_caption(grid: Grid, row: int) -> bool:
     (cols,) = grid.filled[row].nonzero()
     width = grid.cells.shape[1]
     is_aside = grid.labels[row, cols] >= int(Label.TITLE)
-    if grid.is_certain[row, cols].all():
+    if grid.is_corrected[row, cols].all():
         return bool(is_aside.all())
     if len(cols) > 1 or width == 1 or grid.forms[row, cols[0]] != Form.TEXT:
         return False
@@ -82,7 +82,7 @@ def _declared_stop(grid: Grid) -> int | None:
             continue
         # A filter is often set on the first of several header rows, so it only counts where it agrees with the labels.
         is_cut_short = declared.is_autofilter and stop < len(grid.cells) and label_share(grid, stop, Label.HEADER) > 0.5
-        if not grid.is_certain[: stop + 1].any() and not is_cut_short and label_share(grid, stop - 1, Label.DATA) < 1:
+        if not grid.is_corrected[: stop + 1].any() and not is_cut_short and label_share(grid, stop - 1, Label.DATA) < 1:
             return stop
     return None
 
@@ -91,8 +91,8 @@ def _is_header(grid: Grid, start: int, row: int) -> bool | None:
     """None for a row that is part of the header only if a later one is."""
     filled = grid.filled[row]
     share = label_share(grid, row, Label.HEADER)
-    if 2 * np.count_nonzero(grid.is_certain[row]) > np.count_nonzero(filled):
-        certain = grid.labels[row][grid.is_certain[row]]
+    if 2 * np.count_nonzero(grid.is_corrected[row]) > np.count_nonzero(filled):
+        certain = grid.labels[row][grid.is_corrected[row]]
         if np.count_nonzero(certain == int(Label.HEADER)) * 2 >= len(certain):
             return True
         if row > start or np.count_nonzero(certain == int(Label.DATA)) * 2 > len(certain):

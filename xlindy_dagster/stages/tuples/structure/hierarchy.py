@@ -100,7 +100,7 @@ def _demote_stray_headings(grid: Grid, body: Body, rows: Ints, depths: Ints, is_
     following = np.minimum.accumulate(following[::-1])[::-1]
     stands_out = (depths[following] > depths) | (is_bold & ~is_bold[following]) | body.is_banner[rows]
     stands_out |= (leads[following] > leads) & (leads[following] < body.label_count)
-    stands_out |= is_labelled & grid.is_certain[rows, leads]
+    stands_out |= is_labelled & grid.is_corrected[rows, leads]
     # Groups start at the top of a table, or else each after a blank row.
     places = np.flatnonzero(is_heading)
     is_regular = len(places) > 1 and bool((np.diff(places, append=len(rows)) > 2).all())

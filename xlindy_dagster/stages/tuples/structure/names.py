@@ -1,9 +1,11 @@
 """Column names that are unique and easy to type."""
 
 import re
-import unicodedata
+import sys
 from collections.abc import Sequence
 from functools import lru_cache
+
+from xlindy_dagster.text.slugs import slug
 
 _MAX_LENGTH = 60
 _MAX_LEVELS = 5
@@ -28,16 +30,11 @@ _RESERVED = frozenset(
 
 @lru_cache(maxsize=1 << 14)
 def _slug(text: str) -> str:
-    text = text.lower().translate(_SPELLED)
-    if not text.isascii():
-        text = re.sub(r"(?<=[a-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFKD", text)).lower()
-        text = "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in unicodedata.normalize("NFC", text))
-        return "_".join(text.split())
-    return "_".join(re.findall("[a-z0-9]+", text))
+    return slug(text.lower().translate(_SPELLED), sys.maxsize)
 
 
 def _name(path: Sequence[str], position: int) -> str:
-    parts = [slug for slug in dict.fromkeys(map(_slug, path)) if slug]
+    parts = [part for part in dict.fromkeys(map(_slug, path)) if part]
     # A long name loses the ends of its longest parts, since the short ones tend to tell columns apart.
     while len("_".join(parts)) > _MAX_LENGTH and len(longest := max(parts, key=len)) > 8:
         parts[parts.index(longest)] = longest[:_MAX_LENGTH].rpartition("_")[0] or longest[: min(len(longest) - 1, 40)]

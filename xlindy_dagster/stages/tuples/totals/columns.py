@@ -30,7 +30,7 @@ def find_total_columns(
     addends = zeroed(amounts[rows].T)
     is_derived = (grid.labels[rows] == int(Label.DERIVED)) & is_amount
     is_labelled = (2 * is_derived.sum(axis=0) > is_amount.sum(axis=0)).tolist()
-    is_told = (2 * (is_derived & grid.is_certain[rows]).sum(axis=0) > is_amount.sum(axis=0)).tolist()
+    is_told = (2 * (is_derived & grid.is_corrected[rows]).sum(axis=0) > is_amount.sum(axis=0)).tolist()
     has_formulas = any_in_column(formulas.is_formula[rows]).tolist()
     is_total = np.zeros(len(paths), bool)
     ends = int(cols[0]), int(cols[-1])

@@ -83,10 +83,10 @@ def read_cues(outline: Outline, has_amounts: Bools, formulas: Formulas) -> Cues:
 
 def _told(grid: Grid, body: Body, counted: Bools, is_derived: Bools) -> tuple[Bools, Bools]:
     """Rows that a user called totals, and rows that a user called data."""
-    if not grid.is_certain.any():
+    if not grid.is_corrected.any():
         return np.zeros_like(body.is_record), np.zeros_like(body.is_record)
     # A column that is derived in every row says nothing about any one of them.
-    says = grid.is_certain & ~(is_derived | ~grid.filled)[body.is_record].all(axis=0)
+    says = grid.is_corrected & ~(is_derived | ~grid.filled)[body.is_record].all(axis=0)
     derived, data = says & is_derived, says & (grid.labels == int(Label.DATA))
     is_told = derived.any(axis=1) & ((derived & counted).sum(axis=1) >= (data & counted).sum(axis=1))
     return is_told, ~is_told & ((data & counted).any(axis=1) | (data.any(axis=1) & ~(says & counted).any(axis=1)))

@@ -1,37 +1,16 @@
 """Periods in file names, sheet names, titles and headers."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterable
 from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
-# English first, then German, French, Spanish, Italian, Portuguese and Dutch, without accents.
-_MONTH_NAMES = (
-    "january jan januar janner janvier janv enero ene gennaio janeiro januari",
-    "february feb februar fevrier fevr fev febrero febbraio fevereiro februari",
-    "march mar marz maerz mrz mars marzo marco maart mrt",
-    "april apr avril avr abril abr aprile",
-    "may mai mayo maggio maio mei",
-    "june jun juni juin junio giugno junho",
-    "july jul juli juillet juil julio luglio julho",
-    "august aug aout agosto augustus",
-    "september sep sept septembre septiembre settembre setembro",
-    "october oct oktober okt octobre octubre ottobre outubro",
-    "november nov novembre noviembre novembro",
-    "december dec dezember dez decembre diciembre dic dicembre dezembro",
-)
-_MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
-_WEEKDAYS = (
-    "monday tuesday wednesday thursday friday saturday sunday",
-    "montag dienstag mittwoch donnerstag freitag samstag sonntag",
-    "lundi mardi mercredi jeudi vendredi samedi dimanche",
-    "lunes martes miercoles jueves viernes sabado domingo",
-)
-_CALENDAR_WORDS = frozenset(_MONTHS).union(*map(str.split, _WEEKDAYS))
-_MONTH = r"(?<![^\W\d_])(?P<name>[a-z]{3,10})(?![^\W\d_])"  # any word; `_period` refuses all but months
-_YEAR = r"(?<!\d)(?P<year>(?:19|20)\d\d)(?!\d)"
+from xlindy_dagster.text.calendar import CALENDAR_WORD, MONTH_NAMES, MONTHS, YEAR
+from xlindy_dagster.text.slugs import fold
+
+_MONTH = r"(?<![^\W\d_])(?P<name>[a-z]{3,10})(?![^\W\d_])"  # any word; `split_period` refuses all but months
+_YEAR = rf"(?<!\d)(?P<year>{YEAR})(?!\d)"
 _SHORT_YEAR = r"(?P<short>\d\d)(?!\d)"
 _DAY = r"(?<!\d)(?P<day>[0-3]?\d)(?!\d)(?:st|nd|rd|th|er)?"
 _GAP = r"[-_./,' ]{0,2}"
@@ -43,7 +22,10 @@ _PART = (
     rf"|{_WORD}h(?P<half>[12])(?!\d)"
     rf"|{_WORD}(?:w|wk|week|kw|cw|semaine){_GAP}(?P<week>[0-5]?\d)(?!\d))"
 )
-_DATED = re.compile(rf"(?<!\d)(?:19|20)\d\d|{_PART}")
+_SHORT_DATE = (
+    rf"(?<!\d)(?<!\d[-./])(?P<first>[0-3]\d)(?P<mark>[-./])(?P<second>[0-3]\d)(?P=mark){_SHORT_YEAR}(?![-./]\d)"
+)
+_DATED = re.compile(rf"(?<!\d){YEAR}|{_PART}|{_SHORT_DATE}")
 _MAY_AS_VERB = re.compile(r"\w may [a-z]")
 _WORDS = re.compile(r"[^\W\d_]+")
 _FORMS = tuple(
@@ -51,7 +33,7 @@ _FORMS = tuple(
     for form in (  # the more telling first
         rf"{_YEAR}{_MARK}(?P<month>[01]?\d){_MARK}{_DAY}",
         r"(?<!\d)(?P<year>(?:19|20)\d\d)(?P<month>[01]\d)(?P<day>[0-3]\d)?(?:\d{4}|\d{6})?(?!\d)",
-        rf"(?<!\d)(?P<first>[0-3]?\d)[-_./](?P<second>[0-3]?\d)[-_./]{_YEAR}",
+        rf"(?<!\d)(?P<first>[0-3]?\d)(?P<mark>[-_./])(?P<second>[0-3]?\d)[-_./]{_YEAR}",
         rf"(?<![^\s(]){_DAY}[-. ]{{0,2}}{_MONTH}{_GAP}{_YEAR}",  # not 03_March_2024, which is numbered to sort
         rf"{_MONTH}{_GAP}{_DAY}{_GAP}{_YEAR}",
         rf"(?<!\d)(?P<day>[0-3]?\d)-{_MONTH}-{_SHORT_YEAR}",
@@ -61,6 +43,7 @@ _FORMS = tuple(
         rf"{_YEAR}{_GAP}{_PART}",
         rf"{_YEAR}(?:[-_. ]|{_GAP}m|[/年])(?P<month>[01]\d|\d(?=月))(?!\d)月?",
         rf"(?<!\d)(?<!\d[-_./])(?P<month>[01]\d|\d(?=/)){_MARK}{_YEAR}",
+        _SHORT_DATE,
         rf"{_MONTH}[-_']?{_SHORT_YEAR}",
         _MONTH,
         _PART,
@@ -79,7 +62,7 @@ class Period(NamedTuple):
 
     def __str__(self) -> str:
         if not self.year:
-            return self.part or _MONTH_NAMES[self.month - 1].split()[0].title()
+            return self.part or MONTH_NAMES[self.month]
         return "-".join(f"{piece:0>2}" for piece in self if piece)
 
     @property
@@ -92,23 +75,18 @@ class Period(NamedTuple):
         return self.year * 1000 + days
 
 
-def fold(text: str) -> str:
-    """Lower case, without Latin accents."""
-    if text.isascii():
-        return text.lower()
-    plain = re.sub(r"(?<=[a-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFKD", text.casefold()))
-    return unicodedata.normalize("NFC", plain)
-
-
 @lru_cache(maxsize=8192)
 def split_period(text: str, day_first: bool | None = None) -> tuple[Period | None, str]:
     """The most telling period in a text, and the folded text without it."""
     has_verb, text = _MAY_AS_VERB.search(text), fold(text)
-    has_month = not _MONTHS.keys().isdisjoint(_WORDS.findall(text))
-    if has_month or _DATED.search(text):
+    months = {word.start() for word in CALENDAR_WORD.finditer(text) if word[0] in MONTHS}
+    if months or _DATED.search(text):
         for form in _FORMS:
-            for match in form.finditer(text) if has_month or "name" not in form.groupindex else ():
-                if not (has_verb and match[0] == "may") and (period := _period(match.groupdict().get, day_first)):
+            is_named = "name" in form.groupindex
+            for match in form.finditer(text) if months or not is_named else ():
+                if (is_named and match.start("name") not in months) or (has_verb and match[0] == "may"):
+                    continue
+                if period := _period(match.groupdict().get, day_first):
                     return period, f"{text[: match.start()]} {text[match.end() :]}"
     return None, text
 
@@ -116,7 +94,7 @@ def split_period(text: str, day_first: bool | None = None) -> tuple[Period | Non
 def names_a_period(text: str) -> bool:
     """A quick test, for where it does not matter which period."""
     text = fold(text)
-    return bool(_DATED.search(text)) or not _CALENDAR_WORDS.isdisjoint(_WORDS.findall(text))
+    return bool(_DATED.search(text) or CALENDAR_WORD.search(text))
 
 
 def _period(group: Callable[[str], str | None], day_first: bool | None) -> Period | None:
@@ -124,13 +102,13 @@ def _period(group: Callable[[str], str | None], day_first: bool | None) -> Perio
     if short := group("short"):
         year = int(short) + (2000 if short < "70" else 1900)
     if first:
+        if day_first is None and group("mark") == ".":
+            day_first = True  # no country writes the month first with dots
         if day_first is None and first != second and max(first, second) <= 12:
             return None  # 03/04/2024 tells no more than its year for certain
         day, month = (first, second) if first > 12 or (day_first and second <= 12) else (second, first)
     if name := group("name"):
-        if name not in _MONTHS:
-            return None
-        month = _MONTHS[name]
+        month = MONTHS[name]
     if month or day or group("month"):
         try:
             date(year or 2000, month, day or 1)
@@ -156,4 +134,4 @@ def combine(periods: Iterable[Period | None]) -> Period | None:
 
 def timeless_words(text: str) -> list[str]:
     """The folded words of a text, without numbers, months and weekdays: what stays from one issue to the next."""
-    return [word for word in _WORDS.findall(fold(text)) if word not in _CALENDAR_WORDS]
+    return _WORDS.findall(CALENDAR_WORD.sub(" ", fold(text)))
