@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 CORPUS ?= ../shared/corpus
 EVALUATE = $(BIN)/xlindy evaluate $(CORPUS) --fold-models build/folds
 
-.PHONY: demo setup test lint typecheck accuracy
+.PHONY: demo setup quick test lint lint-js typecheck accuracy
 
 demo: setup
 	$(BIN)/xlindy ingest examples/drop
@@ -19,12 +19,20 @@ $(VENV)/installed: pyproject.toml
 	$(BIN)/python -m compileall -q xlindy_dagster assets resources
 	touch $@
 
+quick: setup
+	$(BIN)/pytest -n 2 --dist worksteal -q -m "not slow" tests/text tests/stages/cells tests/stages/tuples tests/test_settings.py
+
 test: setup
 	$(BIN)/pytest -n 2 --dist worksteal -ra
 
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+
+lint-js:
+	npm ci --silent --no-audit --no-fund
+	npx --no -- biome lint --error-on-warnings
+	npx --no -- tsc
 
 # mypy and import-linter cannot follow the mapping of assets/ and resources/ into the package, so they get the tree as installed.
 typecheck: setup

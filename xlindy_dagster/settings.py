@@ -53,7 +53,7 @@ class Settings:
     batch_size: Count = 200
     schedule: str | None = None
     sensor_seconds: Count = 5
-    review_url: str = "http://127.0.0.1:3001"
+    review_url: str = "http://127.0.0.1:4000"
     limits: Limits = Limits()
 
     def __post_init__(self) -> None:

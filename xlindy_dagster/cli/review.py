@@ -16,7 +16,7 @@ HOST = "127.0.0.1"
 @click.command()
 @db_option
 @click.option(
-    "--port", type=click.IntRange(0, 65535), help="0 takes any free one.  [default: that of review_url, 3001]"
+    "--port", type=click.IntRange(0, 65535), help="0 takes any free one.  [default: that of review_url, 4000]"
 )
 @config_option
 def command(db: Path | None, port: int | None, config: Path | None) -> None:

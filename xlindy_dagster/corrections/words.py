@@ -7,6 +7,7 @@ from xlindy_dagster.text import calendar
 
 NUMBER, YEAR, DATE = "#", "<year>", "<date>"
 
+_PERIOD = "<period>"
 _DIGITS = re.compile(r"[-−]?\d(?:[\d.,:/-]*\d)?")
 _YEAR = re.compile(rf"{calendar.YEAR}(?:\.0+)?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?: [\d:.]+)?")
@@ -23,11 +24,8 @@ def key_of(text: str) -> str:
         return YEAR
     if text in ("true", "false", ""):  # booleans, and formulas with no value
         return NUMBER
-    return (
-        DATE
-        if _DATE.fullmatch(text)
-        else _DIGITS.sub(NUMBER, calendar.CALENDAR_WORD.sub("<period>", text).replace("<period>.", "<period>"))
-    )
+    undated = calendar.CALENDAR_WORD.sub(_PERIOD, text).replace(f"{_PERIOD}.", _PERIOD)  # "Okt." is a month too
+    return DATE if _DATE.fullmatch(text) else _DIGITS.sub(NUMBER, undated)
 
 
 def steady_texts(texts: Iterable[str]) -> set[str]:

@@ -6,7 +6,7 @@ import numpy as np
 from babel import Locale
 
 from xlindy_dagster.text.slugs import fold
-from xlindy_dagster.util.arrays import Bools, Floats
+from xlindy_dagster.util.arrays import Bools, Floats, Ints
 
 LANGUAGES = ("en", "de", "de_AT", "fr", "es", "it", "pt", "nl")
 YEAR = r"(?:19|20)\d\d"
@@ -15,9 +15,7 @@ YEAR = r"(?:19|20)\d\d"
 def _names(unit: str, *widths: str) -> dict[str, int]:
     """In lower case, with their accents and without."""
     calendars = [getattr(Locale.parse(language), unit) for language in LANGUAGES]
-    spellings = [
-        calendar[use][width] for calendar in calendars for use in ("format", "stand-alone") for width in widths
-    ]
+    spellings = [one[use][width] for one in calendars for use in ("format", "stand-alone") for width in widths]
     names = {name.lower().rstrip("."): number for spelling in spellings for number, name in spelling.items()}
     return names | {fold(name): number for name, number in names.items()}
 
@@ -37,6 +35,6 @@ CALENDAR_WORD = re.compile(
 )
 
 
-def are_years(numbers: Floats, earliest: int = 1900) -> Bools:
+def are_years(numbers: Floats | Ints, earliest: int = 1900) -> Bools:
     is_year: Bools = (numbers >= earliest) & (numbers < 2100) & (numbers == np.floor(numbers))
     return is_year

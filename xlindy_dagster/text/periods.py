@@ -22,9 +22,7 @@ _PART = (
     rf"|{_WORD}h(?P<half>[12])(?!\d)"
     rf"|{_WORD}(?:w|wk|week|kw|cw|semaine){_GAP}(?P<week>[0-5]?\d)(?!\d))"
 )
-_SHORT_DATE = (
-    rf"(?<!\d)(?<!\d[-./])(?P<first>[0-3]\d)(?P<mark>[-./])(?P<second>[0-3]\d)(?P=mark){_SHORT_YEAR}(?![-./]\d)"
-)
+_SHORT_DATE = rf"(?<![\d.])(?P<first>[0-3]\d)(?P<mark>[-./])(?P<second>[0-3]\d)(?P=mark){_SHORT_YEAR}(?![-./]\d)"
 _DATED = re.compile(rf"(?<!\d){YEAR}|{_PART}|{_SHORT_DATE}")
 _MAY_AS_VERB = re.compile(r"\w may [a-z]")
 _WORDS = re.compile(r"[^\W\d_]+")

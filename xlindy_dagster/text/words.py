@@ -5,9 +5,9 @@ import re
 # Valid in RE2 too, in which the cell features look for them.
 TOTAL_WORDS = (
     r"(?:sub|sous|grand|sotto)?[- ]?tota(?:ls?|les?|ux|al|lt|li|is)|sums?|summ[ae]|somme|suma|^soma"
-    r"|(?:zwischen|gesamt|end)summe|(?:ins)?gesamt(?:ergebnis|betrag)?|zusammen|^ensemble|yhteensä|i ?alt|samtals|razem|ogółem"
-    r"|celkem|spolu|összesen|ukupno|skupaj|kokku|kopā|iš viso|toplam|jumlah|tổng(?: cộng| số)?|итого|всего|[ву]сього"
-    r"|разом|общо|σύνολο|(?:ال)?مجموع|(?:ال)?[إا]جمالي|(?:ال)?جملة|סך הכל|סה\"כ|합계|소계|총계"
+    r"|(?:zwischen|gesamt|end)summe|(?:ins)?gesamt(?:ergebnis|betrag)?|zusammen|^ensemble|yhteensä|i ?alt|samtals"
+    r"|razem|ogółem|celkem|spolu|összesen|ukupno|skupaj|kokku|kopā|iš viso|toplam|jumlah|tổng(?: cộng| số)?|итого"
+    r"|всего|[ву]сього|разом|общо|σύνολο|(?:ال)?مجموع|(?:ال)?[إا]جمالي|(?:ال)?جملة|סך הכל|סה\"כ|합계|소계|총계"
 )
 TOTAL_SIGNS = r"[合小总總総][计計]|総数|总数|總數|^計$|รวม|कुल"
 _FILLER = r"grand|overall|general|général|generale|geral|all|net|the|for|of|year|annual"

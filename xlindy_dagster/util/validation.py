@@ -37,8 +37,7 @@ def validated(kind: type[T], value: Any) -> T:
         error = errors.errors()[0]
         family = error["type"].partition("_")[0]
         message = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
+        message = f"must be {_EXPECTED[family]}" if family in _EXPECTED else message
         complaint = {"unexpected": None, "missing": "must be given"}.get(family, message)
-        raise InvalidValueError(
-            error["loc"][1:], f"must be {_EXPECTED[family]}" if family in _EXPECTED else complaint
-        ) from None
+        raise InvalidValueError(error["loc"][1:], complaint) from None
     return result

@@ -165,5 +165,5 @@ def test_an_unclosed_quote_is_reported():
 
 
 def test_a_stray_byte_in_utf8_spoils_only_itself_and_is_reported():
-    sheet = read((CLEAN * 3).encode() + b"\xff,1\n")
+    sheet = read_workbook((CLEAN * 3).encode() + b"\xff,1\n", Limits(), "utf-8").sheets[0]
     assert (texts(sheet)["A1"], problem_codes(sheet)) == ("Città", ["undecodable_text"])

@@ -25,15 +25,14 @@ _DECLARED = re.compile(rb"""<[^<>]{0,200}(?:encoding|charset)\s*=\s*["']?(?!utf|
 
 def text_encoding(content: bytes, chosen: str | None = None) -> str | None:
     """None for what is not text."""
-    marked = next((name for mark, name in _MARKS.items() if content.startswith(mark)), chosen)
-    if not text_head(content, marked or "utf-8"):
+    given = next((name for mark, name in _MARKS.items() if content.startswith(mark)), chosen)
+    if not text_head(content, given or "utf-8"):
         return None
     # The detector reads 2 MB a second, so it gets only lines that tell. The domain makes it lean to the West.
+    telling = b"".join(islice((line for line in io.BytesIO(content) if not line.isascii()), 2000))
     detector = EncodingDetector()
-    detector.feed(
-        b"".join(islice((line for line in io.BytesIO(content) if not line.isascii()), 2000))[: 1 << 19], last=False
-    )
-    return marked or _codec(content, detector.guess(tld=b"de", allow_utf8=True))
+    detector.feed(telling[: 1 << 19], last=len(telling) <= 1 << 19)
+    return given or _codec(content, detector.guess(tld=b"de", allow_utf8=True))
 
 
 def _codec(content: bytes, guess: str) -> str:
@@ -49,7 +48,7 @@ def text_head(content: bytes, encoding: str = "utf-8") -> str:
     """The start of a text file, good enough to tell its kind; empty if it is not text."""
     if has_foreign_signature(content):
         return ""
-    head = content[:_HEAD_BYTES].decode(encoding, "replace").rstrip("\0")
+    head = content[:_HEAD_BYTES].decode(encoding, "replace").rstrip("\0").lstrip("\ufeff")
     return "" if len(_CONTROL.findall(head)) > len(head) / 100 else head.lstrip()
 
 

@@ -4,6 +4,8 @@ import csv
 from collections import Counter
 from pathlib import Path
 
+import pytest
+
 from support.learned_detector import boxes
 from support.sheets import CORPUS, needs_corpus
 from xlindy_dagster.settings import Limits
@@ -11,6 +13,8 @@ from xlindy_dagster.stages.cells import read_workbook
 from xlindy_dagster.training.generated.canvas import listed
 from xlindy_dagster.training.generated.sheets import NO_TABLE, generated_sheets
 from xlindy_dagster.training.generated.words import Wording
+
+pytestmark = pytest.mark.slow
 
 # Other entries than those that the models are trained on.
 UNSEEN = Wording(
@@ -51,4 +55,4 @@ def test_tables_are_found_on_a_model_labelled_sample_of_real_sheets():
             with_boxes[row["holds"]] += bool(boxes(next(s for s in workbook.sheets if s.name == row["sheet"])))
     print({holds: f"{with_boxes[holds]} of {sheets[holds]}" for holds in sorted(sheets)})
     assert with_boxes["table"] >= 0.9 * sheets["table"]
-    assert with_boxes["no table"] < sheets["no table"]
+    assert with_boxes["no table"] <= 0.25 * sheets["no table"]

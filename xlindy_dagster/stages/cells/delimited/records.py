@@ -134,6 +134,6 @@ def _doubts(sheet: Sheet, dialect: Dialect) -> list[Problem]:
         )
         problems.append(Problem("ambiguous_delimiter", message))
     if any("\ufffd" in text for text in sheet.strings):
-        message = "Some bytes are no character in the file's encoding and show as \ufffd. Set `encoding`, or save it as UTF-8."
+        message = "Some bytes are no character in the file's encoding and show as \ufffd. Check the setting encoding."
         problems.append(Problem("undecodable_text", message))
     return problems

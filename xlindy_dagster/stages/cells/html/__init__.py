@@ -25,9 +25,8 @@ class HtmlReader:
     def read(self, content: bytes, limits: Limits) -> list[Sheet]:
         from xlindy_dagster.stages.cells.html.page import read_page
 
-        pages = (
-            _archived_pages(content) if _WEB_ARCHIVE.match(text_head(content)) else [content.decode(errors="replace")]
-        )
+        is_archive = _WEB_ARCHIVE.match(text_head(content))
+        pages = _archived_pages(content) if is_archive else [content.decode(errors="replace")]
         budget = Budget(limits)
         read = (read_page(page, budget) for page in pages)
         sheets = [sheet for sheet in read if sheet is not None]
@@ -44,11 +43,8 @@ def _archived_pages(content: bytes) -> list[str]:
     parts = email.message_from_bytes(content.lstrip()).walk()
     pages = (part.get_payload(decode=True) for part in parts if part.get_content_type() == "text/html")
     # The tab strip that Excel adds is a table of links, and no data.
-    return [
-        page.decode(text_encoding(page) or "utf-8", "replace")
-        for page in pages
-        if isinstance(page, bytes) and b'target="frSheet"' not in page
-    ]
+    sheets = (page for page in pages if isinstance(page, bytes) and b'target="frSheet"' not in page)
+    return [page.decode(text_encoding(page) or "utf-8", "replace") for page in sheets]
 
 
 def _why_no_table(pages: list[str]) -> str:

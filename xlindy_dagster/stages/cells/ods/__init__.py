@@ -10,7 +10,7 @@ from xlindy_dagster.stages.cells.archive import Archive, member_names
 from xlindy_dagster.stages.cells.limits import Budget
 from xlindy_dagster.stages.cells.refusals import ENCRYPTED, damaged, not_a_spreadsheet
 from xlindy_dagster.stages.cells.safe_xml import local_attributes, parse_text, to_float, well_formed
-from xlindy_dagster.stages.cells.text_files import is_markup, text_encoding, text_head
+from xlindy_dagster.stages.cells.text_files import is_markup, text_head
 
 if TYPE_CHECKING:
     from xlindy_dagster.stages.cells.ods.events import OdsEvents

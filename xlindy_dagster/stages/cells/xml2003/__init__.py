@@ -4,7 +4,7 @@ from xlindy_dagster.settings import Limits
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stages.cells.limits import Budget
 from xlindy_dagster.stages.cells.safe_xml import parse_text
-from xlindy_dagster.stages.cells.text_files import is_markup, text_encoding, text_head
+from xlindy_dagster.stages.cells.text_files import is_markup, text_head
 
 
 class Xml2003Reader:
