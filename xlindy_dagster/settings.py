@@ -27,6 +27,8 @@ class Limits:
     max_regions: Count = 1_000_000
     max_seconds: Amount = 600.0
     max_memory_mb: Amount = 4096.0
+    max_archive_members: Count = 1000
+    max_archive_depth: Count = 3
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,10 @@ class Settings:
     db: Path = Path("xlindy.duckdb")
     drop_folder: Path = Path("drop")
     source: str | None = None
+    include: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
     corrections: Path | None = None
+    feeds: Path | None = None
     published_copy: Path | None = None
     model: Path | None = None
     classifier: str = "trained"
@@ -53,6 +58,7 @@ class Settings:
     batch_size: Count = 200
     schedule: str | None = None
     sensor_seconds: Count = 5
+    previews: bool = False
     review_url: str = "http://127.0.0.1:4000"
     limits: Limits = Limits()
 
@@ -71,6 +77,10 @@ class Settings:
     @property
     def corrections_folder(self) -> Path:
         return self.corrections or self.db.parent / "corrections"
+
+    @property
+    def feeds_folder(self) -> Path:
+        return self.feeds or self.db.parent / "feeds"
 
     @property
     def state_folder(self) -> Path:

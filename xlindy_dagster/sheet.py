@@ -52,6 +52,7 @@ class Style(NamedTuple):
     border_bottom: str = ""
     border_left: str = ""
     border_right: str = ""
+    is_struck_out: bool = False
 
 
 class TableObject(NamedTuple):

@@ -15,6 +15,7 @@ COMMANDS = (
     "review",
     "sql",
     "tables",
+    "problems",
     "export",
     "families",
     "forget",

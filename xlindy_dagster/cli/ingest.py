@@ -9,13 +9,16 @@ import click
 
 from xlindy_dagster.cli.options import config_option, db_option, wait_option
 from xlindy_dagster.cli.output import counted, harmless
+from xlindy_dagster.cli.problems import described
 from xlindy_dagster.errors import WarehouseBusyError
 from xlindy_dagster.settings import Settings, load_settings
 
 if TYPE_CHECKING:
     from xlindy_dagster.ingestion.jobs import Outcome
+    from xlindy_dagster.warehouse.problem_rows import ListedProblem
 
 _TABLES_SHOWN = 15
+_ERRORS_SHOWN = 20
 
 
 @click.command()
@@ -25,12 +28,19 @@ _TABLES_SHOWN = 15
 @click.option("--detector", metavar="NAME", help="learned, rac, genetic, tirs or a plug-in.  [default: learned]")
 @click.option("--model", type=click.Path(path_type=Path), help="A folder made by `xlindy train`.")
 @click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Processes.  [default: one a core]")
+@click.option(
+    "--fail-on",
+    type=click.Choice(["error", "warning", "never"]),
+    default="error",
+    show_default=True,
+    help="Exit 1 when this run raised a problem so grave.",
+)
 @wait_option
 @config_option
-def command(paths: tuple[Path, ...], config: Path | None, **flags: Any) -> None:
+def command(paths: tuple[Path, ...], config: Path | None, fail_on: str, **flags: Any) -> None:
     """Land the new and changed workbooks among PATHS: files, or folders searched recursively.
 
-    Exit status: 0 all landed; 1 something did not, and the rest did; 2 a wrong call.
+    Exit status: 0 all is well; 1 see --fail-on, and all else has landed; 2 a wrong call.
     """
     from xlindy_dagster.ingestion.tuning import tune_process
 
@@ -40,6 +50,7 @@ def command(paths: tuple[Path, ...], config: Path | None, **flags: Any) -> None:
     from xlindy_dagster.ingestion.runs import Progress, ingest
 
     settings = load_settings(config, **flags)
+    earlier = _problems(settings)
     tqdm.monitor_interval = 0  # its thread would keep the workers from being forked
     with tqdm(unit=" workbooks", leave=False, disable=None, delay=0.2) as bar:
 
@@ -47,21 +58,55 @@ def command(paths: tuple[Path, ...], config: Path | None, **flags: Any) -> None:
             bar.write(f"{harmless(obstacle)} Waiting up to {settings.wait:g} s.", sys.stderr)
 
         outcomes = ingest(paths, settings, Progress(bar.reset, bar.update, on_wait))
-    _report(outcomes, settings, flags["db"])
-    sys.exit(1 if any(outcome.state in ("failed", "waiting") for outcome in outcomes) else 0)
+    raised = _raised(earlier, _problems(settings), outcomes)
+    _report(outcomes, raised, settings, flags["db"])
+    is_grave = any(problem.severity in ("error", fail_on) and not problem.is_acknowledged for problem in raised)
+    # What failed or waits with no row in `problems` is an error all the same.
+    listed = {problem.workbook_id for problem in raised if problem.code == "unreadable_file"}
+    is_short = any(outcome.state in ("failed", "waiting") and outcome.workbook_id not in listed for outcome in outcomes)
+    sys.exit(int(fail_on != "never" and (is_grave or is_short)))
 
 
-def _report(outcomes: "list[Outcome]", settings: Settings, db_flag: Path | None) -> None:
+def _problems(settings: Settings) -> "list[ListedProblem] | None":
+    """The warnings and errors; None while the warehouse is held."""
+    from xlindy_dagster.warehouse.connection import reading
+    from xlindy_dagster.warehouse.migrations import version_of
+    from xlindy_dagster.warehouse.problem_rows import list_problems
+
+    if not settings.db.exists():
+        return []
+    with suppress(WarehouseBusyError), reading(settings.db, min(settings.wait, 1), or_blank=True) as con:
+        return list_problems(con, "warning") if version_of(con, settings.db) else []
+    return None
+
+
+def _raised(
+    earlier: "list[ListedProblem] | None", now: "list[ListedProblem] | None", outcomes: "list[Outcome]"
+) -> "list[ListedProblem]":
+    """The problems of the workbooks that this run landed or could not, and the new ones that these caused elsewhere."""
+    worked_on = {outcome.workbook_id for outcome in outcomes if outcome.state in ("ingested", "failed")}
+    known = {problem.problem_id for problem in earlier or ()}
+    return [problem for problem in now or () if problem.workbook_id in worked_on or problem.problem_id not in known]
+
+
+def _report(outcomes: "list[Outcome]", raised: "list[ListedProblem]", settings: Settings, db_flag: Path | None) -> None:
     for error in dict.fromkeys(outcome.error for outcome in outcomes if outcome.error):
         click.echo(harmless(error), err=True)
     states = Counter(outcome.state for outcome in outcomes)
     tables = counted(sum(outcome.table_count for outcome in outcomes), "table")
     others = [f", {states[state]:,} {state}" for state in ("unchanged", "failed", "waiting") if states[state]]
     click.echo(f"{counted(states['ingested'], 'workbook')} ingested with {tables}{''.join(others)}.")
+    db = f" --db {shlex.quote(str(db_flag))}" if db_flag else ""
     if landed := [outcome.workbook_id for outcome in outcomes if outcome.state == "ingested"]:
-        sql = f"{_program()} sql" + (f" --db {shlex.quote(str(db_flag))}" if db_flag else "")
         with suppress(WarehouseBusyError):
-            _show_findings(landed, settings, sql)
+            _show_findings(landed, settings, f"{_program()} sql{db}")
+    unseen = [problem for problem in raised if not problem.is_acknowledged]
+    errors = [problem for problem in unseen if problem.severity == "error"]
+    for problem in [problem for problem in errors if problem.code != "unreadable_file"][:_ERRORS_SHOWN]:
+        click.echo(described(problem), err=True)
+    if unseen:
+        counts = f"{counted(len(errors), 'error')} and {counted(len(unseen) - len(errors), 'warning')}"
+        click.echo(f"{counts} to look at: {_program()} problems{db}")
 
 
 def _program() -> str:
@@ -83,15 +128,10 @@ def _show_findings(workbook_ids: list[str], settings: Settings, sql: str) -> Non
             f"ORDER BY arrival, sheet_no, table_no LIMIT {_TABLES_SHOWN + 1}",
             [workbook_ids],
         ).fetchall()
-        [(problem_count,)] = con.execute(
-            f"SELECT count(*) FROM problems WHERE {OF_WORKBOOKS}", [workbook_ids]
-        ).fetchall()
     width = max((len(table[0]) for table in tables), default=0)
     for name, rows, path, sheet, *corners in tables[:_TABLES_SHOWN]:
         click.echo(harmless(f"  {name:{width}}  {counted(rows, 'row'):>12}  {path}, {sheet}!{Box(*corners).a1}"))
     if len(tables) > _TABLES_SHOWN:
         click.echo("  ... `xlindy tables` lists them all.")
-    if problem_count:
-        click.echo(f"{counted(problem_count, 'problem')} to look at: {sql} 'SELECT code, message FROM problems'")
     if tables:
         click.echo(f"Try: {sql} 'FROM {tables[0][0]}'")

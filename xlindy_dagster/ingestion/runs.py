@@ -9,6 +9,7 @@ from pathlib import Path
 from xlindy_dagster import plugins
 from xlindy_dagster.corrections import load_corrections
 from xlindy_dagster.errors import UsageError, WarehouseBusyError
+from xlindy_dagster.ingestion.acknowledging import apply_acknowledgements
 from xlindy_dagster.ingestion.changes import Changes, find_changes
 from xlindy_dagster.ingestion.committer import Committer
 from xlindy_dagster.ingestion.executors import Executor
@@ -87,6 +88,7 @@ def apply_corrections(settings: Settings) -> list[Outcome]:
     """Run again, from stored labels, the workbooks that a new, changed or removed correction bears on."""
     if not settings.db.exists():
         return []
+    apply_acknowledgements(settings)
     corrections = load_corrections(settings.corrections_folder)
     with reading(settings.db, settings.wait) as con:
         if not changed_corrections(con, corrections):

@@ -10,6 +10,7 @@ from xlindy_dagster.warehouse.connection import Connection, transaction
 from xlindy_dagster.warehouse.families.update import update_families
 from xlindy_dagster.warehouse.inserts import insert_landings, insert_rows
 from xlindy_dagster.warehouse.landing import Landing, Row
+from xlindy_dagster.warehouse.problem_rows import refresh_needs_review
 from xlindy_dagster.warehouse.sql_text import OF_WORKBOOKS
 from xlindy_dagster.warehouse.table_relations import create_relations, drop_views
 
@@ -43,6 +44,7 @@ def commit(con: Connection, landings: Sequence[Landing], settings: Settings) -> 
             create_relations(con, replacing, settings.max_view_columns)
             insert_landings(con, replacing)
             update_families(con, [landing.workbook_id for landing in replacing], settings)
+            refresh_needs_review(con)
     return {landing.workbook_id for landing in replacing}
 
 
@@ -53,6 +55,7 @@ def forget(con: Connection, workbook_ids: Sequence[str], settings: Settings) -> 
         for relation in "_workbooks", "workbook_history", "_table_names":
             con.execute(f"DELETE FROM {relation} WHERE {OF_WORKBOOKS}", [ids])
         update_families(con, ids, settings)
+        refresh_needs_review(con)
 
 
 def _is_current(landing: Landing, before: Row | None) -> bool:

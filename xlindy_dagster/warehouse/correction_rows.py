@@ -81,8 +81,8 @@ def record_corrections(con: DuckDBPyConnection, corrections: Corrections) -> Non
             con.execute("INSERT INTO _corrections VALUES (?, ?, ?, ?, ?, ?)", row)
     con.execute("DELETE FROM _problems WHERE code = 'unreadable_correction'")
     con.execute(
-        """INSERT INTO _problems (code, message, stage)
-        SELECT 'unreadable_correction', error, 'corrections' FROM _corrections WHERE error IS NOT NULL"""
+        """INSERT INTO _problems (code, message, stage, severity)
+        SELECT 'unreadable_correction', error, 'corrections', 'error' FROM _corrections WHERE error IS NOT NULL"""
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from xlindy_dagster.geometry import address
-from xlindy_dagster.problems import Problem
+from xlindy_dagster.problems import Problem, Severity
 from xlindy_dagster.sheet import Kind, Sheet
 from xlindy_dagster.stage_results import CellLabels, DetectedTable
 from xlindy_dagster.stages.cells.number_formats import NumberFormat, analyse_format
@@ -154,13 +154,13 @@ class Grid:
     def address(self, row: int, col: int) -> str:
         return address(*self.position(row, col))
 
-    def report(self, code: str, row: int, col: int, message: str) -> None:
+    def report(self, code: str, row: int, col: int, message: str, severity: Severity = "warning") -> None:
         """Add a problem that points at a slot. Past the limit for its code, one last problem says so."""
         self._reported[code] = count = self._reported.get(code, 0) + 1
         if count == RULES.max_problems:
             message += " Later problems of this kind in this table are not listed."
         if count <= RULES.max_problems:
-            self.problems.append(Problem(code, message, *self.position(row, col)))
+            self.problems.append(Problem(code, message, *self.position(row, col), severity))
 
     @cached_property
     def _reported(self) -> dict[str, int]:

@@ -1,0 +1,1 @@
+"""Feeds: reports that the user has declared, each a table that never changes shape."""
