@@ -125,7 +125,7 @@ def _empty_table(found: DetectedTable, edits: TableEdits) -> Table:
         values=pa.array([], pa.string()),
         value_cells=ValueCells(no_lines, no_lines, no_lines, np.empty(0), no_flags),
         is_approved=edits.is_approved,
-        problems=[Problem("empty_table", message, *found.box[:2])],
+        problems=[Problem("empty_table", message, *found.box[:2], severity="info")],
     )
 
 

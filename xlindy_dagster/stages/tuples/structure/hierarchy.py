@@ -121,7 +121,7 @@ def _demote_stray_headings(grid: Grid, body: Body, rows: Ints, depths: Ints, is_
         body.is_heading[row], body.is_record[row] = False, True
         if is_labelled[place]:
             message = f"{grid.address(row, col)} ({text!r}) has no values and may head a group. It is kept as a row."
-            grid.report("possible_group_header", row, col, message)
+            grid.report("possible_group_header", row, col, message, "info")
 
 
 def _climb(rows: list[_Row]) -> list[int]:

@@ -126,7 +126,7 @@ class TotalFinder:
         self.found.is_total[row] = is_plain or (self.cues.wordings[row] == Wording.PHRASE and self._is_dressed(row))
         if self.found.is_total[row] and not any(p.code == "totals_not_checked" for p in self.grid.problems):
             message = f"The table has too many totals to recompute: those from {self.grid.address(row, 0)} on are not."
-            self.grid.report("totals_not_checked", row, 0, message)
+            self.grid.report("totals_not_checked", row, 0, message, "info")
 
     def _search(self, row: int, groups: Iterator[tuple[Ints, Bools | None]]) -> bool:
         if row in self.cues.formula_members:
