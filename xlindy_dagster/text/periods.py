@@ -2,13 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterable
-from datetime import date
+from datetime import date, timedelta
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from xlindy_dagster.text.calendar import CALENDAR_WORD, MONTH_NAMES, MONTHS, YEAR
 from xlindy_dagster.text.slugs import fold
 
+Span = Literal["day", "week", "month", "quarter", "half", "year"]
+
+_PART_SPANS: dict[str, Span] = {"W": "week", "Q": "quarter", "H": "half"}
+_MONTHS_IN = {"month": 1, "quarter": 3, "half": 6, "year": 12}
+_ONE_DAY = timedelta(1)
+_WRITTEN = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?|-([QHW]\d\d?))?")
 _MONTH = r"(?<![^\W\d_])(?P<name>[a-z]{3,10})(?![^\W\d_])"  # any word; `split_period` refuses all but months
 _YEAR = rf"(?<!\d)(?P<year>{YEAR})(?!\d)"
 _SHORT_YEAR = r"(?P<short>\d\d)(?!\d)"
@@ -71,6 +77,70 @@ class Period(NamedTuple):
         else:
             days = 31 * max(self.month - 1, 0) + self.day
         return self.year * 1000 + days
+
+    @classmethod
+    def parse(cls, text: str) -> "Period | None":
+        """The reverse of `str`."""
+        if match := _WRITTEN.fullmatch(text):
+            return cls(int(match[1]), int(match[2] or 0), int(match[3] or 0), match[4] or "")
+        period, rest = split_period(text)
+        return None if rest.strip() else period
+
+    @classmethod
+    def around(cls, day: date, span: Span) -> "Period":
+        """Weeks are those of ISO 8601."""
+        if span == "week":
+            return cls(day.isocalendar().year, part=f"W{day.isocalendar().week:02}")
+        if span in ("quarter", "half"):
+            return cls(day.year, part=f"{span[0].upper()}{(day.month - 1) // _MONTHS_IN[span] + 1}")
+        return cls(day.year, day.month * (span != "year"), day.day * (span == "day"))
+
+    @property
+    def span(self) -> Span:
+        if self.part:
+            return _PART_SPANS[self.part[0]]
+        return "day" if self.day else "month" if self.month else "year"
+
+    @property
+    def first_day(self) -> date | None:
+        """None without a year."""
+        if not self.year:
+            return None
+        if self.span == "week":
+            return date.fromisocalendar(self.year, 1, 1) + timedelta(weeks=int(self.part[1:]) - 1)
+        month = (int(self.part[1:]) - 1) * _MONTHS_IN[self.span] + 1 if self.part else self.month
+        return date(self.year, month or 1, self.day or 1)
+
+    @property
+    def last_day(self) -> date | None:
+        first = self.first_day
+        if first is None or self.span == "day":
+            return first
+        if self.span == "week":
+            return first + 6 * _ONE_DAY
+        years, month = divmod(first.month - 1 + _MONTHS_IN[self.span], 12)
+        return date(first.year + years, month + 1, 1) - _ONE_DAY
+
+    def coarsened(self, span: Span) -> "Period | None":
+        """The period of that span which this one lies in, if any. A week lies where its Thursday does."""
+        first, last = self.first_day, self.last_day
+        if first is None or last is None:
+            return None
+        if self.span == "week" and span != "day":
+            first = last = first + 3 * _ONE_DAY
+        return Period.around(first, span) if Period.around(first, span) == Period.around(last, span) else None
+
+
+def periods_between(earlier: Period, later: Period) -> list[Period]:
+    """Those of `earlier`'s span that lie wholly between the two."""
+    between, last, end = [], earlier.last_day, later.first_day
+    while last and end:
+        following = Period.around(last + _ONE_DAY, earlier.span)
+        last = following.last_day
+        if last is None or last >= end:
+            break
+        between.append(following)
+    return between
 
 
 @lru_cache(maxsize=8192)
