@@ -35,9 +35,10 @@ _ERRORS_SHOWN = 20
     show_default=True,
     help="Exit 1 when this run raised a problem so grave.",
 )
+@click.option("--force", is_flag=True, help="Run unchanged files again, and take a version that has lost its data.")
 @wait_option
 @config_option
-def command(paths: tuple[Path, ...], config: Path | None, fail_on: str, **flags: Any) -> None:
+def command(paths: tuple[Path, ...], config: Path | None, fail_on: str, force: bool, **flags: Any) -> None:
     """Land the new and changed workbooks among PATHS: files, or folders searched recursively.
 
     Exit status: 0 all is well; 1 see --fail-on, and all else has landed; 2 a wrong call.
@@ -57,7 +58,7 @@ def command(paths: tuple[Path, ...], config: Path | None, fail_on: str, **flags:
         def on_wait(obstacle: str) -> None:
             bar.write(f"{harmless(obstacle)} Waiting up to {settings.wait:g} s.", sys.stderr)
 
-        outcomes = ingest(paths, settings, Progress(bar.reset, bar.update, on_wait))
+        outcomes = ingest(paths, settings, Progress(bar.reset, bar.update, on_wait), force)
     raised = _raised(earlier, _problems(settings), outcomes)
     _report(outcomes, raised, settings, flags["db"])
     is_grave = any(problem.severity in ("error", fail_on) and not problem.is_acknowledged for problem in raised)

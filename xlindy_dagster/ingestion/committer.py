@@ -9,7 +9,7 @@ import duckdb
 from xlindy_dagster.errors import WarehouseBusyError, WarehouseError
 from xlindy_dagster.ingestion.jobs import Outcome, State
 from xlindy_dagster.ingestion.known import write_note
-from xlindy_dagster.ingestion.waiting import load_batch, save_batch, waiting_batches
+from xlindy_dagster.ingestion.waiting import batch_takes_losses, load_batch, save_batch, waiting_batches
 from xlindy_dagster.settings import MIB, Settings
 from xlindy_dagster.warehouse.commit import commit
 from xlindy_dagster.warehouse.connection import Connection, writing
@@ -24,9 +24,15 @@ _DISK_ERRORS = (duckdb.IOException, duckdb.FatalException, duckdb.TransactionExc
 
 
 class Committer:
-    def __init__(self, settings: Settings, on_wait: Callable[[str], None] | None = None, count: int = 0) -> None:
-        """`count` is the number of landings to come."""
-        self._settings, self._on_wait = settings, on_wait
+    def __init__(
+        self,
+        settings: Settings,
+        on_wait: Callable[[str], None] | None = None,
+        count: int = 0,
+        takes_losses: bool = False,
+    ) -> None:
+        """`count` is the number of landings to come. `takes_losses` lets an empty version replace data."""
+        self._settings, self._on_wait, self._takes_losses = settings, on_wait, takes_losses
         # Each commit rewrites the tail of every table, so a long run makes fewer and larger ones.
         self._batch_size = max(settings.batch_size, count // _COMMITS_A_RUN)
         # The workers stand idle during the last commit, so a large batch is committed once more shortly before.
@@ -64,7 +70,7 @@ class Committer:
         batch, self._batch, self._batch_bytes = self._batch, [], 0
         if batch and not self._try_commit(batch, min(self._settings.wait, _BRIEF_WAIT), are_workers_busy):
             try:
-                save_batch(batch, self._settings)
+                save_batch(batch, self._settings, self._takes_losses)
             except OSError as error:
                 raise WarehouseError(
                     f"{self.obstacle} The batch cannot be kept in {self._settings.state_folder} either: "
@@ -83,9 +89,9 @@ class Committer:
                     con.execute("SET threads = 1")
                 # Listed under the lock, so that no two processes commit the same batch.
                 for path in waiting_batches(settings):
-                    self._commit(con, load_batch(path))
+                    self._commit(con, load_batch(path), batch_takes_losses(path))
                     path.unlink(missing_ok=True)
-                self._commit(con, batch)
+                self._commit(con, batch, self._takes_losses)
                 write_note(con, settings)
         except WarehouseBusyError as error:
             self.obstacle = str(error)
@@ -98,18 +104,18 @@ class Committer:
             publish_copy(settings)
         return True
 
-    def _commit(self, con: Connection, landings: Sequence[Landing]) -> None:
+    def _commit(self, con: Connection, landings: Sequence[Landing], takes_losses: bool) -> None:
         if not landings:
             return
         try:
-            replaced = commit(con, landings, self._settings)
+            replaced, refused = commit(con, landings, self._settings, takes_losses)
         except _DISK_ERRORS:
             raise
         except Exception as error:
             for part in _narrowed(landings, error):
-                self._commit(con, part)
+                self._commit(con, part, takes_losses)
             return
-        for landing in landings:
+        for landing in (refused.get(landing.workbook_id, landing) for landing in landings):
             state: State = "failed" if landing.error else "ingested" if landing.workbook_id in replaced else "unchanged"
             self._record(landing, state, landing.error)
 

@@ -32,14 +32,20 @@ class Progress:
     on_wait: Callable[[str], None] = lambda obstacle: None
 
 
-def ingest(paths: Sequence[Path], settings: Settings, progress: Progress | None = None) -> list[Outcome]:
-    """Land what is new or changed under these paths. An outcome for every file, and for other work that was due."""
+def ingest(
+    paths: Sequence[Path], settings: Settings, progress: Progress | None = None, force: bool = False
+) -> list[Outcome]:
+    """Land what is new or changed under these paths. An outcome for every file, and for other work that was due.
+
+    `force` runs unchanged files too, and takes a version that has lost its data.
+    """
     context, progress = _context(settings), progress or Progress()
     changes = _settled_changes(paths, settings, progress)
     outcomes = {job.workbook_id: _as_known(job, changes) for job in changes.unchanged}
     for job in changes.unsettled:
         outcomes[job.workbook_id] = _waiting(job, f"{job.path} is still being written. It lands once it is stable.")
-    outcomes |= {outcome.workbook_id: outcome for outcome in _run_files(changes.jobs, context, False, progress)}
+    jobs = changes.unchanged + changes.jobs if force else changes.jobs
+    outcomes |= {x.workbook_id: x for x in _run_files(jobs, context, force, progress, takes_losses=force)}
     with suppress(WarehouseBusyError):  # corrections are safe in their files, and the next run applies them
         if not settings.db.exists():
             with writing(settings.db, settings.wait) as con:
@@ -137,7 +143,9 @@ def _waiting(job: Job, reason: str) -> Outcome:
     return Outcome(job.workbook_id, job.source, job.path, "waiting", reason)
 
 
-def _run_files(jobs: Sequence[Job], context: Context, force: bool, progress: Progress | None) -> list[Outcome]:
+def _run_files(
+    jobs: Sequence[Job], context: Context, force: bool, progress: Progress | None, takes_losses: bool = False
+) -> list[Outcome]:
     current = recipe(context.settings, context.model)
     unavailable = []
 
@@ -149,12 +157,14 @@ def _run_files(jobs: Sequence[Job], context: Context, force: bool, progress: Pro
                 state: State = "waiting" if Path(job.location).is_file() else "failed"
                 unavailable.append(Outcome(job.workbook_id, job.source, job.path, state, str(error)))
 
-    return _run(tasks(), len(jobs), context, progress) + unavailable
+    return _run(tasks(), len(jobs), context, progress, takes_losses) + unavailable
 
 
-def _run(tasks: Iterable[Task], count: int, context: Context, progress: Progress | None = None) -> list[Outcome]:
+def _run(
+    tasks: Iterable[Task], count: int, context: Context, progress: Progress | None = None, takes_losses: bool = False
+) -> list[Outcome]:
     settings, progress = context.settings, progress or Progress()
-    committer = Committer(settings, progress.on_wait, count)
+    committer = Committer(settings, progress.on_wait, count, takes_losses)
     if count:
         for number, landing in enumerate(_make_executor(settings, count).run(context, tasks)):
             if number == 0:  # not before: a progress bar's thread would keep the workers from being forked

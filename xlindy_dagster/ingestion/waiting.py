@@ -14,6 +14,7 @@ from xlindy_dagster.util.files import replacing
 from xlindy_dagster.warehouse.landing import Landing
 
 FORMAT_VERSION = 1
+_FORCED = "-forced"
 
 
 def waiting_batches(settings: Settings) -> list[Path]:
@@ -21,8 +22,9 @@ def waiting_batches(settings: Settings) -> list[Path]:
     return sorted((settings.state_folder / "waiting").glob("*.batch"))
 
 
-def save_batch(landings: Sequence[Landing], settings: Settings) -> Path:
-    path = settings.state_folder / "waiting" / f"{time.time_ns():020}-{landings[0].workbook_id}.batch"
+def save_batch(landings: Sequence[Landing], settings: Settings, takes_losses: bool = False) -> Path:
+    name = f"{time.time_ns():020}-{landings[0].workbook_id}{_FORCED * takes_losses}.batch"
+    path = settings.state_folder / "waiting" / name
     with replacing(path) as unfinished, zipfile.ZipFile(unfinished, "w") as archive:
         index = [vars(landing) | {"rows": {}, "tables": list(landing.tables)} for landing in landings]
         archive.writestr("index.json", json.dumps({"format_version": FORMAT_VERSION, "landings": index}))
@@ -34,6 +36,10 @@ def save_batch(landings: Sequence[Landing], settings: Settings) -> Path:
                     out.write_table(table)
                 archive.writestr(f"{number}/{name}.arrow", memoryview(sink.getvalue()).cast("B"))
     return path
+
+
+def batch_takes_losses(path: Path) -> bool:
+    return path.stem.endswith(_FORCED)
 
 
 def load_batch(path: Path, with_rows: bool = True) -> list[Landing]:

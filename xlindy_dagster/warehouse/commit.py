@@ -4,12 +4,14 @@ import os
 import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.warehouse.connection import Connection, transaction
 from xlindy_dagster.warehouse.families.update import update_families
 from xlindy_dagster.warehouse.inserts import insert_landings, insert_rows
 from xlindy_dagster.warehouse.landing import Landing, Row
+from xlindy_dagster.warehouse.losses import refusals, remember_rows, report_falls
 from xlindy_dagster.warehouse.problem_rows import refresh_needs_review
 from xlindy_dagster.warehouse.sql_text import OF_WORKBOOKS
 from xlindy_dagster.warehouse.table_relations import create_relations, drop_views
@@ -28,31 +30,41 @@ _BY_SHEET = (
 _BY_TABLE = ("table_columns", "_records", "_value_cells", "total_checks")
 
 
-def commit(con: Connection, landings: Sequence[Landing], settings: Settings) -> set[str]:
-    """Commit landings of distinct workbooks. Returns the ids of those whose rows were replaced."""
+class Committed(NamedTuple):
+    replaced: set[str]  # the ids of the workbooks whose rows were replaced
+    refused: dict[str, Landing]  # by id, the failure that stands for a version that has lost its data
+
+
+def commit(con: Connection, landings: Sequence[Landing], settings: Settings, takes_losses: bool = False) -> Committed:
+    """Commit landings of distinct workbooks."""
     with transaction(con):
         ids = [landing.workbook_id for landing in landings]
         stored = con.execute(f"FROM _workbooks WHERE {OF_WORKBOOKS}", [ids])
         names = [column[0] for column in stored.description]
         before = {row[0]: dict(zip(names, row, strict=True)) for row in stored.fetchall()}
         current = [landing for landing in landings if _is_current(landing, before.get(landing.workbook_id))]
+        new_versions = [x for x in current if x.error is None and _is_new_version(x, before.get(x.workbook_id))]
+        refused = {} if takes_losses else refusals(con, new_versions)
+        current = [refused.get(landing.workbook_id, landing) for landing in current]
         replacing = [x for x in current if x.error is None and not _has_landed(x, before.get(x.workbook_id))]
         _record_attempts(con, current, replacing, before)
         if replacing:
             known = [landing for landing in replacing if landing.workbook_id in before]
+            remember_rows(con, [x.workbook_id for x in new_versions if x.workbook_id not in refused])
             _delete_results(con, [landing.workbook_id for landing in known], _stale_upstream(known))
             create_relations(con, replacing, settings.max_view_columns)
             insert_landings(con, replacing)
+            report_falls(con, known)
             update_families(con, [landing.workbook_id for landing in replacing], settings)
             refresh_needs_review(con)
-    return {landing.workbook_id for landing in replacing}
+    return Committed({landing.workbook_id for landing in replacing}, refused)
 
 
 def forget(con: Connection, workbook_ids: Sequence[str], settings: Settings) -> None:
     ids = list(workbook_ids)
     with transaction(con):
         _delete_results(con, ids, dict.fromkeys((*_READ_FROM_FILE, "cell_features"), ids))
-        for relation in "_workbooks", "workbook_history", "_table_names":
+        for relation in "_workbooks", "workbook_history", "_table_names", "_earlier_rows":
             con.execute(f"DELETE FROM {relation} WHERE {OF_WORKBOOKS}", [ids])
         update_families(con, ids, settings)
         refresh_needs_review(con)
@@ -63,6 +75,10 @@ def _is_current(landing: Landing, before: Row | None) -> bool:
     if landing.file:  # a stamp in the future is a clock that was set back
         return before is None or landing.read_ns >= before["read_ns"] or before["read_ns"] > time.time_ns()
     return landing.error is None and before is not None and before["sha256"] == landing.sha256
+
+
+def _is_new_version(landing: Landing, before: Row | None) -> bool:
+    return before is not None and before["sha256"] not in (None, landing.sha256)
 
 
 def _has_landed(landing: Landing, before: Row | None) -> bool:

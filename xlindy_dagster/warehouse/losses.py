@@ -1,0 +1,107 @@
+"""What a new version of a file has lost: all its data, which is refused, or much of it, which is a warning."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import pyarrow.compute as pc
+
+from xlindy_dagster.warehouse.connection import Connection
+from xlindy_dagster.warehouse.inserts import insert_rows
+from xlindy_dagster.warehouse.landing import Landing, Row
+from xlindy_dagster.warehouse.sql_text import OF_WORKBOOKS
+
+_LONGEST_NOTICE = 3  # lines, such as "No data" and when that was found
+_OF_TABLES = f"FROM extracted_tables JOIN sheets s USING (sheet_id) WHERE {OF_WORKBOOKS}"
+_ROWS_BY_SHEET = f"SELECT workbook_id, s.name, sum(row_count) {_OF_TABLES} GROUP BY ALL"
+
+
+def refusals(con: Connection, new_versions: Sequence[Landing]) -> dict[str, Landing]:
+    """By id, the failure that stands for each version that would put nothing in the place of data."""
+    refused = {}
+    for landing in filter(_is_hollow, new_versions):
+        ids = [landing.workbook_id]
+        had = _still_wanted(landing, _rows_by_sheet(con, _ROWS_BY_SHEET, ids)[landing.workbook_id]).total()
+        has = _rows_now(landing).total()
+        wide = f"FROM table_columns WHERE position > 1 AND table_id IN (SELECT table_id {_OF_TABLES}) LIMIT 1"
+        # Where there was only ever one column, a few lines of text are a short list and no notice.
+        if had > has and (not has or con.execute(wide, [ids]).fetchall()):
+            refused[landing.workbook_id] = landing.failed(
+                f"has no rows of data, where the version before had {had:,}. "
+                "Send it again with its data, or take it as it is with `xlindy ingest --force`."
+            )
+    return refused
+
+
+def remember_rows(con: Connection, workbook_ids: list[str]) -> None:
+    """Call before new versions replace these workbooks."""
+    if workbook_ids:
+        con.execute(f"DELETE FROM _earlier_rows WHERE {OF_WORKBOOKS}", [workbook_ids])
+        con.execute(f"INSERT INTO _earlier_rows {_ROWS_BY_SHEET}", [workbook_ids])
+
+
+def report_falls(con: Connection, landings: Sequence[Landing]) -> None:
+    """Against the version before, so that a re-run keeps the warning and a correction that finds the rows ends it."""
+    if not landings:
+        return
+    earlier = _rows_by_sheet(con, f"FROM _earlier_rows WHERE {OF_WORKBOOKS}", [x.workbook_id for x in landings])
+    insert_rows(con, "_problems", [row for x in landings for row in _falls(x, earlier[x.workbook_id])])
+
+
+def _falls(landing: Landing, earlier: Counter[str]) -> list[Row]:
+    had, has = _still_wanted(landing, earlier), _rows_now(landing)
+    sheet_ids = {sheet["name"]: sheet["sheet_id"] for sheet in landing.rows.get("sheets", ())}
+    # Sheets that went are taken for those that came, since many are named after their period.
+    gone, come = sorted(had.keys() - sheet_ids.keys()), has.keys() - earlier.keys()
+    falls = [(sheet_ids[name], f"Sheet {name!r}", had[name], has[name]) for name in had if name in sheet_ids]
+    if gone:
+        place = f"What took the place of {', '.join(map(repr, gone))}"
+        falls.append((None, place, sum(had[name] for name in gone), sum(has[name] for name in come)))
+    return [
+        {
+            "workbook_id": landing.workbook_id,
+            "sheet_id": sheet_id,
+            "code": "rows_fell",
+            "message": f"{place} in {landing.path} has {now:,} of the {before:,} rows of the version before. "
+            "Check that the file is complete.",
+            "stage": "workbooks",
+            "severity": "warning",
+        }
+        for sheet_id, place, before, now in falls
+        if now == 0 or (2 * now <= before and before - now > 1)
+    ]
+
+
+def _is_hollow(landing: Landing) -> bool:
+    """Whether its tables hold no row, or only a few lone texts, as under a header with "No data"."""
+    if any(table["row_count"] > _LONGEST_NOTICE for table in landing.rows.get("extracted_tables", ())):
+        return False
+    records, values = landing.tables.get("_records"), landing.tables.get("_value_cells")
+    is_data = ~pc.field("is_derived")
+    if values is not None and len(values.filter(is_data & pc.field("number").is_valid())):
+        return False
+    rows = [] if records is None else records.filter(is_data)["fields"].to_pylist()
+    return all(len(set(fields) - {None}) <= 1 for fields in rows)  # a merged notice fills several fields
+
+
+def _rows_now(landing: Landing) -> Counter[str]:
+    names = {sheet["sheet_id"]: sheet["name"] for sheet in landing.rows.get("sheets", ())}
+    rows: Counter[str] = Counter()
+    for table in landing.rows.get("extracted_tables", ()):
+        rows[names[table["sheet_id"]]] += table["row_count"]
+    return rows
+
+
+def _still_wanted(landing: Landing, rows: Counter[str]) -> Counter[str]:
+    """Without the sheets of which a user has said that they hold no table."""
+    sheets = [sheet for sheet in landing.rows.get("sheets", ()) if sheet["cell_count"]]
+    dismissed = {sheet["name"] for sheet in sheets if sheet["no_table_reason"]}
+    if sheets and len(dismissed) == len(sheets):
+        dismissed |= rows.keys() - {sheet["name"] for sheet in landing.rows["sheets"]}
+    return Counter({name: count for name, count in rows.items() if count and name not in dismissed})
+
+
+def _rows_by_sheet(con: Connection, query: str, workbook_ids: list[str]) -> dict[str, Counter[str]]:
+    rows: dict[str, Counter[str]] = defaultdict(Counter)
+    for workbook_id, sheet, count in con.execute(query, [workbook_ids]).fetchall():
+        rows[workbook_id][sheet] += count
+    return rows
