@@ -1,6 +1,7 @@
 """The sparse columnar sheet that every reader makes and every stage reads."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
@@ -28,7 +29,7 @@ class Kind(IntEnum):
     DURATION = 4
     BOOLEAN = 5
     ERROR = 6
-    UNCALCULATED = 7  # a formula with no cached value
+    UNCALCULATED = 7  # a formula with no cached value, which could not be calculated
 
 
 class Style(NamedTuple):
@@ -62,6 +63,16 @@ class TableObject(NamedTuple):
     header_rows: int = 1
     total_rows: int = 0
     is_autofilter: bool = False
+    name: str = ""  # by which formulas refer to it
+
+
+class Comment(NamedTuple):
+    """A note on a cell, which may be an empty one. Each reply in a thread is a comment of its own."""
+
+    row_no: int
+    col_no: int
+    text: str
+    author: str = ""
 
 
 def _no_lines() -> Ints:
@@ -104,12 +115,18 @@ class Sheet:
     is_hidden: bool = False
     is_right_to_left: bool = False
     problems: list[Problem] = field(default_factory=list)
+    comments: list[Comment] = field(default_factory=list)
+    hyperlinks: dict[tuple[int, int], str] = field(default_factory=dict)  # by row and column
+    calculated: Ints = field(default_factory=_no_lines)  # the `keys` of formulas whose value is not the file's
+    # What the names in its formulas stand for, by lower-case name. Only for calculating, and not stored.
+    defined_names: Mapping[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     @cached_property
-    def _keys(self) -> Ints:
+    def keys(self) -> Ints:
+        """Each cell's row and column in one number, which rises in reading order."""
         return (self.rows.astype(np.int64) << 32) | self.cols
 
     def find(self, rows: Ints, cols: Ints) -> Ints:
@@ -117,12 +134,12 @@ class Sheet:
         wanted = (np.asarray(rows, np.int64) << 32) + cols
         if not len(self):
             return np.full(wanted.shape, -1)
-        found = np.minimum(np.searchsorted(self._keys, wanted), len(self) - 1)
-        return np.where(self._keys[found] == wanted, found, -1)
+        found = np.minimum(np.searchsorted(self.keys, wanted), len(self) - 1)
+        return np.where(self.keys[found] == wanted, found, -1)
 
     def cells_in(self, box: Box) -> Ints:
         """The indices of the cells anchored in a box, in reading order."""
-        start, stop = self._keys.searchsorted([int(box.first_row) << 32, (int(box.last_row) + 1) << 32])
+        start, stop = self.keys.searchsorted([int(box.first_row) << 32, (int(box.last_row) + 1) << 32])
         cols = self.cols[start:stop]
         inside: Ints = start + np.flatnonzero((cols >= box.first_col) & (cols <= box.last_col))
         return inside
@@ -146,6 +163,10 @@ class Sheet:
             if len(hidden_lines):
                 hidden |= np.isin(lines, hidden_lines)
         return hidden
+
+    @cached_property
+    def cell_is_calculated(self) -> Bools:
+        return np.isin(self.keys, self.calculated) if len(self.calculated) else np.zeros(len(self), bool)
 
     @cached_property
     def texts(self) -> pa.Array:

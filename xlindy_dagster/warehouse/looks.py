@@ -8,11 +8,21 @@ import numpy as np
 
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.problems import Problem
-from xlindy_dagster.sheet import Sheet, Style, TableObject
+from xlindy_dagster.sheet import Comment, Sheet, Style, TableObject
 
 _PLAIN = ("frozen_rows", "frozen_cols", "is_right_to_left")
 _LINE_SETS = ("hidden_rows", "hidden_cols")
 _BY_LINE = ("row_heights", "col_widths", "row_outline_levels")
+
+# The views read these typed copies, since not every client of DuckDB has its JSON extension.
+UNPACK_LOOKS = """
+    UPDATE _sheet_looks SET
+        styles = from_json(looks -> 'styles', '[{"fill_color": "VARCHAR", "font_color": "VARCHAR", "is_bold": "BOOLEAN",
+            "is_struck_out": "BOOLEAN", "number_format": "VARCHAR"}]'),
+        comments = from_json(looks -> 'comments',
+            '[{"row_no": "INTEGER", "col_no": "INTEGER", "text": "VARCHAR", "author": "VARCHAR"}]'),
+        hyperlinks = from_json(looks -> 'hyperlinks', '[{"row_no": "INTEGER", "col_no": "INTEGER", "to": "VARCHAR"}]')
+    WHERE styles IS NULL"""
 
 
 def used_styles(sheet: Sheet) -> tuple[list[Style], Any]:
@@ -26,6 +36,8 @@ def looks_to_json(sheet: Sheet, styles: list[Style]) -> str:
     looks = {
         "styles": [{k: v for k, v in zip(Style._fields, s, strict=True) if v != defaults[k]} for s in styles],
         "merges": sheet.merges,
+        "comments": [comment._asdict() for comment in sheet.comments],
+        "hyperlinks": [{"row_no": row, "col_no": col, "to": to} for (row, col), to in sheet.hyperlinks.items()],
         "table_objects": sheet.table_objects,
         "superscript_tails": {sheet.strings[i]: length for i, length in sheet.superscript_tails.items()},
         "problems": [astuple(problem) for problem in sheet.problems],
@@ -42,6 +54,8 @@ def looks_from_json(text: str, strings: list[str]) -> dict[str, Any]:
     tails = looks["superscript_tails"]
     return {
         "styles": [Style(**style) for style in looks["styles"]] or [Style()],
+        "comments": [Comment(**comment) for comment in looks.get("comments", ())],
+        "hyperlinks": {(link["row_no"], link["col_no"]): link["to"] for link in looks.get("hyperlinks", ())},
         "merges": [Box(*merge) for merge in looks["merges"]],
         "table_objects": [TableObject(Box(*box), *rest) for box, *rest in looks["table_objects"]],
         "superscript_tails": {i: tails[string] for i, string in enumerate(strings) if string in tails} if tails else {},

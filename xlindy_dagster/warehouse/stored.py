@@ -25,13 +25,13 @@ def load_sheet(con: "Connection", sheet_id: str) -> Sheet:
     name, is_hidden, looks = found[0]
     cells = _in_reading_order(
         con,
-        "row_no, col_no, kind, coalesce(number, 'nan') AS number, style_id, formula, "
+        "row_no, col_no, kind, coalesce(number, 'nan') AS number, style_id, formula, is_calculated, "
         "CASE WHEN is_spelled THEN text END AS text FROM _cells",
         sheet_id,
     )
     text_ids, strings = _encoded(cells["text"])
     formula_ids, formulas = _encoded(cells["formula"])
-    return Sheet(
+    sheet = Sheet(
         name=name,
         rows=_array(cells["row_no"]),
         cols=_array(cells["col_no"]),
@@ -45,6 +45,8 @@ def load_sheet(con: "Connection", sheet_id: str) -> Sheet:
         is_hidden=is_hidden,
         **looks_from_json(looks, strings),
     )
+    sheet.calculated = sheet.keys[_array(cells["is_calculated"])]
+    return sheet
 
 
 def load_labels(con: "Connection", sheet_id: str) -> CellLabels:

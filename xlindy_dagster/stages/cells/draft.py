@@ -1,5 +1,6 @@
 """A sheet while it is being read, and the rules that make a `Sheet` of it whatever the format."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 
 from xlindy_dagster.geometry import Box, address
 from xlindy_dagster.problems import Problem
-from xlindy_dagster.sheet import Kind, Sheet, Style, TableObject
+from xlindy_dagster.sheet import Comment, Kind, Sheet, Style, TableObject
 from xlindy_dagster.stages.cells.a1_formulas import MAX_COLS
 from xlindy_dagster.stages.cells.limits import Budget
 from xlindy_dagster.stages.cells.merges import centred_spans, drop_covered_cells
@@ -18,6 +19,7 @@ from xlindy_dagster.util.arrays import Floats, Ints
 NAN = float("nan")
 FARTHEST = 1 << 30  # no row or column lies this far out, and sums of two still fit 32 bits
 _BATCH = 1 << 15
+_LINK_FORMULA = re.compile(r'=HYPERLINK\("([^"]+)"\s*[,)]', re.IGNORECASE)
 
 
 class Cells(NamedTuple):
@@ -98,6 +100,8 @@ class SheetDraft:
     is_hidden: bool = False
     is_right_to_left: bool = False
     problems: list[Problem] = field(default_factory=list)
+    comments: list[Comment] = field(default_factory=list)
+    hyperlinks: list[tuple[Box, str]] = field(default_factory=list)
     _columns: list[tuple[range, float | None, bool]] = field(default_factory=list)
     _last_row: int = 0
     _batches: list[Cells] = field(default_factory=list)
@@ -118,6 +122,16 @@ class SheetDraft:
     def add_formula(self, formula: str) -> int:
         self.formulas.append(formula)
         return len(self.formulas) - 1
+
+    def add_comment(self, row: int, col: int, text: str, author: str = "") -> None:
+        if text.strip() and 0 < row < FARTHEST and 0 < col < FARTHEST:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+            self.comments.append(Comment(row, col, text.strip(), author.strip()))
+
+    def add_hyperlink(self, box: Box, target: str, place: str = "") -> None:
+        """`place` lies within the target or, if there is none, within this workbook."""
+        if (target or place) and min(box) > 0 and max(box) < FARTHEST:
+            self.hyperlinks.append((box, f"{target}#{place}" if place else target))
 
     def describe_rows(self, row_nos: Sequence[int], height: float | None, is_hidden: bool, level: int = 0) -> None:
         if is_hidden or height == 0:
@@ -156,6 +170,8 @@ class SheetDraft:
         last_col = max([int(visible.cols.max(initial=0)), *(merge.last_col for merge in merges)])
         widths, hidden_cols = self._columns_up_to(min(last_col, MAX_COLS))
         problems = visible.problems + _uncalculated_problems(visible)
+        visible.comments = sorted(self.comments, key=lambda comment: comment[:2])
+        visible.hyperlinks = _links_by_cell(visible, self.hyperlinks)
         return replace(visible, merges=merges, hidden_cols=hidden_cols, col_widths=widths, problems=problems)
 
     def _columns_up_to(self, last_col: int) -> tuple[dict[int, float], Ints]:
@@ -202,6 +218,15 @@ class SheetDraft:
 
 def _is_a_merge(box: Box) -> bool:
     return box.height > 0 and box.area > 1 and min(box) > 0 and max(box) < FARTHEST
+
+
+def _links_by_cell(sheet: Sheet, ranges: list[tuple[Box, str]]) -> dict[tuple[int, int], str]:
+    written = {at: found[1] for at, formula in enumerate(sheet.formulas) if (found := _LINK_FORMULA.match(formula))}
+    linked = np.flatnonzero(np.isin(sheet.formula_ids, list(written))).tolist() if written else []
+    links = {cell: written[sheet.formula_ids[cell]] for cell in linked}
+    for box, target in ranges:
+        links.update(dict.fromkeys(sheet.cells_in(box).tolist(), target))
+    return {(int(sheet.rows[cell]), int(sheet.cols[cell])): target for cell, target in links.items()}
 
 
 def _cells_of(sheet: Sheet) -> Cells:

@@ -62,6 +62,7 @@ class OdsStyles:
             number_format=self._format_code(get("data-style-name", "")),
             named_style="Normal" if named == "Default" else named,
             is_underlined=get("text-underline-style", "none") != "none",
+            is_struck_out=get("text-line-through-style", "none") != "none",
             font_offset=_offset(properties),
             horizontal="" if get("text-align-source") == "value-type" else style.horizontal,
             is_wrapped=get("wrap-option") == "wrap",

@@ -92,5 +92,6 @@ def xls_style(book: Any, xf_index: int) -> Style:
         is_bold=bool(font.bold or font.weight >= 600),
         is_italic=bool(font.italic),
         is_underlined=bool(font.underline_type),
+        is_struck_out=bool(font.struck_out),
         font_offset=_word(_OFFSETS, font.escapement),
     )

@@ -60,6 +60,7 @@ class XlsxStyles:
             is_bold=_is_on(font, "b"),
             is_italic=_is_on(font, "i"),
             is_underlined=_is_on(font, "u"),
+            is_struck_out=_is_on(font, "strike"),
             font_offset=_unless(_child(font, "vertAlign").get("val"), "baseline"),
             fill_color=fill_color,
             fill_pattern=fill_pattern,

@@ -37,6 +37,7 @@ def _restyled(style: Style, tag: str, attributes: dict[str, str]) -> Style:
             is_bold=is_true(get("Bold")),
             is_italic=is_true(get("Italic")),
             is_underlined=get("Underline", "None") != "None",
+            is_struck_out=is_true(get("StrikeThrough")),
             font_offset=get("VerticalAlign", "").replace("None", "").lower(),
         )
     if tag == "Alignment":
