@@ -38,6 +38,12 @@ _UNIT_LINE = re.compile(
     r"\W*(?:units?\s*:|(?:all )?(?:figures|amounts|values|numbers|data)(?: are)? in|in |en |[(\[]).{1,70}",
     re.IGNORECASE,
 )
+# Headers, in lower case, of what is summed.
+AMOUNT = re.compile(
+    r"(?<![^\W_])(?:amounts?|amt|totals?|revenues?|sales|costs?|income|expenses?|spend|balance|debits?|credits?|paid|fees?"
+    r"|net|gross|budget|actuals?|salary|wages|pay|rent|turnover|profit|units|qty|quantity|hours|montants?|solde|ventes"
+    r"|importe|importo|valor|bedrag|omzet|belopp|saldo|menge|anzahl)(?![^\W_])|betrag|umsatz|kosten"
+)
 
 
 class Unit(NamedTuple):

@@ -1,5 +1,6 @@
 """A table's cells as a grid of its occupied rows and columns, turned so that its headers are on top."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -162,6 +163,15 @@ class Grid:
         if count <= RULES.max_problems:
             self.problems.append(Problem(code, message, *self.position(row, col), severity))
 
+    def report_cells(
+        self, code: str, slots: Sequence[tuple[int, int]], message: str, severity: Severity = "warning"
+    ) -> None:
+        """One problem for all the slots that share a cause. The first of them take the place of `{cells}`."""
+        if slots:
+            named = [f"{self.address(*slot)} ({self.text(*slot)[:60]!r})" for slot in slots[: RULES.max_named_cells]]
+            more = f" and {len(slots) - len(named):,} more" if len(slots) > len(named) else ""
+            self.report(code, *slots[0], message.replace("{cells}", ", ".join(named) + more), severity)
+
     @cached_property
     def _reported(self) -> dict[str, int]:
         return {}
@@ -203,7 +213,7 @@ def _too_sparse(sheet: Sheet, left_out: Ints, columns: int) -> Problem:
         f"The table is huge and almost empty, so its {columns:,} emptiest columns are left out of its relation. "
         f"Their {len(left_out):,} cells, from {address(row_no, col_no)} on, are in cells. Draw a smaller box."
     )
-    return Problem("table_too_sparse", message, row_no, col_no)
+    return Problem("table_too_sparse", message, row_no, col_no, "error")
 
 
 def _read_cells(facts: SheetFacts, cells: Ints) -> tuple[Ints, Floats, Ints, list[Reading]]:

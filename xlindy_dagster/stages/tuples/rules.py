@@ -7,6 +7,8 @@ from dataclasses import dataclass
 class Rules:
     # Values
     max_misfit_share: float = 0.34  # of a typed column; with more it is text
+    max_stray_words: int = 2  # that a column of amounts bears however short it is
+    min_long_column: int = 200  # rows; when so long a column of whole numbers ends in words, it has turned to text
     max_exact_decimals: int = 6  # a stored double with more is a measurement or a quotient
     # Structure
     max_header_rows: int = 12
@@ -33,6 +35,8 @@ class Rules:
     max_blank_slots: int = 4_000_000
     max_slots_per_cell: int = 20
     max_problems: int = 100  # of one code
+    max_named_cells: int = 5  # in one problem
+    max_reported_columns: int = 3  # with a problem each for one cause; more share one
     max_listed_checks: int = 200  # of one total row or column and one outcome
     max_context_cells: int = 4000
     max_tables_a_passage: int = 50

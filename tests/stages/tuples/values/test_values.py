@@ -60,7 +60,7 @@ def test_a_stray_word_is_null_with_a_problem_that_points_at_it(tmp_path):
     landed = land_column(tmp_path, [5.5, 6, "ask Bob", 8, 2])
     assert landed.column("value") == decimals("5.5", "6", None, "8", "2")
     assert landed.problems == [("value_does_not_fit", "B4")]
-    assert "B4 holds 'ask Bob'" in landed.table.problems[0].message
+    assert "B4 ('ask Bob')" in landed.table.problems[0].message
 
 
 @pytest.mark.parametrize(
@@ -228,7 +228,7 @@ def test_a_users_type_is_obeyed(data_type, cells, expected):
     picture = "Item | Value\n" + "\n".join(f"Item {row} | {cell}" for row, cell in enumerate(cells))
     landed = given(picture, edits=TableEdits({2: ColumnEdit(data_type=data_type)}))
     assert landed.column("value") == expected
-    assert [code for code, _ in landed.problems] == ["value_does_not_fit"] * expected.count(None)
+    assert [code for code, _ in landed.problems] == ["value_does_not_fit"] * (None in expected)
 
 
 def test_a_rename_and_an_approval_are_obeyed_and_an_unknown_type_is_not():

@@ -17,7 +17,7 @@ from xlindy_dagster.util.arrays import Ints
 
 
 def report_left_out(facts: SheetFacts, outside: Ints, extraction: Extraction) -> None:
-    """A problem for each block of such numbers: the table's that it adjoins, or else the sheet's."""
+    """A problem for each table that such numbers adjoin, and one for the sheet if others lie apart."""
     sheet = facts.sheet
     boxes = [table.box for table in extraction.tables]
     labels = facts.labels.labels[outside]
@@ -25,19 +25,23 @@ def report_left_out(facts: SheetFacts, outside: Ints, extraction: Extraction) ->
     if not len(cells):
         return
     cells = _numbers(facts, cells)
+    found: dict[int | None, list[tuple[Box, Ints]]] = {}
     for block in islice(_blocks(sheet.rows, sheet.cols, cells), RULES.max_problems):
         rows, cols = sheet.rows[block], sheet.cols[block]
         box = Box(int(rows[0]), int(cols.min()), int(rows[-1]), int(cols.max()))
         neighbour = _adjoining(box, boxes)
-        if neighbour is None and len(block) < RULES.min_loose_numbers:
-            continue
+        if neighbour is not None or len(block) >= RULES.min_loose_numbers:
+            found.setdefault(neighbour, []).append((box, block))
+    for neighbour, blocks in found.items():
+        places = ", ".join(box.a1 for box, _ in blocks[: RULES.max_named_cells])
+        more = " and elsewhere" * (len(blocks) > RULES.max_named_cells)
         where = "in no table" if neighbour is None else f"left out of the table at {boxes[neighbour].a1}"
         message = (
-            f"Numbers in {box.a1} look like data, but are {where}: {len(block):,} in all. "
-            "On the review page, take them into a box or label them other."
+            f"Numbers in {places}{more} look like data, but are {where}: {sum(len(block) for _, block in blocks):,} "
+            "in all. On the review page, take them into a box or label them other."
         )
-        owner = extraction if neighbour is None else extraction.tables[neighbour]
-        owner.problems.append(Problem("data_outside_tables", message, box.first_row, int(cols[0])))
+        owner, first = extraction if neighbour is None else extraction.tables[neighbour], blocks[0][1][0]
+        owner.problems.append(Problem("data_outside_tables", message, int(sheet.rows[first]), int(sheet.cols[first])))
 
 
 def _numbers(facts: SheetFacts, cells: Ints) -> Ints:

@@ -147,16 +147,18 @@ def _set_aside_inner_headers(grid: Grid, body: Body) -> None:
     is_name = ((grid.forms[:, values] == Form.TEXT) | grid.is_year[:, values]) & holds_values
     is_clear = (is_name.sum(axis=1) > 1) & ~is_value.any(axis=1)
     is_corrected = (grid.is_corrected & (grid.labels == int(Label.HEADER))).any(axis=1) & (counts > 1)
+    slots = []
     for row in rows[(is_clear | is_corrected)[rows]].tolist():
         body.is_record[row] = False
         body.is_heading[row] = body.is_banner[row] = bool(body.label_count and grid.filled[row, 0])
         body.asides += grid.cells[row][grid.filled[row]].tolist()
-        col = body.label_count + int(grid.filled[row, values].argmax())
-        message = (
-            f"{grid.address(row, col)} starts a second header inside the table. It is kept in context, and the rows "
-            "after it keep the first header's column names. If it starts another table, split the box."
-        )
-        grid.report("inner_header", row, col, message)
+        slots.append((row, body.label_count + int(grid.filled[row, values].argmax())))
+    message = (
+        "Another header starts inside the table at {cells}. It is kept in context, and the rows after it keep the "
+        "first header's column names. If it starts another table, split the box."
+    )
+    is_told = all(is_corrected[row] for row, _ in slots)
+    grid.report_cells("inner_header", slots, message, "info" if is_told else "warning")
 
 
 def _set_aside_lone_cells(grid: Grid, body: Body) -> None:

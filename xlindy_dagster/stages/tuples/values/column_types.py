@@ -9,6 +9,7 @@ from xlindy_dagster.stages.tuples.grid import Grid
 from xlindy_dagster.stages.tuples.rules import RULES
 from xlindy_dagster.stages.tuples.values.conventions import INEXACT, Spellings
 from xlindy_dagster.text.readings import Form
+from xlindy_dagster.text.units import AMOUNT
 from xlindy_dagster.text.words import IDENTIFIER
 from xlindy_dagster.util.arrays import Bools, Ints
 
@@ -54,6 +55,7 @@ class TypeFinder:
 
     def __init__(self, grid: Grid, spellings: Spellings, rows: Ints, label_count: int) -> None:
         self.grid, self.spellings, self.rows, self.label_count = grid, spellings, rows, label_count
+        self.mixtures: list[tuple[int, int]] = []  # the first odd slot of each mostly typed column that is text
         width = grid.cells.shape[1]
         self.forms = np.where(spellings.is_unreadable[rows], Form.TEXT, grid.forms[rows])
         tally = np.bincount((self.forms + _FORMS * np.arange(width)).ravel(), minlength=_FORMS * width)
@@ -81,9 +83,9 @@ class TypeFinder:
         if not fits or (form == Form.NUMBER and self._holds_codes(col, header)):
             return VARCHAR
         names_rows = col < self.label_count and form != Form.DATE
-        if misfits and (names_rows or not self._are_strays(col, form, fits, misfits)):
+        if misfits and (names_rows or not self._are_strays(col, form, fits, misfits, header)):
             if not names_rows and fits >= misfits:
-                self._report_mixture(col, form, misfits)
+                self.mixtures.append((int(self.rows[self._misfits(col, form).argmax()]), col))
             return VARCHAR
         if form == Form.NUMBER:
             return self._numeric(col)
@@ -104,24 +106,29 @@ class TypeFinder:
         is_misfit: Bools = (forms == Form.TEXT) | (forms == Form.CODE) | ((forms >= Form.NUMBER) & (forms != form))
         return is_misfit & (forms != Form.TIME) if form == Form.DURATION else is_misfit
 
-    def _are_strays(self, col: int, form: int, fits: int, misfits: int) -> bool:
+    def _are_strays(self, col: int, form: int, fits: int, misfits: int, header: str) -> bool:
         """Whether the values that do not fit are slips in a typed column, rather than signs of a text column."""
         places = np.flatnonzero(self._misfits(col, form))
         texts = {self.grid.text(row, col) for row in self.rows[places[:50]].tolist()}
+        is_amount = form == Form.NUMBER and bool(self.decimals[col] or AMOUNT.search(header.lower()))
+        if form == Form.NUMBER and not is_amount and all(map(_CODE_LIKE.fullmatch, texts)):
+            return False
+        if misfits <= RULES.max_stray_words and (
+            fits >= misfits if is_amount else misfits < fits < RULES.min_long_column
+        ):
+            return True
         is_one_remark = len(texts) == 1 and misfits < fits
         if misfits > RULES.max_misfit_share * (fits + misfits) and not is_one_remark:
             return False
-        if len(texts) > 1 and places[0] > np.flatnonzero(self.forms[:, col] >= Form.NUMBER)[fits - 1]:
-            return False  # it turns to text
-        return bool(form != Form.NUMBER or self.decimals[col] or not all(map(_CODE_LIKE.fullmatch, texts)))
+        turns_to_text = len(texts) > 1 and places[0] > np.flatnonzero(self.forms[:, col] >= Form.NUMBER)[fits - 1]
+        return not turns_to_text
 
-    def _report_mixture(self, col: int, form: int, misfits: int) -> None:
-        row = int(self.rows[self._misfits(col, form).argmax()])
+    def report_mixtures(self) -> None:
         message = (
-            f"The column of {self.grid.address(row, col)} ({self.grid.text(row, col)[:60]!r}) is text, because "
-            f"{misfits:,} of its values are unlike the rest. Give it a type on the review page to make those NULL."
+            "Columns of mostly numbers or dates are text, because of values such as {cells}. "
+            "Give them a type on the review page to make those NULL."
         )
-        self.grid.report("mixed_types", row, col, message)
+        self.grid.report_cells("mixed_types", self.mixtures, message)
 
     def _numeric(self, col: int) -> ColumnType:
         decimals, size, sheet = self.decimals[col], self.sizes[col], self.grid.sheet

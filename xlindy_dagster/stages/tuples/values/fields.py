@@ -20,27 +20,26 @@ from xlindy_dagster.util.arrays import Bools, Floats, Ints
 _TRUTHS = {"yes": "TRUE", "y": "TRUE", "1": "TRUE", "x": "TRUE", "no": "FALSE", "n": "FALSE", "0": "FALSE"}
 _POWERS = 10.0 ** np.arange(RULES.max_exact_decimals + 1)
 _LEADERS = re.compile(r"(?<=[^.…\s]) ?(?:\. ?\. ?\.|…)[ .…]+$")
-_LISTED_MARKS = 8
 _BLOCK_FIELDS = 1 << 16  # keeps the temporaries of a huge table small
 
 
 def unless_ambiguous(grid: Grid, spellings: Spellings, types: Sequence[ColumnType]) -> list[ColumnType]:
     """The types, with text for each column that holds a value which reads two ways."""
     settled = list(types)
-    for col in np.flatnonzero(spellings.is_ambiguous.any(axis=0)).tolist():
-        rows = np.flatnonzero(spellings.is_ambiguous[:, col] & (grid.forms[:, col] == types[col].form))
-        if not len(rows):
-            continue
-        row, settled[col] = int(rows[0]), VARCHAR
-        reading = grid.readings[grid.reading_ids[row, col]]
-        code, setting = (
-            ("ambiguous_date", "day_first") if reading.form == Form.DATE else ("ambiguous_number", "decimal_mark")
-        )
-        message = (
-            f"{grid.address(row, col)} ({grid.text(row, col)!r}) may be {reading.first} or {reading.second}, "
-            f"and nothing in the table tells which, so its column is text. Give the setting {setting} to read it."
-        )
-        grid.report(code, row, col, message)
+    for form, code, setting in (
+        (Form.NUMBER, "ambiguous_number", "decimal_mark"),
+        (Form.DATE, "ambiguous_date", "day_first"),
+    ):
+        cols = [col for col in np.flatnonzero(spellings.is_ambiguous.any(axis=0)).tolist() if types[col].form == form]
+        is_open = spellings.is_ambiguous[:, cols] & (grid.forms[:, cols] == form)
+        slots = [(int(rows.argmax()), col) for col, rows in zip(cols, is_open.T, strict=True) if rows.any()]
+        for row, col in slots:
+            settled[col], reading = VARCHAR, grid.readings[grid.reading_ids[row, col]]
+            message = (
+                f"{grid.address(row, col)} ({grid.text(row, col)!r}) may be {reading.first} or {reading.second}, "
+                f"and nothing in the file tells which, so its column is text. Give the setting {setting} to read it."
+            )
+            grid.report(code, row, col, message)
     return settled
 
 
@@ -165,20 +164,20 @@ def _converted(grid: Grid, cell: int, column: ColumnType) -> str | None:
 
 def _report_misfits(grid: Grid, types: Sequence[ColumnType], sources: Ints, is_misfit: Bools) -> None:
     forms = np.take_along_axis(grid.forms, sources, axis=0)
-    is_mark = is_misfit & (forms == Form.PLACEHOLDER)
-    records, cols = np.nonzero(is_misfit & ~is_mark)
-    for record, col in zip(records[: RULES.max_problems].tolist(), cols[: RULES.max_problems].tolist(), strict=True):
-        row = int(sources[record, col])
-        message = (
-            f"{grid.address(row, col)} holds {grid.text(row, col)[:60]!r}, which is no {types[col].name}, so its value "
-            "is NULL. The text is in cells."
-        )
-        grid.report("error_value" if forms[record, col] == Form.ERROR else "value_does_not_fit", row, col, message)
-    records, cols = np.nonzero(is_mark)
-    if len(records):
-        slots = list(zip(sources[records, cols][:_LISTED_MARKS].tolist(), cols[:_LISTED_MARKS].tolist(), strict=True))
-        listed = ", ".join(f"{grid.address(*slot)} ({grid.text(*slot)!r})" for slot in slots)
-        more = f" and {len(records) - len(slots):,} more" if len(records) > len(slots) else ""
-        grid.report(
-            "missing_value", *slots[0], f"Marks for a missing value are NULL: {listed}{more}. They are in cells."
-        )
+    is_mark, is_error = is_misfit & (forms == Form.PLACEHOLDER), is_misfit & (forms == Form.ERROR)
+
+    def slots(where: Bools, cols: list[int]) -> list[tuple[int, int]]:
+        records, places = np.nonzero(where[:, cols])
+        found = np.array(cols, np.int64)[places]
+        return list(zip(sources[records, found].tolist(), found.tolist(), strict=True))
+
+    is_stray = is_misfit & ~is_mark & ~is_error
+    cols = np.flatnonzero(is_stray.any(axis=0)).tolist()
+    for group in [cols] if len(cols) > RULES.max_reported_columns else [[col] for col in cols]:
+        wanted = f"are no {types[group[0]].name}" if len(group) == 1 else "do not fit their columns"
+        message = f"Values that {wanted} are NULL: {{cells}}. Their text is in cells. Mend them, or retype the column."
+        grid.report_cells("value_does_not_fit", slots(is_stray, group), message)
+    every = list(range(len(types)))
+    grid.report_cells("error_value", slots(is_error, every), "Errors are NULL: {cells}. Mend their formulas.")
+    message = "Marks for a missing value are NULL: {cells}. They are in cells."
+    grid.report_cells("missing_value", slots(is_mark, every), message, "info")
