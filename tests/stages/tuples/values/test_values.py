@@ -209,7 +209,7 @@ def test_a_formula_gives_its_cached_value_and_without_one_null(tmp_path):
             sheet.write_row(row, 0, cells)
         sheet.write_formula("C3", "=B3*1.2", value=24)
     assert land(tmp_path / "cached.xlsx").column("gross") == [12, 24, 6]
-    landed = land_column(tmp_path, [4, "=B2*2", 9])
+    landed = land_column(tmp_path, [4, "=MYMACRO(B2)", 9])
     assert (landed.column("value"), landed.problems) == ([4, None, 9], [("uncalculated_formula", "B3")])
 
 
