@@ -5,50 +5,38 @@ from datetime import datetime, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
 
 from xlindy_dagster.sheet import Kind, spell
-from xlindy_dagster.stages.cells import number_formats
+from xlindy_dagster.stages.cells.number_formats import has_conditions, literal, section_for, sections
 from xlindy_dagster.text.spelling import EPOCH
 
 _DIGITS = re.compile(r"[0#?.,]*[0#?]")
-_CURRENCY = re.compile(r"\[\$([^\]-]*)")
 _WIDE = Context(prec=400, rounding=ROUND_HALF_UP)
 
 
 def display(kind: Kind, number: float, number_format: str) -> str:
     try:
         if kind == Kind.NUMBER:
-            return _number(number, number_formats.sections(number_format))
+            return _number(number, number_format)
         if kind in (Kind.DATE, Kind.TIME):
             moment = EPOCH + timedelta(seconds=round(number * 86_400))
-            return _moment(moment, number_formats.sections(number_format)[0]) or spell(kind, number)
+            return _moment(moment, section_for(number_format, number)) or spell(kind, number)
     except (ArithmeticError, ValueError):
         return repr(number)
     return "" if kind == Kind.UNCALCULATED else spell(kind, number)
-
-
-def _literal(token: str) -> str:
-    if token[0] == "[":
-        currency = _CURRENCY.match(token)
-        return currency[1] if currency else ""
-    if len(token) > 1 and token[0] in '"\\_*':
-        return {'"': token[1:-1], "\\": token[1], "_": "", "*": " "}[token[0]]
-    return token
 
 
 def _general(number: float) -> str:
     return f"{number:.0f}" if number == int(number) and abs(number) < 1e15 else f"{number:.10g}"
 
 
-def _number(number: float, sections: list[list[str]]) -> str:
-    no = 1 if number < 0 and len(sections) > 1 else 2 if number == 0 and len(sections) > 2 else 0
-    tokens = sections[no]
+def _number(number: float, code: str) -> str:
+    tokens = section_for(code, number)
     patterns = [token for token in tokens if _DIGITS.match(token) or token.lower() in ("general", "standard", "@")]
-    has_condition = any(token[:2] in ("[<", "[>", "[=") for section in sections for token in section)
-    # Fractions, telephone numbers, conditions and formats that hide a value are shown plainly.
-    if len(patterns) > 1 or has_condition or not (patterns or number == 0):
+    # Fractions, conditions and formats that hide a value are shown plainly.
+    if len(patterns) > 1 or has_conditions(code) or not (patterns or number == 0):
         return _general(number)
     size = abs(number) * 100 ** tokens.count("%")
-    text = "".join(_digits(size, token) if token in patterns else _literal(token) for token in tokens).strip()
-    return "-" * (number < 0 and no == 0) + (text or "0")
+    text = "".join(_digits(size, token) if token in patterns else literal(token) for token in tokens).strip()
+    return "-" * (number < 0 and tokens is sections(code)[0]) + (text or "0")
 
 
 def _digits(size: float, pattern: str) -> str:
@@ -87,6 +75,6 @@ def _moment(moment: datetime, tokens: list[str]) -> str:
     pieces = iter(shown)
     half_day = "AM" if moment.hour < 12 else "PM"
     return "".join(
-        next(pieces) if token[0].lower() in "ymdhs" else half_day if token.lower() == "am/pm" else _literal(token)
+        next(pieces) if token[0].lower() in "ymdhs" else half_day if token.lower() == "am/pm" else literal(token)
         for token in tokens
     )

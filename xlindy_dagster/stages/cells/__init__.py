@@ -9,6 +9,7 @@ from xlindy_dagster.settings import Limits
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stages.cells.limits import check_cell_count, check_file_size
 from xlindy_dagster.stages.cells.refusals import damaged, why_unreadable
+from xlindy_dagster.stages.cells.shown_texts import as_shown
 from xlindy_dagster.stages.cells.text_files import text_encoding
 
 __all__ = ["Workbook", "read_workbook"]
@@ -37,7 +38,7 @@ def read_workbook(content: bytes, limits: Limits, encoding: str | None = None) -
             # Damaged bytes surface from zipfile, xlrd and plug-ins as any exception at all.
             raise damaged(f"the {name} reader met {type(error).__name__}: {error}") from error
         check_cell_count(sum(map(len, sheets)), limits)
-        return Workbook(name, sheets, encoding if takes_utf8 else None)
+        return Workbook(name, list(map(as_shown, sheets)), encoding if takes_utf8 else None)
     raise UnreadableFileError(why_unreadable(utf8))
 
 

@@ -4,6 +4,12 @@ import struct
 from typing import Any
 
 
+def packed_number(packed: int) -> float:
+    """An RK number: 30 bits of an integer or of a double, perhaps in hundredths."""
+    number: float = packed >> 2 if packed & 2 else struct.unpack("<d", struct.pack("<4xi", packed & ~3))[0]
+    return number / 100 if packed & 1 else number
+
+
 class Fields:
     """Reads on from the start of a record. Raises `struct.error` past its end."""
 
@@ -28,6 +34,9 @@ class Fields:
         self._at += size
         if self._at > len(self._content):
             raise struct.error("a record is cut short")
+
+    def rest(self) -> bytes:
+        return self.take(len(self._content) - self._at)
 
     def integer(self, size: int) -> int:
         return int.from_bytes(self.take(size), "little")

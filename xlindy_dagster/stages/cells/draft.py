@@ -1,7 +1,7 @@
 """A sheet while it is being read, and the rules that make a `Sheet` of it whatever the format."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -164,8 +164,7 @@ class SheetDraft:
             type_dates(sheet, self.date_offset)
         visible = drop_covered_cells(sheet)
         if len(visible) < len(sheet):
-            cells, strings, tails = _own_strings(_cells_of(visible), Strings(sheet.strings, sheet.superscript_tails))
-            visible = replace(visible, text_ids=cells.text_ids, strings=strings, superscript_tails=tails)
+            visible = _with_cells(visible, _cells_of(visible), sheet.strings)
         merges = sorted(visible.merges + centred_spans(visible, self.centred_blanks))
         last_col = max([int(visible.cols.max(initial=0)), *(merge.last_col for merge in merges)])
         widths, hidden_cols = self._columns_up_to(min(last_col, MAX_COLS))
@@ -218,6 +217,24 @@ class SheetDraft:
 
 def _is_a_merge(box: Box) -> bool:
     return box.height > 0 and box.area > 1 and min(box) > 0 and max(box) < FARTHEST
+
+
+def with_values(sheet: Sheet, values: Mapping[int, tuple[Kind, float | str]]) -> Sheet:
+    """A copy in which some cells, by index, hold something else. One that then holds only white space is gone."""
+    cells, texts = Cells._make(column.copy() for column in _cells_of(sheet)), list(sheet.strings)
+    for cell, (kind, value) in values.items():
+        cells.kinds[cell] = kind
+        if isinstance(value, str):
+            cells.numbers[cell], cells.text_ids[cell] = NAN, len(texts)
+            texts.append(value)
+        else:
+            cells.numbers[cell], cells.text_ids[cell] = value, -1
+    return _with_cells(sheet, cells, texts)
+
+
+def _with_cells(sheet: Sheet, cells: Cells, texts: list[str]) -> Sheet:
+    cells, strings, tails = _own_strings(cells, Strings(texts, sheet.superscript_tails))
+    return replace(sheet, **cells._asdict(), strings=strings, superscript_tails=tails)
 
 
 def _links_by_cell(sheet: Sheet, ranges: list[tuple[Box, str]]) -> dict[tuple[int, int], str]:

@@ -63,4 +63,4 @@ def _problem(lost: Sheet) -> Problem:
     values = ", ".join(f"{place} = {quoted.text_at(index)[:200]!r}" for index, place in enumerate(places))
     others = f" and {len(lost) - len(quoted):,} more" if len(lost) > len(quoted) else ""
     message = f"Merged cells hide values, which are left out: {values}{others}. Unmerge the cells to land them."
-    return Problem("value_under_merge", message, int(lost.rows[0]), int(lost.cols[0]))
+    return Problem("value_under_merge", message, int(lost.rows[0]), int(lost.cols[0]), "warning")

@@ -1,5 +1,6 @@
 """What a number format code says about the numbers under it."""
 
+import operator
 import re
 from functools import lru_cache
 from typing import NamedTuple
@@ -73,11 +74,18 @@ _TOKEN = re.compile(
 )
 _NO_SYMBOL = re.compile(r'["\\_*[].|general|standard', re.IGNORECASE | re.DOTALL)
 _ELAPSED = re.compile(r"\[(h+|m+|s+)\]", re.IGNORECASE)
+_CONDITION = re.compile(r"\[\s*(<=|>=|<>|<|>|=)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*\]", re.IGNORECASE)
+_COMPARISONS = {
+    **{"<": operator.lt, "<=": operator.le, "=": operator.eq},
+    **{">": operator.gt, ">=": operator.ge, "<>": operator.ne},
+}
+_SHOWS_VALUE = re.compile(r"[0#?.,]*[0#?]|[ymdh@]|s|general|\[(?:h+|m+|s+)\]", re.IGNORECASE)
+_ORDINARY_NUMBERS = 45_000, 1e9, 50, 0.5, -45_000  # the first is as good a date as an amount
 _CURRENCY = re.compile(r"[A-Z]{0,2}[$£¤¥₠-⃀฿]|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|DM|kr|zł|Kč|Ft)\b")
 
 
 class NumberFormat(NamedTuple):
-    """Read from the code's first section, which is the one for positive numbers."""
+    """Read from one section of a code."""
 
     kind: Kind = Kind.NUMBER  # or DATE, TIME, DURATION
     has_day: bool = False  # of a DATE: false for "mmm-yy"
@@ -104,8 +112,49 @@ def sections(code: str) -> list[list[str]]:
 
 
 @lru_cache(maxsize=4096)
+def _conditions(code: str) -> list[tuple[str, float] | None]:
+    """For each section that takes numbers, which of those that are left it takes; None for all."""
+    numeric = [tokens for no, tokens in enumerate(sections(code)[:3]) if not no or "@" not in tokens]
+    implied = [[None], [(">=", 0.0), None], [(">", 0.0), ("<", 0.0), None]][len(numeric) - 1]
+    stated = (next(filter(None, map(_CONDITION.fullmatch, tokens)), None) for tokens in numeric)
+    return [(own[1], float(own[2])) if own else other for own, other in zip(stated, implied, strict=True)]
+
+
+def has_conditions(code: str) -> bool:
+    return any(_CONDITION.fullmatch(token) for tokens in sections(code) for token in tokens)
+
+
+def section_for(code: str, number: float) -> list[str]:
+    """The tokens that show this number."""
+    for tokens, condition in zip(sections(code), _conditions(code), strict=False):
+        if condition is None or _COMPARISONS[condition[0]](number, condition[1]):
+            return tokens
+    return ["General"]
+
+
+def shows_value(tokens: list[str]) -> bool:
+    """False for a section of mere literals, such as the dash that stands for zero."""
+    return any(map(_SHOWS_VALUE.match, tokens))
+
+
+def literal(token: str) -> str:
+    """What a token that is no placeholder shows."""
+    if token[0] == "[":
+        return token[2:-1].partition("-")[0] if token.startswith("[$") else ""
+    if len(token) > 1 and token[0] in '"\\_*':
+        return {'"': token[1:].removesuffix('"'), "\\": token[1], "_": "", "*": " "}[token[0]]
+    return token
+
+
+@lru_cache(maxsize=4096)
 def analyse_format(code: str) -> NumberFormat:
-    pieces = sections(code)[0]
+    """Of the section that ordinary positive numbers take: the first, unless conditions say otherwise."""
+    taken = (section_for(code, number) for number in _ORDINARY_NUMBERS) if has_conditions(code) else ()
+    return analyse_section(tuple(next(filter(shows_value, taken), sections(code)[0])))
+
+
+@lru_cache(maxsize=4096)
+def analyse_section(pieces: tuple[str, ...]) -> NumberFormat:
     symbols = "".join(piece for piece in pieces if not _NO_SYMBOL.match(piece)).lower()
     if any(_ELAPSED.fullmatch(piece) for piece in pieces):
         return NumberFormat(Kind.DURATION, has_time=True)
@@ -140,7 +189,7 @@ def _numeric_format(symbols: str, currency: str) -> NumberFormat:
     )
 
 
-def _currency(pieces: list[str]) -> str:
+def _currency(pieces: tuple[str, ...]) -> str:
     for piece in pieces:
         if piece.startswith("[$") and (symbol := piece[2:-1].partition("-")[0].strip()):
             return symbol

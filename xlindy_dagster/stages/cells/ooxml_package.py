@@ -11,6 +11,7 @@ from xlindy_dagster.stages.cells.archive import Archive
 class Relationship(NamedTuple):
     kind: str
     part: str
+    target: str = ""  # as written, which for a hyperlink is its address
 
     @property
     def has_cells(self) -> bool:
@@ -30,7 +31,9 @@ def relationships(archive: Archive, part: str) -> dict[str, Relationship]:
         written = entry.get("Target", "").replace("\\", "/")
         target = posixpath.normpath(posixpath.join(folder, written))
         found = next((name for name in (target, unquote(target), written) if name in archive), target)
-        related[entry.get("Id", "")] = Relationship(entry.get("Type", "").rpartition("/")[2], found)
+        related[entry.get("Id", "")] = Relationship(
+            entry.get("Type", "").rpartition("/")[2], found, entry.get("Target", "")
+        )
     return related
 
 

@@ -16,12 +16,14 @@ from xlindy_dagster.stages.cells.ods.formulas import split_range, to_a1
 from xlindy_dagster.stages.cells.ods.styles import OdsStyles
 from xlindy_dagster.stages.cells.refusals import damaged
 from xlindy_dagster.stages.cells.safe_xml import is_true, local_attributes, local_name, new_parser
+from xlindy_dagster.stages.cells.serial_dates import LONGEST_CLOCK_DURATION
 from xlindy_dagster.stages.cells.values import POINTS_A_CHARACTER, is_long_integer, parse_iso, parse_number
 
 _LONGEST_DESCRIBED_GAP = 1000  # empty rows; a longer run is the filler down to the sheet's edge
 _MOST_SPACES = 1000
 _CELLS = "table-cell", "covered-table-cell"
-_NOT_CELL_TEXT = {"annotation", "shapes", "frame", "custom-shape", "g", "tracked-changes", "dde-links", "ruby-text"}
+_NOT_CELL_TEXT = {"shapes", "tracked-changes", "dde-links", "ruby-text"}
+_DRAWINGS = "draw:", "dr3d:"  # shapes of many kinds, anchored in a cell and with text of their own
 
 
 def _count(attributes: dict[str, str], name: str) -> int:
@@ -45,15 +47,21 @@ class OdsEvents:
         self._runs: list[tuple[str, bool]] = []
         self._paragraphs = 0
         self._raised: list[bool] = []  # for each open paragraph and span
+        self._link = ""
+        self._author: list[str] = []
+        self._is_in_author = False
+        self._beside_comment: tuple[list[tuple[str, bool]], int] | None = None  # the cell's own text so far
+        self._date_offset = 0
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         tag = local_name(name)
-        if self._skipped_depth or tag in _NOT_CELL_TEXT or (tag == "table" and self._table):
+        is_nested_table = tag == "table" and self._table
+        if self._skipped_depth or tag in _NOT_CELL_TEXT or name.startswith(_DRAWINGS) or is_nested_table:
             self._skipped_depth += 1
         elif self._cell is not None:
             self._start_text(tag, attributes)
         elif tag in _CELLS:
-            self._cell, self._runs, self._paragraphs = local_attributes(attributes), [], 0
+            self._cell, self._runs, self._paragraphs, self._link = local_attributes(attributes), [], 0, ""
         elif self._table:
             self._table.start(tag, local_attributes(attributes))
         elif self._style_tree or tag in ("styles", "automatic-styles"):
@@ -62,7 +70,9 @@ class OdsEvents:
         elif tag == "spreadsheet":
             self.is_spreadsheet = True
         elif tag == "table" and self.is_spreadsheet:
-            self._table = _Table(local_attributes(attributes), self.styles, self._budget)
+            self._table = _Table(local_attributes(attributes), self.styles, self._budget, self._date_offset)
+        elif tag == "null-date" and (start := parse_iso(local_attributes(attributes).get("date-value", ""))):
+            self._date_offset = round(start[1])
         elif tag == "database-range":
             self._add_database_range(local_attributes(attributes))
 
@@ -74,13 +84,22 @@ class OdsEvents:
             self._raised.append(False)
         elif tag == "span":
             self._raised.append(self.styles.is_superscript(local_attributes(attributes).get("style-name", "")))
+        elif tag == "annotation":
+            self._beside_comment, self._runs, self._paragraphs = (self._runs, self._paragraphs), [], 0
+            self._author = []
+        elif tag == "creator":
+            self._is_in_author = True
+        elif tag == "a" and not self._beside_comment:
+            self._link = self._link or local_attributes(attributes).get("href", "")
         elif tag == "s":
             self._characters(" " * min(_count(local_attributes(attributes), "c"), _MOST_SPACES))
         elif tag in ("tab", "line-break"):
             self._characters("\t" if tag == "tab" else "\n")
 
     def _characters(self, text: str) -> None:
-        if self._raised and not self._skipped_depth:
+        if self._is_in_author:
+            self._author.append(text)
+        elif self._raised and not self._skipped_depth:
             self._runs.append((text, self._raised[-1]))
         elif self._style_tree:
             self._style_tree.data(text)
@@ -92,12 +111,18 @@ class OdsEvents:
         elif self._cell is not None:
             if tag in ("p", "h", "span"):
                 self._raised.pop()
+            elif tag == "creator":
+                self._is_in_author = False
+            elif tag == "annotation" and self._beside_comment and self._table:
+                self._table.add_comment("".join(text for text, _ in self._runs), "".join(self._author))
+                (self._runs, self._paragraphs), self._beside_comment = self._beside_comment, None
             elif tag in _CELLS:
                 if self._table:
-                    self._table.add_cell(self._cell, self._runs)
+                    self._table.add_cell(self._cell, self._runs, self._link)
                 self._cell = None
         elif self._table and tag == "table":
-            self.sheets.append(self._table.draft.finish())
+            if not self._table.is_cache:
+                self.sheets.append(self._table.draft.finish())
             self._table = None
         elif self._table:
             self._table.end(tag)
@@ -123,8 +148,9 @@ class OdsEvents:
 class _Table:
     """Follows rows and columns, each of which may stand for many."""
 
-    def __init__(self, attributes: dict[str, str], styles: OdsStyles, budget: Budget) -> None:
-        self.draft = SheetDraft(attributes.get("name", "Sheet1"), budget, styles)
+    def __init__(self, attributes: dict[str, str], styles: OdsStyles, budget: Budget, date_offset: int) -> None:
+        self.draft = SheetDraft(attributes.get("name", "Sheet1"), budget, styles, date_offset=date_offset)
+        self.is_cache = False  # of the cells of another file that formulas here refer to
         properties = styles.properties("table", attributes.get("style-name", ""))
         self.draft.is_hidden = properties.get("display") == "false"
         self.draft.is_right_to_left = properties.get("writing-mode", "").startswith("rl")
@@ -144,6 +170,9 @@ class _Table:
             self._add_columns(attributes)
         elif tag == "table-row-group":
             self._outline_level += 1
+        elif tag == "table-source":
+            # A sheet that its author inserted as a link has a name of its own.
+            self.is_cache = self.draft.name.startswith("'") and "'#" in self.draft.name
 
     def end(self, tag: str) -> None:
         if tag == "table-row":
@@ -168,7 +197,10 @@ class _Table:
         is_hidden = self._row.get("visibility", "visible") != "visible"
         self.draft.describe_rows(row_nos, height, is_hidden, self._outline_level)
 
-    def add_cell(self, cell: dict[str, str], runs: list[tuple[str, bool]]) -> None:
+    def add_comment(self, text: str, author: str) -> None:
+        self.draft.add_comment(self._row_no, self._col_no, text, author)
+
+    def add_cell(self, cell: dict[str, str], runs: list[tuple[str, bool]], link: str) -> None:
         row_no, col_no, count = self._row_no, self._col_no, _count(cell, "number-columns-repeated")
         self._col_no += count
         height, width = _count(cell, "number-rows-spanned"), _count(cell, "number-columns-spanned")
@@ -185,6 +217,8 @@ class _Table:
         if not has_content or not (value := self._value(cell, runs, style_id)):
             return
         self._row_has_cells = True
+        if link:
+            self.draft.add_hyperlink(Box(row_no, col_no, row_no + self._row_count - 1, col_no + count - 1), link)
         formula_id = self.draft.add_formula(to_a1(cell["formula"])) if cell.get("formula") else -1
         if count * self._row_count == 1:
             self.draft.add(row_no, col_no, *value, style_id, formula_id)
@@ -223,8 +257,10 @@ class _Table:
             return Kind.BOOLEAN, float(cell.get("boolean-value", "").lower() in ("true", "1")), -1
         elif value_type in ("date", "time") and (moment := parse_iso(cell.get(f"{value_type}-value", ""))):
             kind, days = moment
-            is_elapsed = analyse_format(self._styles(style_id).number_format).kind == Kind.DURATION
-            return Kind.TIME if kind == Kind.DURATION and 0 <= days < 1 and not is_elapsed else kind, days, -1
+            shown = analyse_format(self._styles(style_id).number_format).kind
+            if kind == Kind.DURATION and shown != Kind.DURATION and days > LONGEST_CLOCK_DURATION:
+                return Kind.DATE, days + (self.draft.date_offset or 0), -1  # a timestamp under a clock format
+            return Kind.TIME if kind == Kind.DURATION and 0 <= days < 1 and shown != kind else kind, days, -1
         text = "".join([text for text, _ in runs]) or cell.get("string-value", "")
         if text.strip():
             is_error = value_type == "error" or "error" in cell

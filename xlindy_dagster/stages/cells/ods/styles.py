@@ -1,14 +1,18 @@
 """OpenDocument styles, in the words and format codes of OOXML."""
 
+import math
 import re
 from xml.etree.ElementTree import Element
 
 from xlindy_dagster.sheet import Style
 from xlindy_dagster.stages.cells.css import css_style
 from xlindy_dagster.stages.cells.safe_xml import is_true, local_attributes, to_float
+from xlindy_dagster.stages.cells.values import parse_number
 
 _CALENDAR = {"year": "yy", "month": "m", "day": "d", "hours": "h", "minutes": "m", "seconds": "s"}
 _FIXED_CODES = {"am-pm": "AM/PM", "text-content": "@", "fraction": "# ?/?", "scientific-number": "0.00E+00"}
+
+_IMPLIED_CONDITIONS: tuple[list[str], ...] = [], [">=0"], [">0", "<0"], ["<=1.7976931348623157E+308"]
 
 
 class OdsStyles:
@@ -73,9 +77,15 @@ class OdsStyles:
         if style is None:
             return "General"
         # The sections for positive and negative numbers are styles of their own, which this one points to.
-        names = [local_attributes(part.attrib).get("apply-style-name", "") for part in style.iterfind("map")]
-        sections = [*(self._formats[name] for name in names if name in self._formats), style]
-        return ";".join(map(_section_code, sections)) or "General"
+        maps = [local_attributes(part.attrib) for part in style.iterfind("map")]
+        maps = [each for each in maps if each.get("apply-style-name") in self._formats]
+        conditions = [re.sub(r"value\(\)|\s", "", each.get("condition", "")).replace("!=", "<>") for each in maps]
+        codes = [_section_code(self._formats[each["apply-style-name"]]) for each in maps]
+        # In a style for text, the last condition only takes what the others leave.
+        stated = conditions[:-1] if style.tag == "text-style" and conditions[-1:] in (["<0"], ["=0"]) else conditions
+        if stated not in _IMPLIED_CONDITIONS:
+            codes[:2] = [f"[{condition}]{code}" for condition, code in zip(stated[:2], codes, strict=False)]
+        return ";".join([*codes, _section_code(style)]) or "General"
 
 
 def _offset(properties: dict[str, str]) -> str:
@@ -95,13 +105,14 @@ def _part_code(part: Element, is_percentage: bool) -> str:
     attributes, text = local_attributes(part.attrib), (part.text or "").replace('"', "")
     is_long = attributes.get("style") == "long"
     if part.tag == "number":
-        return _number_code(attributes)
+        return _number_code(attributes, part)
     if part.tag == "month" and is_true(attributes.get("textual")):
         return "mmmm" if is_long else "mmm"
     if part.tag == "day-of-week":
         return "dddd" if is_long else "ddd"
     if part.tag in _CALENDAR:
-        return _CALENDAR[part.tag] * (1 + is_long)
+        decimals = min(int(to_float(attributes.get("decimal-places"))), 9)
+        return _CALENDAR[part.tag] * (1 + is_long) + ("." + "0" * decimals) * bool(decimals)
     if part.tag == "currency-symbol":
         return f"[${text}]"
     if part.tag == "text":
@@ -109,10 +120,22 @@ def _part_code(part: Element, is_percentage: bool) -> str:
     return _FIXED_CODES.get(part.tag, "")
 
 
-def _number_code(attributes: dict[str, str]) -> str:
+def _number_code(attributes: dict[str, str], number: Element) -> str:
     digits, decimals = (min(int(to_float(attributes.get(key))), 30) for key in ("min-integer-digits", "decimal-places"))
     is_grouped = is_true(attributes.get("grouping"))
-    if "decimal-places" not in attributes and digits <= 1 and not is_grouped:
+    scale = "," * round(math.log(max(parse_number(attributes.get("display-factor", "")) or 1, 1), 1000))
+    if "decimal-places" not in attributes and digits <= 1 and not (is_grouped or scale or len(number)):
         return "General"
-    whole = "#,##0" if is_grouped else "0" * digits or "#"
-    return f"{whole}.{'0' * decimals}" if decimals else whole
+    whole = "#,##0" if is_grouped else _with_embedded_texts("0" * digits or "#", number)
+    return (f"{whole}.{'0' * decimals}" if decimals else whole) + scale
+
+
+def _with_embedded_texts(digits: str, number: Element) -> str:
+    """Each text has its `position`: how many digits of the whole number stand to its right."""
+    texts = {int(to_float(local_attributes(part.attrib).get("position"))): part.text or "" for part in number}
+    places = sorted(place for place in texts if 0 <= place <= 30)
+    pieces = list(digits.rjust(max(places, default=0) + 1, "#"))
+    width = len(pieces)
+    for place in places:
+        pieces.insert(width - place, '"' + texts[place].replace('"', "") + '"')
+    return "".join(pieces)

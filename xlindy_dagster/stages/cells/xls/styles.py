@@ -27,7 +27,7 @@ _LINES = [
     "mediumDashDotDot",
     "slantDashDot",
 ]
-_PATTERNS = [
+PATTERNS = [
     "",
     "solid",
     "mediumGray",
@@ -68,7 +68,7 @@ def xls_style(book: Any, xf_index: int) -> Style:
         return Style()
     xf = book.xf_list[xf_index]
     names = (name for name, (_, index) in book.style_name_map.items() if index == xf.parent_style_index)
-    pattern = _word(_PATTERNS, xf.background.fill_pattern)
+    pattern = _word(PATTERNS, xf.background.fill_pattern)
     style = Style(
         number_format=_number_format(book, xf.format_key),
         named_style=valid_unicode(next(names, "Normal")),

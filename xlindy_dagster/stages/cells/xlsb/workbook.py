@@ -1,10 +1,9 @@
-"""The records of an xlsb as sheets: values, number formats, fonts, alignment and layout, but no formulas.
+"""The records of an xlsb as sheets: values, number formats, fonts, fills, comments and layout, but no formulas.
 
 python-calamine would give a dense grid, with errors as blanks and no merges, formats or hidden lines.
 """
 
 import math
-import struct
 from collections.abc import Iterator
 from enum import IntEnum
 
@@ -14,14 +13,15 @@ from xlindy_dagster.geometry import Box
 from xlindy_dagster.sheet import Kind, Sheet, Style
 from xlindy_dagster.stages.cells.a1_formulas import MAX_COLS, MAX_ROWS
 from xlindy_dagster.stages.cells.archive import Archive
-from xlindy_dagster.stages.cells.binary_fields import Fields
+from xlindy_dagster.stages.cells.binary_fields import Fields, packed_number
+from xlindy_dagster.stages.cells.colors import PALETTE, text_color
 from xlindy_dagster.stages.cells.draft import NAN, SheetDraft, Strings
 from xlindy_dagster.stages.cells.limits import Budget
 from xlindy_dagster.stages.cells.number_formats import BUILT_IN
 from xlindy_dagster.stages.cells.ooxml_package import related_part, relationships, workbook_part
 from xlindy_dagster.stages.cells.refusals import damaged
 from xlindy_dagster.stages.cells.serial_dates import DAYS_1900_TO_1904
-from xlindy_dagster.stages.cells.xls.styles import HORIZONTAL
+from xlindy_dagster.stages.cells.xls.styles import HORIZONTAL, PATTERNS
 
 
 class _Record(IntEnum):
@@ -36,6 +36,7 @@ class _Record(IntEnum):
     STRING = 19
     FONT = 43
     FORMAT = 44
+    FILL = 45
     STYLE = 47
     COLUMNS = 60
     RICH_TEXT = 62
@@ -43,12 +44,17 @@ class _Record(IntEnum):
     PROPERTIES = 153
     SHEET = 156
     MERGE = 176
+    HYPERLINK = 494
     CELL_STYLES = 617
+    AUTHOR = 632
+    COMMENT = 635
+    COMMENT_TEXT = 637
 
 
 _FORMULA_RESULTS = {8: _Record.TEXT, 9: _Record.NUMBER, 10: _Record.BOOLEAN, 11: _Record.ERROR}
 _SHORT_CELLS = range(12, 19)  # as 1 to 7, in the next column
 _NO_TEXT = 0xFFFFFFFF
+_INDEXED_COLOR = 1
 
 
 def _text(fields: Fields) -> str:
@@ -56,9 +62,29 @@ def _text(fields: Fields) -> str:
     return "" if length == _NO_TEXT else fields.wide_text(length)
 
 
-def _packed_number(packed: int) -> float:
-    number: float = packed >> 2 if packed & 2 else struct.unpack("<d", struct.pack("<4xi", packed & ~3))[0]
-    return number / 100 if packed & 1 else number
+def _box(fields: Fields) -> Box:
+    top, bottom, left, right = fields.unpack("<4I")
+    return Box(top + 1, left + 1, bottom + 1, right + 1)
+
+
+def _color(fields: Fields) -> str:
+    """Beside a colour of the theme, Excel writes what it comes to."""
+    kind, index, rgb = fields.unpack("<BB2x3sx")
+    if kind >> 1 == _INDEXED_COLOR:
+        return PALETTE[index] if index < len(PALETTE) else ""
+    return str(rgb.hex().upper()) if kind >> 1 else ""
+
+
+def _font(fields: Fields) -> Style:
+    height, flags, weight = fields.unpack("<3H")
+    rest = Fields(fields.rest()[6:].ljust(8, b"\0"))
+    return Style(
+        font_size=height / 20,
+        font_color=text_color(_color(rest)),
+        is_bold=weight >= 600,
+        is_italic=bool(flags & 2),
+        is_struck_out=bool(flags & 8),
+    )
 
 
 def _records(content: bytes) -> Iterator[tuple[int, Fields]]:
@@ -99,20 +125,25 @@ class XlsbWorkbook:
         return _records(self._archive.read(part) if part else b"")
 
     def _read_styles(self) -> Iterator[Style]:
-        formats, fonts, are_for_cells = dict(BUILT_IN), [], False
+        formats, fonts, fills, are_for_cells = dict(BUILT_IN), [], [], False
         for record, fields in self._related_records("styles"):
             if record == _Record.FORMAT:
                 format_id = fields.integer(2)
                 formats[format_id] = _text(fields)
             elif record == _Record.FONT:
-                height, flags, weight = fields.unpack("<3H")
-                fonts.append(Style(font_size=height / 20, is_bold=weight >= 600, is_italic=bool(flags & 2)))
+                fonts.append(_font(fields))
+            elif record == _Record.FILL:
+                pattern = fields.integer(4)
+                fills.append((PATTERNS[pattern], _color(fields)) if 0 < pattern < len(PATTERNS) else ("", ""))
             elif record == _Record.CELL_STYLES:
                 are_for_cells = True
             elif record == _Record.STYLE and are_for_cells:
-                format_id, font, indent, flags = fields.unpack("<2xHH5xBB")
+                format_id, font, fill, indent, flags = fields.unpack("<2xHHH3xBB")
+                fill_pattern, fill_color = fills[fill] if fill < len(fills) else ("", "")
                 yield (fonts[font] if font < len(fonts) else Style())._replace(
                     number_format=formats.get(format_id, "General"),
+                    fill_color=fill_color,
+                    fill_pattern=fill_pattern,
                     horizontal=HORIZONTAL[flags & 7],
                     indent=indent,
                     is_wrapped=bool(flags & 0x40),
@@ -139,6 +170,7 @@ class XlsbWorkbook:
 
     def _fill(self, draft: SheetDraft, part: str) -> None:
         row_no, col_no, is_whole = 1, 0, False
+        attached = relationships(self._archive, part)
         for record, fields in _records(self._archive.read(part)):
             if record == _Record.ROW:
                 row, height, flags = fields.unpack("<I4xHxB")
@@ -156,15 +188,31 @@ class XlsbWorkbook:
                 first, last, width, flags = fields.unpack("<3I4xB")
                 draft.describe_columns(range(first + 1, last + 2), width / 256, bool(flags & 1))
             elif record == _Record.MERGE:
-                top, bottom, left, right = fields.unpack("<4I")
-                draft.merges.append(Box(top + 1, left + 1, bottom + 1, right + 1))
+                draft.merges.append(_box(fields))
+            elif record == _Record.HYPERLINK:
+                box, related_id, place = _box(fields), _text(fields), _text(fields)
+                draft.add_hyperlink(box, attached[related_id].target if related_id in attached else "", place)
             is_whole = is_whole or record == _Record.END_OF_CELLS
         if not is_whole:
             raise damaged(f"sheet {draft.name!r} is cut short")
+        for related in attached.values():
+            if related.kind == "comments" and related.part in self._archive:
+                self._add_comments(draft, related.part)
+
+    def _add_comments(self, draft: SheetDraft, part: str) -> None:
+        authors: dict[int, str] = {}
+        for record, fields in _records(self._archive.read(part)):
+            if record == _Record.AUTHOR:
+                authors[len(authors)] = _text(fields)
+            elif record == _Record.COMMENT:
+                author, box = authors.get(fields.integer(4), ""), _box(fields)
+            elif record == _Record.COMMENT_TEXT:
+                fields.skip(1)
+                draft.add_comment(box.first_row, box.first_col, _text(fields), author)
 
     def _value(self, record: int, fields: Fields) -> tuple[Kind, float, int] | None:
         if record in (_Record.NUMBER, _Record.PACKED_NUMBER):
-            number = fields.unpack("<d")[0] if record == _Record.NUMBER else _packed_number(*fields.unpack("<i"))
+            number = fields.unpack("<d")[0] if record == _Record.NUMBER else packed_number(*fields.unpack("<i"))
             return (Kind.NUMBER, number, -1) if math.isfinite(number) else (Kind.ERROR, NAN, self._strings.add("#NUM!"))
         if record == _Record.SHARED_TEXT:
             if (text_id := fields.integer(4)) >= self._shared_count:

@@ -7,7 +7,7 @@ from xlindy_dagster.sheet import Kind, TableObject
 from xlindy_dagster.stages.cells.a1_formulas import SharedFormula
 from xlindy_dagster.stages.cells.draft import FARTHEST, NAN, SheetDraft, Strings, superscript_tail
 from xlindy_dagster.stages.cells.refusals import damaged
-from xlindy_dagster.stages.cells.safe_xml import is_true, local_name, new_parser, to_float
+from xlindy_dagster.stages.cells.safe_xml import is_true, local_attributes, local_name, new_parser, to_float
 from xlindy_dagster.stages.cells.values import is_long_integer, parse_iso, parse_number, unescape_ooxml
 
 
@@ -65,6 +65,7 @@ class WorksheetEvents(_RichTextEvents):
         self.shared_count = shared_count
         self.row_no = 0
         self.centred_styles = centred_styles
+        self.hyperlinks: list[tuple[Box, dict[str, str]]] = []
         self._col_no = 0
         self._cell: dict[str, str] = {}
         self._value: str | None = None
@@ -111,6 +112,8 @@ class WorksheetEvents(_RichTextEvents):
         draft = self.draft
         if tag == "mergeCell":
             draft.merges.append(Box.from_a1(attributes.get("ref", "")))
+        elif tag == "hyperlink":
+            self.hyperlinks.append((Box.from_a1(attributes.get("ref", "")), local_attributes(attributes)))
         elif tag == "col":
             self._describe_columns(attributes)
         elif tag == "autoFilter":

@@ -12,6 +12,7 @@ from xlindy_dagster.stages.cells.refusals import damaged
 from xlindy_dagster.stages.cells.safe_xml import is_true, local_attributes, to_float, well_formed
 from xlindy_dagster.stages.cells.serial_dates import DAYS_1900_TO_1904
 from xlindy_dagster.stages.cells.values import unescape_ooxml
+from xlindy_dagster.stages.cells.xlsx.comments import add_comments
 from xlindy_dagster.stages.cells.xlsx.events import SharedStringEvents, WorksheetEvents
 from xlindy_dagster.stages.cells.xlsx.stream import read_shared_strings, read_worksheet
 from xlindy_dagster.stages.cells.xlsx.styles import XlsxStyles
@@ -46,7 +47,7 @@ class XlsxWorkbook:
     def _refuse_too_many_cells(self) -> None:
         """Counting is several times faster than reading, and is done only if the sheets' starts give cause."""
         archive, limits = self._archive, self._budget.limits
-        parts = [part for kind, part in self._related.values() if kind == "worksheet" and archive.size(part)]
+        parts = [part for kind, part, _ in self._related.values() if kind == "worksheet" and archive.size(part)]
         if sum(map(archive.size, parts)) < _SLOW_TO_READ:
             return
         starts = (next(archive.chunks(part), b"") for part in parts)
@@ -79,12 +80,17 @@ class XlsxWorkbook:
             events = WorksheetEvents(draft, self._shared_count, self._styles.centred_across)
             with well_formed(related.part):
                 read_worksheet(self._archive.chunks(related.part), events)
-            draft.table_objects[:0] = self._tables(related.part)
+            attached = relationships(self._archive, related.part)
+            draft.table_objects[:0] = self._tables(attached)
+            add_comments(draft, self._archive, attached, self._related)
+            for box, link in events.hyperlinks:
+                target = attached[link["id"]].target if link.get("id") in attached else ""
+                draft.add_hyperlink(box, target, link.get("location", ""))
         return draft.finish()
 
-    def _tables(self, sheet_part: str) -> list[TableObject]:
+    def _tables(self, attached: dict[str, Relationship]) -> list[TableObject]:
         tables = []
-        for kind, part in relationships(self._archive, sheet_part).values():
+        for kind, part, _ in attached.values():
             if kind == "table" and part in self._archive:
                 table = self._archive.tree(part)
                 headers, totals = to_float(table.get("headerRowCount"), 1), to_float(table.get("totalsRowCount"))

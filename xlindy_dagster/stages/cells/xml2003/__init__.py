@@ -17,8 +17,8 @@ class Xml2003Reader:
         return is_markup(head) and is_workbook and "office:spreadsheet" in head and "<html" not in head.lower()
 
     def read(self, content: bytes, limits: Limits) -> list[Sheet]:
-        from xlindy_dagster.stages.cells.xml2003.events import Xml2003Events
+        from xlindy_dagster.stages.cells.xml2003.events import Xml2003Events, hide_control_characters
 
         events = Xml2003Events(Budget(limits))
-        parse_text(events.parser, content.decode(errors="replace"))
+        parse_text(events.parser, hide_control_characters(content.decode(errors="replace")))
         return events.sheets

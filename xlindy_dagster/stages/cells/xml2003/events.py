@@ -19,6 +19,23 @@ _LINES = {"None": "", "Double": "double", "Dash": "dashed", "Dot": "dotted"}
 _WEIGHTS = {0: "hair", 2: "medium", 3: "thick"}
 _FIRST_REAL_DAY_AFTER_1900_02_29 = 61
 _LONGEST_DESCRIBED_RUN = 1000
+_CONTROL_CHARACTER = re.compile(r"&#0*([12]?[0-9]|3[01]);|&#x0*(1?[0-9A-Fa-f]);|[\x01-\x08\x0b\x0c\x0e-\x1f]")
+_STAND_INS = 0xFDD0  # the 32 code points that Unicode keeps for a program's inner use
+_CONTROL_CHARACTERS = {_STAND_INS + code: code for code in range(32)}
+
+
+def hide_control_characters(text: str) -> str:
+    """Excel writes them, as in `&#7;`, although XML forbids it."""
+
+    def stand_in(found: re.Match[str]) -> str:
+        code = int(found[1]) if found[1] else int(found[2], 16) if found[2] else ord(found[0])
+        return found[0] if chr(code) in "\t\n\r" else chr(_STAND_INS + code)
+
+    return _CONTROL_CHARACTER.sub(stand_in, text)
+
+
+def _restored(text: str) -> str:
+    return text if text.isascii() else text.translate(_CONTROL_CHARACTERS)
 
 
 def _integer(attributes: dict[str, str], name: str, default: int = 0) -> int:
@@ -75,12 +92,16 @@ class Xml2003Events:
         self._row: dict[str, str] = {}
         self._cell: dict[str, str] = {}
         self._data_type: str | None = None
+        self._comment: list[str] = []
+        self._author = ""
         self._column_styles: list[tuple[range, str]] = []
         self._options: dict[str, str] = {}
 
     def _characters(self, text: str) -> None:
-        if ("Data" in self._open and "Comment" not in self._open) or "WorksheetOptions" in self._open:
-            self._runs.append((text, "Sup" in self._open))
+        if "Comment" in self._open:
+            self._comment.append(text)
+        elif "Data" in self._open or "WorksheetOptions" in self._open:
+            self._runs.append((_restored(text), "Sup" in self._open))
 
     def _start(self, name: str, qualified: dict[str, str]) -> None:
         tag, attributes = local_name(name), local_attributes(qualified)
@@ -91,6 +112,8 @@ class Xml2003Events:
             self._cell, self._data_type, self._runs = attributes, None, []
         elif tag == "Data" and parent == "Cell":
             self._data_type = attributes.get("Type", "String")
+        elif tag == "Comment":
+            self._comment, self._author = [], attributes.get("Author", "")
         elif tag == "Row" and parent == "Table":
             self._start_row(attributes)
         elif tag == "Column" and parent == "Table":
@@ -138,6 +161,8 @@ class Xml2003Events:
         tag = self._open.pop()
         if tag == "Cell":
             self._end_cell()
+        elif tag == "Comment":
+            self._draft.add_comment(self._row_no, self._col_no, _restored("".join(self._comment)), self._author)
         elif tag == "Worksheet":
             self._end_sheet()
         elif self._open[-1:] == ["WorksheetOptions"]:
@@ -168,6 +193,8 @@ class Xml2003Events:
             formula = cell.get("Formula")
             formula_id = draft.add_formula(_a1_formula(formula, row_no, col_no)) if formula else -1
             draft.add(row_no, col_no, *value, style_id, formula_id)
+            if "HRef" in cell:
+                draft.add_hyperlink(Box(row_no, col_no, row_no, col_no), cell["HRef"])
         elif self._styles[style_id].horizontal == "centerContinuous":
             draft.add_centred_blank(row_no, col_no)
 
@@ -187,7 +214,7 @@ class Xml2003Events:
 
 
 def _a1_formula(formula: str, row_no: int, col_no: int) -> str:
-    return "=" + r1c1_to_a1(re.sub(r"^(\w+:)?=", "", formula), row_no, col_no)
+    return "=" + r1c1_to_a1(re.sub(r"^(\w+:)?=", "", _restored(formula)), row_no, col_no)
 
 
 def _as_shown(kind: Kind, days: float, shown: Kind) -> tuple[Kind, float]:
