@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from xlindy_dagster.settings import Settings
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stage_results import CellFeatures, CellLabels, DetectedTable, Label, Layout
 from xlindy_dagster.stages.cell_features import sheet_to_features
+from xlindy_dagster.stages.extracted_tables.plain import PlainTable, comment_cells, find_plain_table
 from xlindy_dagster.stages.region_edges import regions_to_edges
 from xlindy_dagster.stages.regions import labels_to_regions
 from xlindy_dagster.stages.tuples import extract
@@ -60,9 +62,20 @@ class Pipeline:
         self.classifier: plugins.CellClassifier = create("classifiers", settings.classifier)
         self.revisers: list[plugins.LabelReviser] = [create("revisers", name) for name in settings.revisers]
         self.detector: plugins.TableDetector = create("detectors", settings.detector)
+        self._plain_tables: WeakKeyDictionary[Sheet, PlainTable | None] = WeakKeyDictionary()
+
+    def plain_table(self, sheet: Sheet) -> PlainTable | None:
+        """The table that a sheet is by construction. A detector that the user picked decides every box itself."""
+        if self.settings.detector != Settings.detector:
+            return None
+        if sheet not in self._plain_tables:
+            self._plain_tables[sheet] = find_plain_table(sheet)
+        return self._plain_tables[sheet]
 
     def label(self, sheet: Sheet, features: CellFeatures) -> CellLabels:
         labels = self.classifier.classify(sheet, features)
+        if self.settings.classifier == Settings.classifier and (plain := self.plain_table(sheet)):
+            labels = plain.label(sheet, labels)
         for reviser in self.revisers:
             labels = reviser.revise(sheet, labels)
         if len(labels.labels) != len(sheet) or len(labels.confidences) != len(sheet):
@@ -79,14 +92,33 @@ class Pipeline:
         return Layout(sheet, labels, regions, regions_to_edges(regions))
 
     def detect(self, layout: Layout) -> list[DetectedTable]:
+        plain = self.plain_table(layout.sheet)
+        if plain and (box := plain.allowed_by(layout.sheet, layout.labels)):
+            return [DetectedTable(box, 1.0)]
         tables = sorted(self.detector.detect(layout), key=lambda table: table.box) if len(layout.sheet) else []
         reaching: list[Box] = []
         for table in tables:
-            reaching = [box for box in reaching if box.last_row >= table.box.first_row]
-            if any(box.overlaps(table.box) for box in reaching):
+            reaching = [other for other in reaching if other.last_row >= table.box.first_row]
+            if any(other.overlaps(table.box) for other in reaching):
                 raise XlindyError(f"The detector gave tables that overlap at {layout.sheet.name}!{table.box.a1}.")
             reaching.append(table.box)
         return tables
+
+    def extract(
+        self, layout: Layout, tables: Sequence[DetectedTable], edits: Mapping[Box, TableEdits] = {}
+    ) -> Extraction:
+        """What the file itself settles binds extraction as a user's label does, and gives way to one."""
+        sheet, labels = layout.sheet, layout.labels
+        settled = [(comment_cells(sheet), Label.NOTE)]
+        plain = self.plain_table(sheet)
+        if plain and any(table.box[:2] == plain.box[:2] and not table.is_transposed for table in tables):
+            settled.append((plain.bare_records, Label.DATA))
+            sheet = plain.declared_on(sheet)
+        bound = CellLabels(labels.labels.copy(), labels.confidences, labels.is_corrected.copy())
+        for cells, label in settled:
+            free = cells[~labels.is_corrected[cells]]
+            bound.labels[free], bound.is_corrected[free] = label, True
+        return extract(sheet, bound, tables, self.settings, edits)
 
     def analyse(
         self, sheet: Sheet, labels: CellLabels | None = None, corrector: Corrector | None = None
@@ -99,7 +131,7 @@ class Pipeline:
             features = sheet_to_features(sheet)
             labels = self.label(sheet, features)
         layout = self.lay_out(sheet, labels)
-        extraction = extract(sheet, labels, self.detect(layout), self.settings)
+        extraction = self.extract(layout, self.detect(layout))
         analysis = SheetAnalysis(sheet, features, labels, layout, extraction)
         edits = corrector(analysis) if corrector else None
         return self.correct(analysis, edits) if edits else analysis
@@ -110,5 +142,5 @@ class Pipeline:
         if edits.labels:
             layout = self.lay_out(sheet, analysis.predicted.corrected(sheet, edits.labels))
         tables = self.detect(layout) if edits.tables is None else sorted(edits.tables, key=lambda table: table.box)
-        extraction = extract(sheet, layout.labels, tables, self.settings, edits.table_edits)
+        extraction = self.extract(layout, tables, edits.table_edits)
         return SheetAnalysis(sheet, analysis.features, analysis.predicted, layout, extraction, edits)

@@ -5,6 +5,7 @@ from support.cells_samples import csv_sample
 from xlindy_dagster.settings import Limits
 from xlindy_dagster.stages.cells import read_workbook
 from xlindy_dagster.stages.cells.delimited import records as delimited_records
+from xlindy_dagster.stages.extracted_tables.plain import comment_cells
 
 CLEAN = "Città,Größe\nZürich,12\n€ zone,3.5\n"
 EXPECTED = {"A1": "TEXT Città", "B1": "TEXT Größe", "A2": "TEXT Zürich", "B2": "NUMBER 12"}
@@ -160,8 +161,88 @@ def test_batches_join_up(monkeypatch):
 
 
 def test_an_unclosed_quote_is_reported():
-    sheet = read('a,b\n1,"two\n3,4\n')
-    assert (texts(sheet)["B2"], problem_codes(sheet), sheet.problems[0].row_no) == ("two\n3,4\n", ["unclosed_quote"], 2)
+    for content in 'a,b\n3,4\n1,"two', 'a,b\n3,4\n1,"two, or\n5,6\n':
+        sheet = read(content)
+        assert (texts(sheet)["B3"], problem_codes(sheet)[0], sheet.problems[0].row_no) == ('"two', "unclosed_quote", 3)
+
+
+def records(content):
+    sheet = read(content)
+    assert sheet.problems == []
+    rows = {}
+    for row_no, text in zip(sheet.rows.tolist(), sheet.texts.to_pylist(), strict=True):
+        rows.setdefault(row_no, []).append(text)
+    return list(rows.values())
+
+
+@pytest.mark.parametrize("delimiter", "\t,;")
+@pytest.mark.parametrize("later", ["fine", 'a 15" laptop', 'fits 15"', '"so" good'])
+def test_a_stray_quote_swallows_no_record(delimiter, later):
+    rows = [
+        ["id", "remark", "score"],
+        ["1", '"best ever', "5"],
+        ["2", "slow", "2"],
+        ["3", later, "3"],
+        ["4", "ok", "1"],
+    ]
+    assert records("".join(delimiter.join(row) + "\n" for row in rows)) == rows
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (r'"Pipe 3\", copper"', 'Pipe 3", copper'),
+        (r'"Valve \"Duo\" in C:\parts\\"', 'Valve "Duo" in C:\\parts\\'),
+        (r'"C:\parts\"', "C:\\parts\\"),
+        ('"the "Duo", in red"', 'the "Duo", in red'),
+        ('"1 High St\nEly, UK"', "1 High St\nEly, UK"),
+        ('"first\n# second"', "first\n# second"),
+    ],
+)
+def test_quotes_inside_a_quoted_field(written, meant):
+    assert records(f'"sku","name"\n"P1",{written}\n"P2","Tee"\n') == [["sku", "name"], ["P1", meant], ["P2", "Tee"]]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '"Item,Count"\n"""Bolt, long"",75"\n"Nut,310"\n',
+        '"Item;Count"\r\n"Bolt, long;75"\r\n"Nut;310"',
+        '"Item,Count";;\n"""Bolt, long"",75";;\n"Nut,310";;\n',
+        'Item,Count\n"""Bolt, long"",75"\nNut,310\n',
+    ],
+)
+def test_whole_lines_in_quotes(content):
+    assert records(content) == [["Item", "Count"], ["Bolt, long", "75"], ["Nut", "310"]]
+
+
+@pytest.mark.parametrize("header", ["Name", '"Name"', '"Name, first name"'])
+def test_one_quoted_column_is_not_unwrapped(header):
+    assert records(f'{header}\n"Smith, J"\n"Lee, K"\n"Roy, A"\n')[1:] == [["Smith, J"], ["Lee, K"], ["Roy, A"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "comments"),
+    [
+        ('# a; "b; c\n#v2\nday,level\n1,5\n# replaced, offset 2\n2,6\n#end\n', [1, 2, 5, 7]),
+        ('# export,,\nsite,day,level\n"# new, at last",,\nWeir,1,5\n', [1, 3]),
+        ("# made,2024-01-31\nday,level\n1,5\n", [1]),
+        ("# export\n# day,level\n1,5\n2,6\n", [1]),
+        ("#,Name\n1,Ann\n2,Bo\n", []),
+        ("Order,Total\n#1001,5\n#1002,\n#N/A,7\n", []),
+        ("Measure,2023,2024\n# of staff,5,6\n# of sites,2\nRent,3,4\n", []),
+    ],
+)
+def test_comment_lines_are_told_from_records_that_start_with_a_hash(content, comments):
+    sheet = read(content)
+    assert sheet.rows[comment_cells(sheet)].tolist() == comments
+    assert all((sheet.rows == row_no).sum() == 1 for row_no in comments)
+
+
+def test_an_exponent_needs_no_sign():
+    assert list(values(read("1.2345678E7,-1.0e10,12E3")).values()) == [
+        *("NUMBER 12345678", "NUMBER -10000000000", "TEXT 12E3")
+    ]
 
 
 def test_a_stray_byte_in_utf8_spoils_only_itself_and_is_reported():

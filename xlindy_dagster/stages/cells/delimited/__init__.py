@@ -1,9 +1,11 @@
 """Delimited text: CSV, TSV and their kin, as one sheet with a row for each record."""
 
 from xlindy_dagster.settings import Limits
-from xlindy_dagster.sheet import Sheet
+from xlindy_dagster.sheet import Sheet, Style
 from xlindy_dagster.stages.cells.limits import Budget
 from xlindy_dagster.stages.cells.text_files import foreign_text_kind, text_head
+
+COMMENT_STYLE = Style(named_style="Comment line")  # marks the cell that holds a whole `#` line
 
 
 class DelimitedReader:

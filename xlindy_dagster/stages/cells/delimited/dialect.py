@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 SAMPLE_CHARACTERS = 1 << 16
 NO_DELIMITER = "\x1f"
-_CANDIDATES = "\t;,|"  # the earlier wins a tie: a tab or semicolon is seldom there by chance
+CANDIDATES = "\t;,|"  # the earlier wins a tie: a tab or semicolon is seldom there by chance
 _DECLARED = re.compile(r'"?sep=([^"\r\n])"?[ \t;,]*(?:\r\n?|\n)', re.IGNORECASE)
 _NUMBER_WITH_COMMAS = re.compile(
     r"\W{0,3}(?:\d{1,3}(?:[. \xa0\u202f']\d{3})*,\d+|\d+,\d+|\d{1,3}(?:,\d{3})+(?:\.\d+)?)[^\d,;|\t]{0,5}"
 )
 _SIGN_OF_ANOTHER_DELIMITER = re.compile(r'[\t;|]|,(?! )|^"|"$')
+_COMMENT = re.compile(r"(?<![^\r\n])#(?:[ #=*-][^\r\n]*+|[^\r\n\t;,|]*+)(?:\r\n?|\n)")
 _MOST_LINES = 300
 _SUSPECT_FIELD_WORTH = 0.25
 _MISSED_LINE_WORTH = 0.7
@@ -19,22 +20,38 @@ _MISSED_LINE_WORTH = 0.7
 
 class Dialect(NamedTuple):
     delimiter: str
-    skipped_lines: int = 0
+    width: int = 1  # the usual number of fields
     has_space_before_quotes: bool = False
     is_one_column_of_numbers: bool = False
 
 
-def choose_dialect(sample: str) -> Dialect:
-    if declared := _DECLARED.match(sample):
-        return Dialect(declared[1], skipped_lines=1)
-    lines = {delimiter: _lines(sample, delimiter) for delimiter in _CANDIDATES if delimiter in sample}
+def declared_delimiter(text: str) -> tuple[str | None, str]:
+    """That of a `sep=` line, and the text without the line."""
+    declared = _DECLARED.match(text)
+    return (declared[1], text[declared.end() :]) if declared else (None, text)
+
+
+def choose_dialect(text: str, declared: str | None = None) -> Dialect:
+    start = 0
+    while comment := _COMMENT.match(text, start):
+        start = comment.end()
+    sample = _COMMENT.sub("", text[start : start + SAMPLE_CHARACTERS]) or text[:SAMPLE_CHARACTERS]
+    if declared:
+        return _dialect(_lines(sample, declared), declared)
+    lines = {delimiter: _lines(sample, delimiter) for delimiter in CANDIDATES if delimiter in sample}
     scores = {delimiter: _score(its_lines, delimiter) for delimiter, its_lines in lines.items()}
     best = max(scores, key=scores.__getitem__, default=",")
     if not scores.get(best):
         return Dialect(next((delimiter for delimiter in ",;" if delimiter not in sample), ","))
     if best == "," and _is_one_column_of_numbers(lines[best]):
         return Dialect(NO_DELIMITER, is_one_column_of_numbers=True)
-    return Dialect(best, has_space_before_quotes=any(f"{best} \0" in line for line in lines[best]))
+    return _dialect(lines[best], best)
+
+
+def _dialect(lines: list[str], delimiter: str) -> Dialect:
+    widths = Counter(line.count(delimiter) + 1 for line in lines if delimiter in line)
+    has_space = any(f"{delimiter} \0" in line for line in lines)
+    return Dialect(delimiter, max(widths, key=widths.__getitem__, default=1), has_space)
 
 
 def _lines(sample: str, delimiter: str) -> list[str]:

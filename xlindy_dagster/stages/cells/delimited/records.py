@@ -1,10 +1,9 @@
 """The records of a text file as a sheet, typed with Arrow a batch at a time."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator
-from itertools import chain, islice
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +14,10 @@ from xlindy_dagster.problems import Problem
 from xlindy_dagster.settings import MIB
 from xlindy_dagster.sheet import Kind, Sheet, Style
 from xlindy_dagster.stages.cells.arrow_text import distinct, from_strings, take, to_bools, to_floats, to_numpy
-from xlindy_dagster.stages.cells.delimited.dialect import SAMPLE_CHARACTERS, Dialect, choose_dialect
+from xlindy_dagster.stages.cells.delimited import COMMENT_STYLE
+from xlindy_dagster.stages.cells.delimited.dialect import Dialect, choose_dialect, declared_delimiter
+from xlindy_dagster.stages.cells.delimited.quoting import with_usual_quoting
+from xlindy_dagster.stages.cells.delimited.splitting import Splitter
 from xlindy_dagster.stages.cells.delimited.widths import width_problems
 from xlindy_dagster.stages.cells.draft import NAN, Cells, SheetDraft
 from xlindy_dagster.stages.cells.limits import Budget, check_cell_count
@@ -25,30 +27,32 @@ from xlindy_dagster.stages.cells.values import EXACT_DIGITS
 from xlindy_dagster.util.arrays import Bools, Ints
 
 _BATCH_FIELDS = 1 << 17
-_LONGEST_FIELD = (1 << 31) - 1
-_END = "\0end"  # a line added to the file, which an unclosed quote swallows
 # Fields separated by commas suggest that the point in 1.234 is a decimal one. The style passes that hint on.
-_STYLES = Style(), Style(number_format="0.000")
+_STYLES = Style(), Style(number_format="0.000"), COMMENT_STYLE
 _THREE_DECIMALS = r"^ *-?[1-9][0-9]{0,2}\.[0-9]{3} *$"
 
 
 def read_records(content: bytes, budget: Budget) -> Sheet:
     content = content.rstrip(b"\0\x1a")
-    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", errors="replace", newline="")
-    dialect = choose_dialect(lines.read(SAMPLE_CHARACTERS))
-    lines.seek(0)
+    declared, text = declared_delimiter(content.decode(errors="replace"))
+    text = with_usual_quoting(text)
+    dialect = choose_dialect(text, declared)
     if len(content) > 2 * budget.limits.max_cells and dialect.delimiter.isascii():
         check_cell_count(_count_fields(content, dialect.delimiter), budget.limits)
     draft = SheetDraft("Sheet1", budget, _STYLES.__getitem__)
+    splitter = Splitter(text, dialect)
     first_row_no, widths = 1, []
-    for records in _batches(chain(islice(lines, dialect.skipped_lines, None), [_END]), dialect, draft):
+    for records in _batches(splitter):
         widths.append(np.fromiter(map(len, records), np.int64, len(records)))
-        draft.add_cells(_cells(records, widths[-1], first_row_no, draft, dialect))
+        cells = _cells(records, widths[-1], first_row_no, draft, dialect)
+        comments = splitter.comment_rows[bisect_left(splitter.comment_rows, first_row_no) :]
+        cells.style_ids[np.isin(cells.rows, comments)] = _STYLES.index(COMMENT_STYLE)
+        draft.add_cells(cells)
         first_row_no += len(records)
     sheet = draft.finish()
     if len(sheet) == 1 and sheet.kinds[0] == Kind.TEXT and not _is_a_lone_header(content, sheet):
         raise UnreadableFileError(not_a_spreadsheet("a line of plain text, with no rows or columns"))
-    sheet.problems += _doubts(sheet, dialect) + width_problems(sheet, np.concatenate(widths))
+    sheet.problems += _doubts(sheet, dialect, splitter) + width_problems(sheet, np.concatenate(widths))
     return sheet
 
 
@@ -71,25 +75,15 @@ def _count_fields(content: bytes, delimiter: str) -> int:
     return count
 
 
-def _batches(lines: Iterator[str], dialect: Dialect, draft: SheetDraft) -> Iterator[list[list[str]]]:
-    csv.field_size_limit(_LONGEST_FIELD)
-    reader = csv.reader(lines, delimiter=dialect.delimiter, skipinitialspace=dialect.has_space_before_quotes)
+def _batches(records: Iterable[list[str]]) -> Iterator[list[list[str]]]:
     batch: list[list[str]] = []
-    size = row_no = 0
-    for record in reader:
+    size = 0
+    for record in records:
         if size >= _BATCH_FIELDS:
             yield batch
             batch, size = [], 0
         batch.append(record)
         size += len(record) + 1
-        row_no += 1
-    if batch[-1] != [_END]:
-        message = (
-            f"A quote opens in row {row_no} and never closes, so the rest of the file is in one cell. "
-            "The file may be truncated; if not, remove the quote or double it."
-        )
-        draft.problems.append(Problem("unclosed_quote", message, row_no, len(batch[-1])))
-    batch[-1][-1] = batch[-1][-1].removesuffix(_END)
     yield batch
 
 
@@ -125,8 +119,14 @@ def _matches(texts: pa.Array, pattern: str) -> Bools:
     return to_bools(pc.match_substring_regex(texts, pattern))
 
 
-def _doubts(sheet: Sheet, dialect: Dialect) -> list[Problem]:
+def _doubts(sheet: Sheet, dialect: Dialect, splitter: Splitter) -> list[Problem]:
     problems = []
+    if quotes := splitter.unclosed_quotes:
+        message = (
+            f"A quote opens in row {quotes[0][0]} and does not close ({len(quotes):,} such rows in all), so it is read "
+            "as text and the row may be split wrongly. The file may be truncated; if not, close or double the quote."
+        )
+        problems.append(Problem("unclosed_quote", message, *quotes[0]))
     if dialect.is_one_column_of_numbers:
         message = (
             "Every comma in the file lies inside what looks like one number, so it is read as a single column. "
