@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from xlindy_dagster.warehouse.connection import Connection
 from xlindy_dagster.warehouse.landing import Landing, Row
+from xlindy_dagster.warehouse.looks import UNPACK_LOOKS
 from xlindy_dagster.warehouse.sql_text import identifier
 
 
@@ -30,6 +31,7 @@ def insert_landings(con: Connection, landings: Sequence[Landing]) -> None:
             _insert_features(con, having)
         else:
             insert_table(con, relation, pa.concat_tables(landing.tables[relation] for landing in having))
+    con.execute(UNPACK_LOOKS)
 
 
 def _insert_features(con: Connection, landings: Sequence[Landing]) -> None:
