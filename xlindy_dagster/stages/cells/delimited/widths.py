@@ -4,6 +4,7 @@ import numpy as np
 
 from xlindy_dagster.problems import Problem
 from xlindy_dagster.sheet import Sheet
+from xlindy_dagster.text.words import TOTAL
 from xlindy_dagster.util.arrays import Ints
 
 _USUAL_SHARE = 0.5  # of the records, that must have one width for others to stand out
@@ -26,7 +27,10 @@ def width_problems(sheet: Sheet, widths: Ints) -> list[Problem]:
         )
         return [Problem(_CODE, message, 1, 1)]
     usual = max(usual, int(widths[max(like[0] - 1, 0)]), int(widths[split[0]]))  # the header may name more
-    rows = np.unique(sheet.rows[sheet.cols > usual])
+    surplus = np.flatnonzero(sheet.cols > usual)
+    rows = np.unique(sheet.rows[surplus])
+    if len(surplus) == 1 and TOTAL.search(sheet.text_at(int(surplus[0])).lower()):
+        return []  # some reports name their total after its last value
     # A line of prose under the table may well hold many commas.
     rows = rows[(rows > like[0] + 1) & (rows <= like[-1] + 2)]
     if not len(rows):

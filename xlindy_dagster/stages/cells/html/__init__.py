@@ -23,12 +23,13 @@ class HtmlReader:
         return is_markup(head) and bool(_TABLE.search(content))
 
     def read(self, content: bytes, limits: Limits) -> list[Sheet]:
-        from xlindy_dagster.stages.cells.html.page import read_page
+        from xlindy_dagster.stages.cells.html.page import counts_from_1904, read_page
 
         is_archive = _WEB_ARCHIVE.match(text_head(content))
         pages = _archived_pages(content) if is_archive else [content.decode(errors="replace")]
         budget = Budget(limits)
-        read = (read_page(page, budget) for page in pages)
+        is_1904 = any(map(counts_from_1904, pages))  # an archive says so once, in its first page
+        read = (read_page(page, budget, is_1904) for page in pages)
         sheets = [sheet for sheet in read if sheet is not None]
         if not sheets:
             raise UnreadableFileError(_why_no_table(pages))
