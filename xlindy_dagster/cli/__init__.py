@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from xlindy_dagster.cli.output import harmless_lines
 from xlindy_dagster.errors import UsageError, XlindyError
 
 COMMANDS = (
@@ -39,8 +40,11 @@ class _LazyGroup(click.Group):
         try:
             return super().invoke(ctx)
         except XlindyError as error:
-            click.echo(f"Error: {error}", err=True)
+            click.echo(harmless_lines(f"Error: {error}"), err=True)
             ctx.exit(2 if isinstance(error, UsageError) else 1)
+        except click.ClickException as error:
+            error.message = harmless_lines(error.message)
+            raise
 
 
 @click.group(cls=_LazyGroup)
@@ -52,5 +56,5 @@ def xlindy() -> None:
 def main() -> None:
     # Work is spread by workbook. BLAS threads would only compete with the workers, and make forking unsafe.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    warnings.formatwarning = lambda message, *_, **__: harmless_lines(f"Warning: {message}\n")
     xlindy(prog_name="xlindy")

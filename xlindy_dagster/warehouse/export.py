@@ -1,4 +1,4 @@
-"""Query results as CSV and JSON, with exact numbers."""
+"""Query results as CSV, JSON and Parquet, with exact numbers."""
 
 import csv
 import io
@@ -7,14 +7,41 @@ import math
 import re
 from collections.abc import Iterator
 from decimal import Decimal
+from pathlib import Path
 from typing import IO, Any
 
+import duckdb
 import pyarrow as pa
 
 from xlindy_dagster.sheet import Kind, spell
+from xlindy_dagster.warehouse.sql_text import identifier
 
 _FORMULA_START = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _PLAIN_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
+
+
+def write_relation(rows: duckdb.DuckDBPyRelation, path: Path, file_format: str) -> None:
+    if file_format == "parquet":
+        _write_parquet(rows, path)
+        return
+    with path.open("wb") as file:
+        (write_csv if file_format == "csv" else write_json)(rows.to_arrow_table(), file)
+
+
+def _write_parquet(rows: duckdb.DuckDBPyRelation, path: Path) -> None:
+    """Parquet's own interval has no sign, and few programs read it. Arrow's duration is a count of microseconds."""
+    durations = [name for name, kind in zip(rows.columns, rows.types, strict=True) if kind.id == "interval"]
+    if not durations:
+        rows.write_parquet(str(path))
+        return
+    import pyarrow.parquet as pq
+
+    counted = ", ".join(f"epoch_us({name}) AS {name}" for name in map(identifier, durations))
+    batches = rows.project(f"* REPLACE ({counted})").to_arrow_reader()
+    schema = pa.schema([f.with_type(pa.duration("us")) if f.name in durations else f for f in batches.schema])
+    with path.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
+        for batch in batches:
+            writer.write_batch(batch.cast(schema))
 
 
 def write_csv(table: pa.Table, file: IO[bytes]) -> None:
