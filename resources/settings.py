@@ -1,13 +1,17 @@
-"""The resources. Each field overrides the setting of the same name for one run."""
+"""The resources. Each field overrides the setting of the same name, and one left unset comes from `load_settings`."""
+
+from typing import Any
 
 import dagster as dg
 from pydantic import Field
+
+from xlindy_dagster.settings import Settings, load_settings
 
 
 class DropFolderResource(dg.ConfigurableResource[None]):
     """The folder that workbooks arrive in. Its files are never changed, moved or deleted."""
 
-    drop_folder: str | None = Field(default=None, description="The folder or URL, searched recursively.")
+    drop_folder: str | None = Field(default=None, description="The folder, searched recursively.")
     source: str | None = Field(default=None, description="The name of the source, in place of the folder's path.")
 
 
@@ -31,9 +35,15 @@ class ExecutorResource(dg.ConfigurableResource[None]):
     dask_address: str | None = Field(default=None, description="The address of a Dask scheduler.")
 
 
-RESOURCES: dict[str, type[dg.ConfigurableResource[None]]] = {
-    "drop_folder": DropFolderResource,
-    "warehouse": WarehouseResource,
-    "model": ModelResource,
-    "executor": ExecutorResource,
+RESOURCES = {
+    "drop_folder": DropFolderResource(),
+    "warehouse": WarehouseResource(),
+    "model": ModelResource(),
+    "executor": ExecutorResource(),
 }
+
+
+def settings_of(resources: Any, **overrides: Any) -> Settings:
+    """The settings for a run or a tick, given its context's resources."""
+    fields = {name: value for key in RESOURCES for name, value in getattr(resources, key).model_dump().items()}
+    return load_settings(**(fields | overrides))
