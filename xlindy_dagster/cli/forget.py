@@ -16,14 +16,21 @@ from xlindy_dagster.settings import load_settings
 def command(
     targets: tuple[str, ...], source: str | None, db: Path | None, wait: float | None, config: Path | None
 ) -> None:
-    """Remove workbooks and their history from the warehouse. Files are not touched.
+    """Erase workbooks and their history from the warehouse and its copy. Your files are not touched.
 
-    WORKBOOK is a file or folder on disk, whether or not it still exists, a path within a source, or a workbook_id.
+    WORKBOOK is a file, archive or folder on disk, be it gone or not, a path within a source, or a workbook_id.
     """
     from xlindy_dagster.ingestion.forgetting import forget_workbooks
 
-    forgotten = forget_workbooks(targets, source, load_settings(config, db=db, wait=wait))
+    forgotten, quoting = forget_workbooks(targets, source, load_settings(config, db=db, wait=wait))
+    if not forgotten:
+        click.echo("Finished a forget that had been cut short.")
+        return
     for workbook in forgotten:
         is_there = Path(workbook.location).exists()
         click.echo(harmless(workbook.path) + " (still in its folder, so the next ingest lands it again)" * is_there)
     click.echo(f"Forgot {counted(len(forgotten), 'workbook')}.")
+    if quoting:
+        click.echo("These corrections still quote what was forgotten. They are yours to delete:")
+        for file in quoting:
+            click.echo(harmless(f"  {file}"))

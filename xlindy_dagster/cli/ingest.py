@@ -51,7 +51,7 @@ def command(paths: tuple[Path, ...], config: Path | None, fail_on: str, force: b
     from xlindy_dagster.ingestion.runs import Progress, ingest
 
     settings = load_settings(config, **flags)
-    earlier = _problems(settings)
+    earlier = _problems(settings, min(settings.wait, 1))
     tqdm.monitor_interval = 0  # its thread would keep the workers from being forked
     with tqdm(unit=" workbooks", leave=False, disable=None, delay=0.2) as bar:
 
@@ -59,7 +59,9 @@ def command(paths: tuple[Path, ...], config: Path | None, fail_on: str, force: b
             bar.write(f"{harmless(obstacle)} Waiting up to {settings.wait:g} s.", sys.stderr)
 
         outcomes = ingest(paths, settings, Progress(bar.reset, bar.update, on_wait), force)
-    raised = _raised(earlier, _problems(settings), outcomes)
+    # The exit status hangs on what has landed, so that is worth the full wait.
+    has_landed = any(outcome.state == "ingested" for outcome in outcomes)
+    raised = _raised(earlier, _problems(settings, settings.wait if has_landed else min(settings.wait, 1)), outcomes)
     _report(outcomes, raised, settings, flags["db"])
     is_grave = any(problem.severity in ("error", fail_on) and not problem.is_acknowledged for problem in raised)
     # What failed or waits with no row in `problems` is an error all the same.
@@ -68,7 +70,7 @@ def command(paths: tuple[Path, ...], config: Path | None, fail_on: str, force: b
     sys.exit(int(fail_on != "never" and (is_grave or is_short)))
 
 
-def _problems(settings: Settings) -> "list[ListedProblem] | None":
+def _problems(settings: Settings, wait: float) -> "list[ListedProblem] | None":
     """The warnings and errors; None while the warehouse is held."""
     from xlindy_dagster.warehouse.connection import reading
     from xlindy_dagster.warehouse.migrations import version_of
@@ -76,7 +78,7 @@ def _problems(settings: Settings) -> "list[ListedProblem] | None":
 
     if not settings.db.exists():
         return []
-    with suppress(WarehouseBusyError), reading(settings.db, min(settings.wait, 1), or_blank=True) as con:
+    with suppress(WarehouseBusyError), reading(settings.db, wait, or_blank=True) as con:
         return list_problems(con, "warning") if version_of(con, settings.db) else []
     return None
 
@@ -86,7 +88,7 @@ def _raised(
 ) -> "list[ListedProblem]":
     """The problems of the workbooks that this run landed or could not, and the new ones that these caused elsewhere."""
     worked_on = {outcome.workbook_id for outcome in outcomes if outcome.state in ("ingested", "failed")}
-    known = {problem.problem_id for problem in earlier or ()}
+    known = {problem.problem_id for problem in (now or () if earlier is None else earlier)}
     return [problem for problem in now or () if problem.workbook_id in worked_on or problem.problem_id not in known]
 
 

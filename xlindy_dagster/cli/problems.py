@@ -16,6 +16,7 @@ _COLUMNS = ("problem_id", "severity", "code", "path", "sheet", "cell", "message"
 
 
 @click.command()
+@click.argument("more", nargs=-1, metavar="")
 @click.option(
     "--severity", type=click.Choice(SEVERITIES), default="warning", show_default=True, help="The least to list."
 )
@@ -25,13 +26,14 @@ _COLUMNS = ("problem_id", "severity", "code", "path", "sheet", "cell", "message"
     "chosen",
     multiple=True,
     metavar="WHICH",
-    help="Acknowledge a problem's id, a code, a file's path, or `all` that are listed. May be repeated.",
+    help="Acknowledge a problem's id, a code, a file's path, or `all` that are listed. Takes several.",
 )
 @db_option
 @format_option
 @wait_option
 @config_option
 def command(
+    more: tuple[str, ...],
     severity: Severity,
     with_acknowledged: bool,
     chosen: tuple[str, ...],
@@ -47,6 +49,9 @@ def command(
     from xlindy_dagster.warehouse.connection import reading
     from xlindy_dagster.warehouse.problem_rows import list_problems
 
+    if more and not chosen:
+        raise UsageError(f"To acknowledge {more[0]!r}, put --ack before it.")
+    chosen += more
     settings = load_settings(config, db=db, wait=wait)
     with reading(settings.db, settings.wait) as con:
         problems = list_problems(con)

@@ -118,7 +118,7 @@ class SheetMatcher:
                     f"The correction {correction_id}.toml no longer fits sheet {self.sheet.name!r} and is not "
                     f"applied: {error}. Correct the sheet again in the review page."
                 )
-                problems.append(Problem("correction_does_not_fit", message))
+                problems.append(Problem("correction_does_not_fit", message, severity="error"))
             else:
                 standing.applied[correction.scope] = correction_id
                 return True

@@ -1,8 +1,11 @@
-"""The files under the corrections folder, whatever they decide. One that is absent was deleted only if the folder is whole."""
+"""The files under the corrections folder. One that is absent was deleted only if the folder is whole."""
 
 import os
+import tomllib
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
+
+import tomli_w
 
 from xlindy_dagster.util.files import flush_to_disk, replacing, scratch_beside
 
@@ -14,7 +17,7 @@ _MARK_TEXT = (
 
 def is_whole(folder: Path) -> bool:
     """False for a folder that is missing or closed to us, or that was made anew and may lack what the old one held."""
-    return folder.is_dir() and os.access(folder, os.R_OK | os.X_OK) and not (folder / MARK).exists()
+    return os.access(folder, os.R_OK | os.X_OK) and folder.is_dir() and not (folder / MARK).exists()
 
 
 def write_decision(folder: Path, name: str, content: bytes) -> None:
@@ -26,10 +29,20 @@ def write_decision(folder: Path, name: str, content: bytes) -> None:
             (unfinished / MARK).write_text(_MARK_TEXT)
             with suppress(OSError):  # another process was first
                 unfinished.rename(folder)
-        folder.stat()
+        folder.stat()  # raises if it was made by neither
     with replacing(folder / name) as unfinished:
         unfinished.write_bytes(content)
         flush_to_disk(unfinished)  # unlike the warehouse, it cannot be made again
+
+
+def rebased(content: bytes, old_folder: Path, new_folder: Path) -> bytes:
+    """A file for another corrections folder, from which its key `folder` leads to the same source."""
+    with suppress(KeyError, TypeError, RecursionError, ValueError):
+        if old_folder != new_folder:
+            values = tomllib.loads(content.decode("utf-8-sig"))
+            source = PurePath(os.path.relpath(old_folder / values["folder"], new_folder)).as_posix()
+            return tomli_w.dumps(values | {"folder": source}).encode()
+    return content
 
 
 def read_decisions(folder: Path) -> dict[str, bytes]:

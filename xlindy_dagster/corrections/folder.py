@@ -5,14 +5,15 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePath
 
+from xlindy_dagster.corrections.decision_files import is_whole, write_decision
 from xlindy_dagster.corrections.model import FORMAT_VERSION, Correction
 from xlindy_dagster.corrections.plain import to_plain
 from xlindy_dagster.errors import XlindyError
-from xlindy_dagster.util.files import replacing
 from xlindy_dagster.util.validation import validated
 
 _LIST = re.compile(r'\[\n((?:  ".*",\n)+)\]')  # of strings, as tomli_w writes it: one a line
@@ -27,6 +28,8 @@ class Corrections:
     by_id: Mapping[str, Correction] = field(default_factory=dict)
     errors: Mapping[str, str] = field(default_factory=dict)  # by id, for the files that cannot be used
     digests: Mapping[str, str] = field(default_factory=dict)  # by id, for both
+    is_whole: bool = True  # if not, a file that is absent was not deleted
+    is_lacking: bool = False  # some may be in force that neither the folder nor the warehouse could give
 
     @cached_property
     def _ids_by_path(self) -> dict[str | None, list[str]]:
@@ -48,8 +51,14 @@ class Corrections:
         return folder == source or (correction.fingerprint == fingerprint and not Path(folder).is_dir())
 
 
-def load_corrections(folder: Path) -> Corrections:
+def load_corrections(folder: Path, absent: Mapping[str, bytes] | None = None) -> Corrections:
+    """`absent` are files that stand in for those of a missing folder, by name. They get no digest."""
     by_id, errors, digests = {}, {}, {}
+    was_whole = is_whole(folder)
+    for name, content in (absent or {}).items():
+        if "/" not in name:
+            with suppress(RecursionError, ValueError):
+                by_id[name.removesuffix(".toml")] = _parse(content)
     for file in sorted(folder.glob("[!.]*.toml")):
         content = b""
         try:
@@ -60,7 +69,7 @@ def load_corrections(folder: Path) -> Corrections:
         except (RecursionError, ValueError) as error:
             errors[file.stem] = f"The correction {file.name} is not applied: {error}. Mend or delete the file."
         digests[file.stem] = hashlib.sha256(content).hexdigest()
-    return Corrections(folder.resolve(), by_id, errors, digests)
+    return Corrections(folder.resolve(), by_id, errors, digests, was_whole and is_whole(folder))
 
 
 def _parse(content: bytes) -> Correction:
@@ -94,10 +103,7 @@ def write_correction(folder: Path, correction_id: str, correction: Correction) -
     text = tomli_w.dumps({"format_version": FORMAT_VERSION, **to_plain(correction)}, indent=2)
     text = _LIST.sub(_on_one_line, text)
     try:
-        with replacing(folder / f"{correction_id}.toml") as unfinished, unfinished.open("wb") as file:
-            file.write(text.encode())
-            file.flush()
-            os.fsync(file.fileno())  # unlike the warehouse, it cannot be made again
+        write_decision(folder, f"{correction_id}.toml", text.encode())
     except OSError as error:
         raise XlindyError(f"The correction cannot be saved in {folder}: {error.strerror}.") from error
 

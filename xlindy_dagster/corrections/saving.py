@@ -20,6 +20,7 @@ from xlindy_dagster.errors import UsageError
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.pipeline import Pipeline, SheetAnalysis
 from xlindy_dagster.stage_results import Label
+from xlindy_dagster.util.access import private_as
 
 _MAX_SEEN_RANGES = 300
 
@@ -114,7 +115,8 @@ class SheetDesk:
         )
 
     def _write(self, matcher: SheetMatcher, correction_id: str, correction: Correction, superseded: list[str]) -> None:
-        write_correction(matcher.corrections.folder, correction_id, correction)
+        with private_as(self.pipeline.settings.db):
+            write_correction(matcher.corrections.folder, correction_id, correction)
         for other in superseded:
             if other != correction_id:
                 remove_correction(matcher.corrections.folder, other)

@@ -1,30 +1,23 @@
-"""Acknowledging problems, and keeping the warehouse in step with the files that record it."""
+"""Acknowledging problems."""
 
 from collections.abc import Iterable
 
-from xlindy_dagster.corrections.acknowledgements import acknowledged_ids, write_acknowledgement
+from xlindy_dagster.corrections.acknowledgements import write_acknowledgement
+from xlindy_dagster.errors import WarehouseBusyError
+from xlindy_dagster.ingestion.decisions import record_decisions
 from xlindy_dagster.settings import Settings
-from xlindy_dagster.warehouse.connection import reading, transaction, writing
-from xlindy_dagster.warehouse.problem_rows import ListedProblem, record_acknowledgements, recorded_acknowledgements
+from xlindy_dagster.util.access import private_as
+from xlindy_dagster.warehouse.problem_rows import ListedProblem
 from xlindy_dagster.warehouse.published_copy import publish_copy
 
 
 def acknowledge(problems: Iterable[ListedProblem], settings: Settings) -> None:
-    for problem in problems:
-        about = {"code": problem.code, "path": problem.path, "sheet": problem.sheet, "cell": problem.cell}
-        write_acknowledgement(settings.corrections_folder, problem.problem_id, about)
-    apply_acknowledgements(settings)
-
-
-def apply_acknowledgements(settings: Settings) -> bool:
-    """Whether any was added or withdrawn."""
-    in_files = acknowledged_ids(settings.corrections_folder)
-    if in_files is None:
-        return False
-    with reading(settings.db, settings.wait) as con:
-        if recorded_acknowledgements(con) == in_files:
-            return False
-    with writing(settings.db, settings.wait) as con, transaction(con):
-        record_acknowledgements(con, in_files)
+    with private_as(settings.db):
+        for problem in problems:
+            about = {"code": problem.code, "path": problem.path, "sheet": problem.sheet, "cell": problem.cell}
+            write_acknowledgement(settings.corrections_folder, problem.problem_id, about)
+    try:
+        record_decisions(settings)
+    except WarehouseBusyError as error:
+        raise WarehouseBusyError(f"{error} The acknowledgement is saved, and shows after the next run.") from error
     publish_copy(settings)
-    return True

@@ -2,16 +2,15 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 
 import duckdb
 
-from xlindy_dagster.errors import WarehouseBusyError, WarehouseError
+from xlindy_dagster.errors import WarehouseBusyError, WarehouseError, XlindyError
 from xlindy_dagster.ingestion.jobs import Outcome, State
 from xlindy_dagster.ingestion.known import write_note
-from xlindy_dagster.ingestion.waiting import batch_takes_losses, load_batch, save_batch, waiting_batches
+from xlindy_dagster.ingestion.waiting import batch_terms, load_batch, save_batch, waiting_batches
 from xlindy_dagster.settings import MIB, Settings
-from xlindy_dagster.warehouse.commit import commit
+from xlindy_dagster.warehouse.commit import Terms, commit
 from xlindy_dagster.warehouse.connection import Connection, writing
 from xlindy_dagster.warehouse.landing import Landing
 from xlindy_dagster.warehouse.published_copy import publish_copy
@@ -29,16 +28,17 @@ class Committer:
         settings: Settings,
         on_wait: Callable[[str], None] | None = None,
         count: int = 0,
-        takes_losses: bool = False,
+        terms: Terms | None = None,
     ) -> None:
-        """`count` is the number of landings to come. `takes_losses` lets an empty version replace data."""
-        self._settings, self._on_wait, self._takes_losses = settings, on_wait, takes_losses
+        """`count` is the number of landings to come."""
+        self._settings, self._on_wait, self._terms = settings, on_wait, terms or Terms()
         # Each commit rewrites the tail of every table, so a long run makes fewer and larger ones.
         self._batch_size = max(settings.batch_size, count // _COMMITS_A_RUN)
         # The workers stand idle during the last commit, so a large batch is committed once more shortly before.
         self._until_near_end = int(0.85 * count)
         self._batch: list[Landing] = []
         self._batch_bytes, self._batch_started = 0, time.monotonic()
+        self._unpublished: XlindyError | None = None
         self.obstacle = ""
         self.outcomes: dict[str, Outcome] = {}
 
@@ -54,6 +54,11 @@ class Committer:
     def finish(self, wait: float) -> None:
         """Commit what is left and whatever waits on disk, giving a holder of the warehouse `wait` seconds."""
         self._flush()
+        self._commit_waiting(wait)
+        if self._unpublished:
+            raise self._unpublished
+
+    def _commit_waiting(self, wait: float) -> None:
         if not waiting_batches(self._settings) or self._try_commit([], min(wait, _BRIEF_WAIT)):
             return
         if wait > 0:
@@ -70,7 +75,7 @@ class Committer:
         batch, self._batch, self._batch_bytes = self._batch, [], 0
         if batch and not self._try_commit(batch, min(self._settings.wait, _BRIEF_WAIT), are_workers_busy):
             try:
-                save_batch(batch, self._settings, self._takes_losses)
+                save_batch(batch, self._settings, self._terms)
             except OSError as error:
                 raise WarehouseError(
                     f"{self.obstacle} The batch cannot be kept in {self._settings.state_folder} either: "
@@ -89,9 +94,9 @@ class Committer:
                     con.execute("SET threads = 1")
                 # Listed under the lock, so that no two processes commit the same batch.
                 for path in waiting_batches(settings):
-                    self._commit(con, load_batch(path), batch_takes_losses(path))
+                    self._commit(con, load_batch(path), batch_terms(path))
                     path.unlink(missing_ok=True)
-                self._commit(con, batch, self._takes_losses)
+                self._commit(con, batch, self._terms)
                 write_note(con, settings)
         except WarehouseBusyError as error:
             self.obstacle = str(error)
@@ -100,20 +105,25 @@ class Committer:
             self.obstacle = f"The warehouse {settings.db} cannot be written: {error}."
             return False
         self.obstacle = ""
-        with suppress(WarehouseBusyError):  # the next run publishes it
+        self._unpublished = None
+        try:
             publish_copy(settings)
+        except WarehouseBusyError:  # the next run publishes it
+            pass
+        except XlindyError as error:  # which must not keep the other batches from landing
+            self._unpublished = error
         return True
 
-    def _commit(self, con: Connection, landings: Sequence[Landing], takes_losses: bool) -> None:
+    def _commit(self, con: Connection, landings: Sequence[Landing], terms: Terms) -> None:
         if not landings:
             return
         try:
-            replaced, refused = commit(con, landings, self._settings, takes_losses)
+            replaced, refused = commit(con, landings, self._settings, terms)
         except _DISK_ERRORS:
             raise
         except Exception as error:
             for part in _narrowed(landings, error):
-                self._commit(con, part, takes_losses)
+                self._commit(con, part, terms)
             return
         for landing in (refused.get(landing.workbook_id, landing) for landing in landings):
             state: State = "failed" if landing.error else "ingested" if landing.workbook_id in replaced else "unchanged"

@@ -7,21 +7,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from xlindy_dagster import plugins
-from xlindy_dagster.corrections import load_corrections
 from xlindy_dagster.errors import UsageError, WarehouseBusyError
-from xlindy_dagster.ingestion.acknowledging import apply_acknowledgements
 from xlindy_dagster.ingestion.changes import Changes, find_changes
 from xlindy_dagster.ingestion.committer import Committer
+from xlindy_dagster.ingestion.decisions import corrections_in_force, record_decisions, with_kept_corrections
 from xlindy_dagster.ingestion.executors import Executor
 from xlindy_dagster.ingestion.jobs import FILE_STAGES, STAGES, Job, Outcome, State
 from xlindy_dagster.ingestion.known import known_workbooks, write_note
+from xlindy_dagster.ingestion.leftovers import finish_for_killed_runs
 from xlindy_dagster.ingestion.recipe import recipe
 from xlindy_dagster.ingestion.tasks import FileUnavailableError, task_from_file, tasks_from_warehouse
 from xlindy_dagster.ingestion.work import Context, Task, pipeline_for
 from xlindy_dagster.models.model import Model
 from xlindy_dagster.settings import Settings
-from xlindy_dagster.warehouse.connection import fold_log, reading, transaction, writing
+from xlindy_dagster.warehouse.commit import Terms
+from xlindy_dagster.warehouse.connection import reading, transaction, writing
 from xlindy_dagster.warehouse.correction_rows import changed_corrections, record_corrections, stale_workbooks
+from xlindy_dagster.warehouse.kept_decisions import are_decisions_behind
 from xlindy_dagster.warehouse.published_copy import publish_copy
 
 
@@ -54,7 +56,7 @@ def ingest(
             for outcome in apply_corrections(settings):
                 if outcome.workbook_id not in outcomes or outcomes[outcome.workbook_id].state != "failed":
                     outcomes[outcome.workbook_id] = outcome
-            _finish_for_killed_runs(settings)
+            finish_for_killed_runs(settings)
     return list(outcomes.values())
 
 
@@ -86,7 +88,7 @@ def commit_waiting(settings: Settings) -> list[Outcome]:
     committer = Committer(settings)
     committer.finish(0)
     with suppress(WarehouseBusyError):
-        _finish_for_killed_runs(settings)
+        finish_for_killed_runs(settings)
     return list(committer.outcomes.values())
 
 
@@ -94,31 +96,30 @@ def apply_corrections(settings: Settings) -> list[Outcome]:
     """Run again, from stored labels, the workbooks that a new, changed or removed correction bears on."""
     if not settings.db.exists():
         return []
-    apply_acknowledgements(settings)
-    corrections = load_corrections(settings.corrections_folder)
     with reading(settings.db, settings.wait) as con:
-        if not changed_corrections(con, corrections):
-            return []
-        stale = stale_workbooks(con, corrections)
+        is_behind = are_decisions_behind(con, settings.corrections_folder)
+        corrections = with_kept_corrections(con, settings)
+        is_changed, stale = bool(changed_corrections(con, corrections)), stale_workbooks(con, corrections)
+    if is_behind:
+        record_decisions(settings)
+        if not is_changed:
+            publish_copy(settings)
+    if not is_changed:
+        return []
     outcomes = []
     if stale:
         context = Context(settings, Model.load(settings.model), corrections)
         outcomes = _run(tasks_from_warehouse(stale, "corrections", settings), len(stale), context)
-    if all(outcome.state != "waiting" for outcome in outcomes):
+    # What was held back for want of other corrections stays due.
+    if not any(x.state == "waiting" or (x.state == "failed" and corrections.is_lacking) for x in outcomes):
         with writing(settings.db, settings.wait) as con, transaction(con):
             record_corrections(con, corrections)
         publish_copy(settings)
     return outcomes
 
 
-def _finish_for_killed_runs(settings: Settings) -> None:
-    """A run that was killed after its last commit leaves these two steps, and nothing to ingest."""
-    publish_copy(settings)
-    fold_log(settings.db, 0)
-
-
 def _context(settings: Settings) -> Context:
-    context = Context(settings, Model.load(settings.model), load_corrections(settings.corrections_folder))
+    context = Context(settings, Model.load(settings.model), corrections_in_force(settings))
     pipeline_for(settings, context.model)  # a wrong name fails the call and not each workbook
     plugins.readers()
     return context
@@ -164,7 +165,7 @@ def _run(
     tasks: Iterable[Task], count: int, context: Context, progress: Progress | None = None, takes_losses: bool = False
 ) -> list[Outcome]:
     settings, progress = context.settings, progress or Progress()
-    committer = Committer(settings, progress.on_wait, count, takes_losses)
+    committer = Committer(settings, progress.on_wait, count, Terms(takes_losses, context.corrections.is_lacking))
     if count:
         for number, landing in enumerate(_make_executor(settings, count).run(context, tasks)):
             if number == 0:  # not before: a progress bar's thread would keep the workers from being forked

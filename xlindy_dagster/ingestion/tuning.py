@@ -7,11 +7,13 @@ from contextlib import suppress
 from typing import Any
 
 from xlindy_dagster.settings import MIB
+from xlindy_dagster.util.address_space import reserve_sparingly
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def tune_process() -> None:
+    reserve_sparingly()
     gc.set_threshold(100_000, 20, 20)  # the stages make many objects and almost no cycles
     sys.setswitchinterval(0.0005)  # or a commit keeps the threads that feed the workers waiting
     _keep_freed_memory()

@@ -10,11 +10,13 @@ import pyarrow as pa
 
 from xlindy_dagster.errors import WarehouseError
 from xlindy_dagster.settings import Settings
+from xlindy_dagster.util.access import private_as
 from xlindy_dagster.util.files import replacing
+from xlindy_dagster.warehouse.commit import Terms
 from xlindy_dagster.warehouse.landing import Landing
+from xlindy_dagster.warehouse.version_2.p89_severities import first_release_severity
 
 FORMAT_VERSION = 1
-_FORCED = "-forced"
 
 
 def waiting_batches(settings: Settings) -> list[Path]:
@@ -22,12 +24,14 @@ def waiting_batches(settings: Settings) -> list[Path]:
     return sorted((settings.state_folder / "waiting").glob("*.batch"))
 
 
-def save_batch(landings: Sequence[Landing], settings: Settings, takes_losses: bool = False) -> Path:
-    name = f"{time.time_ns():020}-{landings[0].workbook_id}{_FORCED * takes_losses}.batch"
+def save_batch(landings: Sequence[Landing], settings: Settings, terms: Terms) -> Path:
+    name = f"{time.time_ns():020}-{landings[0].workbook_id}.batch"
     path = settings.state_folder / "waiting" / name
-    with replacing(path) as unfinished, zipfile.ZipFile(unfinished, "w") as archive:
+    with private_as(settings.db), replacing(path) as unfinished, zipfile.ZipFile(unfinished, "w") as archive:
         index = [vars(landing) | {"rows": {}, "tables": list(landing.tables)} for landing in landings]
-        archive.writestr("index.json", json.dumps({"format_version": FORMAT_VERSION, "landings": index}))
+        archive.writestr(
+            "index.json", json.dumps({"format_version": FORMAT_VERSION, "terms": terms._asdict(), "landings": index})
+        )
         for number, landing in enumerate(landings):
             archive.writestr(f"{number}/rows.json", json.dumps(landing.rows))
             for name, table in landing.tables.items():
@@ -38,8 +42,12 @@ def save_batch(landings: Sequence[Landing], settings: Settings, takes_losses: bo
     return path
 
 
-def batch_takes_losses(path: Path) -> bool:
-    return path.stem.endswith(_FORCED)
+def batch_terms(path: Path) -> Terms:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return Terms(**json.loads(archive.read("index.json")).get("terms", {}))
+    except (FileNotFoundError, zipfile.BadZipFile):
+        return Terms()
 
 
 def load_batch(path: Path, with_rows: bool = True) -> list[Landing]:
@@ -52,6 +60,8 @@ def load_batch(path: Path, with_rows: bool = True) -> list[Landing]:
             landings = [Landing(**entry | {"tables": {}}) for entry in index["landings"]]
             for number, landing in enumerate(landings if with_rows else ()):
                 landing.rows = json.loads(archive.read(f"{number}/rows.json"))
+                for problem in landing.rows.get("_problems", ()):
+                    problem.setdefault("severity", first_release_severity(problem["code"]))
                 for name in index["landings"][number]["tables"]:
                     landing.tables[name] = pa.ipc.open_stream(archive.read(f"{number}/{name}.arrow")).read_all()
             return landings

@@ -10,6 +10,7 @@ from xlindy_dagster.settings import Settings
 from xlindy_dagster.warehouse.connection import Connection, transaction
 from xlindy_dagster.warehouse.families.update import update_families
 from xlindy_dagster.warehouse.inserts import insert_landings, insert_rows
+from xlindy_dagster.warehouse.kept_decisions import drop_decisions_on, held_back
 from xlindy_dagster.warehouse.landing import Landing, Row
 from xlindy_dagster.warehouse.losses import refusals, remember_rows, report_falls
 from xlindy_dagster.warehouse.problem_rows import refresh_needs_review
@@ -30,13 +31,21 @@ _BY_SHEET = (
 _BY_TABLE = ("table_columns", "_records", "_value_cells", "total_checks")
 
 
+class Terms(NamedTuple):
+    """How a batch was made."""
+
+    takes_losses: bool = False  # a version without data may replace data
+    lacks_corrections: bool = False  # it was worked out without some that may be in force
+
+
 class Committed(NamedTuple):
     replaced: set[str]  # the ids of the workbooks whose rows were replaced
-    refused: dict[str, Landing]  # by id, the failure that stands for a version that has lost its data
+    refused: dict[str, Landing]  # by id, the failure that stands for a version that was not taken
 
 
-def commit(con: Connection, landings: Sequence[Landing], settings: Settings, takes_losses: bool = False) -> Committed:
+def commit(con: Connection, landings: Sequence[Landing], settings: Settings, terms: Terms | None = None) -> Committed:
     """Commit landings of distinct workbooks."""
+    terms = terms or Terms()
     with transaction(con):
         ids = [landing.workbook_id for landing in landings]
         stored = con.execute(f"FROM _workbooks WHERE {OF_WORKBOOKS}", [ids])
@@ -44,7 +53,9 @@ def commit(con: Connection, landings: Sequence[Landing], settings: Settings, tak
         before = {row[0]: dict(zip(names, row, strict=True)) for row in stored.fetchall()}
         current = [landing for landing in landings if _is_current(landing, before.get(landing.workbook_id))]
         new_versions = [x for x in current if x.error is None and _is_new_version(x, before.get(x.workbook_id))]
-        refused = {} if takes_losses else refusals(con, new_versions)
+        refused = {} if terms.takes_losses else refusals(con, new_versions)
+        if terms.lacks_corrections:
+            refused |= held_back(con, current, settings.corrections_folder)
         current = [refused.get(landing.workbook_id, landing) for landing in current]
         replacing = [x for x in current if x.error is None and not _has_landed(x, before.get(x.workbook_id))]
         _record_attempts(con, current, replacing, before)
@@ -60,9 +71,12 @@ def commit(con: Connection, landings: Sequence[Landing], settings: Settings, tak
     return Committed({landing.workbook_id for landing in replacing}, refused)
 
 
-def forget(con: Connection, workbook_ids: Sequence[str], settings: Settings) -> None:
+def forget(con: Connection, workbook_ids: Sequence[str], settings: Settings, quoting: Sequence[str] = ()) -> None:
+    """`quoting` are the files under the corrections folder that name one of the workbooks."""
     ids = list(workbook_ids)
     with transaction(con):
+        paths = con.execute(f"SELECT path FROM _workbooks WHERE {OF_WORKBOOKS}", [ids]).fetchall()
+        drop_decisions_on(con, quoting, [path for (path,) in paths])
         _delete_results(con, ids, dict.fromkeys((*_READ_FROM_FILE, "cell_features"), ids))
         for relation in "_workbooks", "workbook_history", "_table_names", "_earlier_rows":
             con.execute(f"DELETE FROM {relation} WHERE {OF_WORKBOOKS}", [ids])

@@ -10,6 +10,8 @@ from pathlib import Path
 import duckdb
 
 from xlindy_dagster.errors import WarehouseBusyError, WarehouseError
+from xlindy_dagster.util.access import private_as
+from xlindy_dagster.util.address_space import address_limit, affordable_threads
 from xlindy_dagster.warehouse import migrations
 from xlindy_dagster.warehouse.sql_text import literal
 
@@ -30,7 +32,7 @@ def reading(db: Path, wait: float = 30.0, or_blank: bool = False) -> Iterator[Co
     """`or_blank` accepts a DuckDB file that has no schema of ours yet."""
     if not db.exists():
         raise WarehouseError(f"There is no warehouse at {db}. Run `xlindy ingest` first, or name one with --db.")
-    with _attached(db, "READ_ONLY", wait) as con:
+    with private_as(db), attached(db, "READ_ONLY", wait) as con:  # a query may spill to disk
         version = migrations.version_of(con, db)
         if version == 0 and not or_blank:
             raise WarehouseError(f"{db} is not an xlindy warehouse yet. Run `xlindy ingest` first.")
@@ -46,7 +48,7 @@ def writing(db: Path, wait: float = 30.0) -> Iterator[Connection]:
     """Makes the warehouse if there is none, and brings an older one up to date."""
     if not db.exists():
         _create(db)
-    with _attached(db, "READ_WRITE", wait) as con:
+    with private_as(db), attached(db, "READ_WRITE", wait) as con:
         migrations.migrate(con, db)
         yield con
 
@@ -78,7 +80,7 @@ def _create(db: Path) -> None:
     unfinished = db.with_name(f".{db.name}.{os.getpid()}-{time.monotonic_ns()}.new")
     try:
         db.parent.mkdir(parents=True, exist_ok=True)
-        with _attached(unfinished, migrations.STORAGE_OPTIONS, 0) as con:
+        with attached(unfinished, migrations.STORAGE_OPTIONS, 0) as con:
             migrations.migrate(con, db)
             con.execute("CHECKPOINT")
         try:
@@ -97,14 +99,17 @@ def _create(db: Path) -> None:
 
 
 @contextmanager
-def _attached(db: Path, options: str, wait: float) -> Iterator[Connection]:
+def attached(db: Path, options: str, wait: float) -> Iterator[Connection]:
     deadline = time.monotonic() + wait
-    with duckdb.connect(config=_CONFIG) as con:
+    with duckdb.connect(config=_CONFIG | _within_address_limit()) as con:
         con.execute(f"SET temp_directory = {literal(f'{db}.tmp')}; SET enable_progress_bar = false")
         while True:
             try:
-                con.execute(f"ATTACH {literal(str(db))} AS {CATALOGUE} (TYPE duckdb, {options}); USE {CATALOGUE}")
-                break
+                file = _identity(db)
+                con.execute(f"ATTACH {literal(str(db))} AS {CATALOGUE} (TYPE duckdb, {options})")
+                if file in (None, _identity(db)):
+                    break
+                con.execute(f"DETACH {CATALOGUE}")  # `forget` has just put another file in its place
             except duckdb.Error as error:
                 holder = _holder(str(error))
                 if holder is None:
@@ -112,7 +117,23 @@ def _attached(db: Path, options: str, wait: float) -> Iterator[Connection]:
                 if time.monotonic() >= deadline:
                     raise WarehouseBusyError(f"The warehouse {db} is held open by {holder}.") from error
                 time.sleep(_POLL_SECONDS)
+        con.execute(f"USE {CATALOGUE}")
         yield con
+
+
+def _identity(db: Path) -> int | None:
+    try:
+        return db.stat().st_ino
+    except OSError:
+        return None
+
+
+def _within_address_limit() -> dict[str, str]:
+    """DuckDB sizes itself by the machine, and aborts if it cannot start a thread."""
+    if (limit := address_limit()) is None:
+        return {}
+    threads = str(affordable_threads(limit))
+    return {"threads": threads, "async_threads": threads, "memory_limit": f"{limit // 2}B"}
 
 
 def _holder(message: str) -> str | None:

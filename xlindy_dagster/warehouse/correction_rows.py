@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 def changed_corrections(con: DuckDBPyConnection, corrections: Corrections) -> list[str]:
     """The ids of the files added, changed or removed since `record_corrections`."""
     recorded = set(con.execute("SELECT correction_id, sha256 FROM _corrections").fetchall())
-    return sorted({correction_id for correction_id, _ in recorded ^ set(corrections.digests.items())})
+    changed = {correction_id for correction_id, _ in recorded ^ set(corrections.digests.items())}
+    return sorted(changed if corrections.is_whole else changed & corrections.digests.keys())
 
 
 def stale_workbooks(con: DuckDBPyConnection, corrections: Corrections) -> list[str]:

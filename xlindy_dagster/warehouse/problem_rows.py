@@ -39,10 +39,6 @@ def list_problems(con: DuckDBPyConnection, least: Severity = "info") -> list[Lis
     return [ListedProblem(*row) for row in rows]
 
 
-def recorded_acknowledgements(con: DuckDBPyConnection) -> set[str]:
-    return {problem_id for (problem_id,) in con.execute("FROM _acknowledgements").fetchall()}
-
-
 def record_acknowledgements(con: DuckDBPyConnection, problem_ids: Collection[str]) -> None:
     con.execute("DELETE FROM _acknowledgements")
     con.execute("INSERT INTO _acknowledgements SELECT unnest(?::VARCHAR[])", [sorted(problem_ids)])

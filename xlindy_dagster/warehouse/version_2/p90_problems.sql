@@ -1,34 +1,32 @@
-UPDATE _problems SET severity = CASE
-    WHEN code IN ('uncalculated_formula', 'unclosed_quote', 'unclosed_table', 'table_held_back', 'unreadable_correction',
-        'correction_does_not_fit', 'table_too_sparse') THEN 'error'
-    WHEN code IN ('missing_value', 'totals_not_checked', 'macro_sheet', 'column_added', 'table_added',
-        'encoding_assumed') THEN 'info'
-    ELSE 'warning' END
-WHERE severity IS NULL;
-
 -- `problem_id` is the cause and the place, in words that outlast the warehouse. A cell is place enough for a doubt; an
--- error, and a problem with no cell, is another one when its message is.
+-- error, and a problem with no cell, is another one when its message is. A source may move or be named anew, so it
+-- counts only where two have the same path.
 CREATE OR REPLACE VIEW problems AS
 WITH raised AS (
-    SELECT workbook_id, sheet_id, table_id, code, message, row_no, col_no, stage, severity FROM _problems
+    SELECT workbook_id, sheet_id, table_id, code, message, row_no, col_no, stage, severity, '' AS aside FROM _problems
     UNION ALL
-    SELECT workbook_id, NULL, NULL, 'unreadable_file',
-        error || CASE WHEN sha256 IS NULL THEN '' ELSE ' The last good version is still shown.' END, NULL, NULL,
-        'workbooks', 'error'
+    SELECT workbook_id, NULL, NULL, 'unreadable_file', error, NULL, NULL, 'workbooks', 'error',
+        CASE WHEN sha256 IS NULL THEN '' ELSE ' The last good version is still shown.' END
     FROM _workbooks WHERE status = 'failed'
     UNION ALL
     SELECT copy.workbook_id, NULL, NULL, 'duplicate_file',
         copy.path || ' has the same bytes as ' || original.path || ', and counts once for a period.', NULL, NULL,
-        'workbooks', 'info'
+        'workbooks', 'info', ''
     FROM workbooks copy JOIN _workbooks original ON original.workbook_id = copy.duplicate_of
+), places AS (
+    SELECT workbook_id, path, CASE WHEN arrival > min(arrival) OVER (PARTITION BY path) THEN source END AS source
+    FROM _workbooks
 ), named AS (
-    SELECT p.*, left(md5([
-        code, CASE WHEN w.source IS DISTINCT FROM w.root THEN w.source END, w.path, s.name, row_no::VARCHAR, col_no::VARCHAR,
-        CASE WHEN severity = 'error' OR row_no IS NULL THEN message END
-    ]::VARCHAR), 12) AS problem_id
-    FROM raised p LEFT JOIN _workbooks w ON w.workbook_id = p.workbook_id LEFT JOIN sheets s ON s.sheet_id = p.sheet_id
+    SELECT p.*, left(md5(concat(
+        code, chr(31), w.source, chr(31), w.path, chr(31), s.name, chr(31), p.row_no, chr(31), p.col_no, chr(31),
+        CASE WHEN p.row_no IS NULL THEN t.table_no END, chr(31),
+        CASE WHEN severity = 'error' OR p.row_no IS NULL THEN message END
+    )), 12) AS problem_id
+    FROM raised p LEFT JOIN places w ON w.workbook_id = p.workbook_id LEFT JOIN sheets s ON s.sheet_id = p.sheet_id
+    LEFT JOIN extracted_tables t ON t.table_id = p.table_id
 )
-SELECT * EXCLUDE (problem_id), problem_id IN (SELECT problem_id FROM _acknowledgements) AS is_acknowledged, problem_id
+SELECT workbook_id, sheet_id, table_id, code, message || aside AS message, row_no, col_no, stage, severity,
+    problem_id IN (SELECT problem_id FROM _acknowledgements) AS is_acknowledged, problem_id
 FROM named;
 
 -- What `extracted_tables.needs_review` is refreshed from. A problem of the sheet as a whole counts for each of its tables.
