@@ -16,9 +16,9 @@ from xlindy_dagster.ingestion.waiting import waiting_batches
 from xlindy_dagster.warehouse.connection import reading
 
 
-def report(units_total=99, price_total=15):
+def report(units_total=99, returns_total=15):
     """The right totals are 42 and 15."""
-    return f"Region,Units,Price\nNorth,10,2\nSouth,7,9\nEast,25,4\nTotal,{units_total},{price_total}\n"
+    return f"Region,Units,Returns\nNorth,10,2\nSouth,7,9\nEast,25,4\nTotal,{units_total},{returns_total}\n"
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_an_acknowledgement_holds_for_its_cause_and_place_only(run, drop, db):
     assert run("ingest", drop, "--fail-on", "warning").exit_code == 0
     assert (listed(run), len(listed(run, "--all")), needs_review(db)) == ([], 1, False)
 
-    (drop / "sales.csv").write_text(report(units_total=42, price_total=77))
+    (drop / "sales.csv").write_text(report(units_total=42, returns_total=17))
     assert run("ingest", drop).exit_code == 0
     assert ([problem["cell"] for problem in listed(run)], needs_review(db)) == (["C5"], True)
 

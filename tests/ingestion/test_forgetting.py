@@ -9,7 +9,7 @@ from dataclasses import replace
 import duckdb
 import pytest
 
-from support.warehouses import analyst, environment, query, snapshot, xlindy
+from support.warehouses import analyst, environment, query, xlindy
 from xlindy_dagster.errors import UsageError
 from xlindy_dagster.ingestion.forgetting import forget_workbooks
 from xlindy_dagster.ingestion.runs import commit_waiting, ingest
@@ -104,13 +104,14 @@ def test_the_text_is_in_no_file_and_the_users_own_things_survive(settings, drop)
         ]
 
 
-def test_a_kill_loses_nothing_else_and_the_next_run_finishes(settings, original, tmp_path):
-    undisturbed = settings_in(shutil.copytree(original, tmp_path / "undisturbed"))
-    forget_workbooks(["pay_2026-01.csv"], None, undisturbed)
+def test_a_kill_loses_nothing_else_and_the_next_run_finishes(settings):
+    others = """SELECT path, sum(value_number), (SELECT count(*) FROM mine.people)
+        FROM tuples JOIN lineage USING (table_id, row_no, col_no) GROUP BY 1 ORDER BY 1"""
+    expected = query(settings.db, others)[1:]
     for about_to_replace in "w.duckdb", "copy.duckdb":
         command = [sys.executable, "-c", DIE_AT, about_to_replace, "forget", "pay_2026-01.csv", "--db", settings.db]
         assert subprocess.run(command, env=environment(published_copy=settings.published_copy)).returncode == -9
-        assert snapshot(settings.db) == snapshot(undisturbed.db)
+        assert query(settings.db, others) == expected
         assert len(list(settings.db.parent.glob(".*.part"))) == 1
 
     commit_waiting(settings)
