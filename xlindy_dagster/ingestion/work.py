@@ -1,10 +1,16 @@
 """What a worker does with one workbook. It touches neither the disk nor the warehouse, so it can run anywhere."""
 
-from dataclasses import dataclass, field, replace
+import uuid
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
 
 from xlindy_dagster.corrections import Corrections
 from xlindy_dagster.corrections.corrector import corrector_for
 from xlindy_dagster.errors import UnreadableFileError, XlindyError
+from xlindy_dagster.feeds.delivery import SourceSheet
+from xlindy_dagster.feeds.folder import load_feeds
+from xlindy_dagster.feeds.model import Feed
+from xlindy_dagster.feeds.reading import read_delivery
 from xlindy_dagster.ingestion.recipe import recorded_settings
 from xlindy_dagster.models.model import Model
 from xlindy_dagster.pipeline import Pipeline
@@ -13,7 +19,7 @@ from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stage_results import CellLabels
 from xlindy_dagster.stages.cells import read_workbook
 from xlindy_dagster.util import ids
-from xlindy_dagster.warehouse.landing import Landing
+from xlindy_dagster.warehouse.landing import FEED_ROWS, Landing
 from xlindy_dagster.warehouse.rows import RowWriter
 
 
@@ -24,6 +30,11 @@ class Context:
     settings: Settings
     model: Model
     corrections: Corrections
+    feeds: list[Feed] = field(init=False)
+    run_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    def __post_init__(self) -> None:
+        self.feeds = list(load_feeds(self.settings.feeds_folder).by_name.values())
 
 
 @dataclass(eq=False)
@@ -56,6 +67,7 @@ def pipeline_for(settings: Settings, model: Model) -> Pipeline:
 
 def process(context: Context, task: Task) -> Landing:
     """Never raises: whatever goes wrong becomes the landing's error."""
+    task.landing.run_id = context.run_id
     if task.landing.error:
         return task.landing
     try:
@@ -83,7 +95,22 @@ def _analyse(context: Context, task: Task) -> Landing:
     corrector = corrector_for(context.corrections, landing.source, landing.path)
     writer = RowWriter(landing)
     sheet_ids = ids.sheet_ids(landing.workbook_id, [sheet.name for sheet, _ in sheets])
+    feeds = [feed for feed in context.feeds if feed.takes(landing.path)]
+    sources = []
     for sheet_id, (sheet, labels) in zip(sheet_ids, sheets, strict=True):
-        writer.add_sheet(sheet_id, pipeline.analyse(sheet, labels, corrector))
+        analysis = pipeline.analyse(sheet, labels, corrector)
+        writer.add_sheet(sheet_id, analysis)
+        if feeds:
+            sources.append(SourceSheet.of(sheet_id, analysis))
     writer.finish()
+    _deliver(landing, feeds, sources, settings)
     return landing
+
+
+def _deliver(landing: Landing, feeds: Sequence[Feed], sources: Sequence[SourceSheet], settings: Settings) -> None:
+    landing.deliveries = []
+    for index, feed in enumerate(feeds):
+        delivery, rows = read_delivery(feed, landing.path, landing.sha256, sources, settings)
+        landing.deliveries.append(asdict(delivery))
+        if rows is not None:
+            landing.tables[f"{FEED_ROWS}{index}"] = rows

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from xlindy_dagster.warehouse.connection import Connection
-from xlindy_dagster.warehouse.landing import Landing, Row
+from xlindy_dagster.warehouse.landing import FEED_ROWS, Landing, Row
 from xlindy_dagster.warehouse.looks import UNPACK_LOOKS
 from xlindy_dagster.warehouse.sql_text import identifier
 
@@ -29,7 +29,7 @@ def insert_landings(con: Connection, landings: Sequence[Landing]) -> None:
         having = [landing for landing in landings if relation in landing.tables]
         if relation == "cell_features":
             _insert_features(con, having)
-        else:
+        elif not relation.startswith(FEED_ROWS):
             insert_table(con, relation, pa.concat_tables(landing.tables[relation] for landing in having))
     con.execute(UNPACK_LOOKS)
 

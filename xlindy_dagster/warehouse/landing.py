@@ -7,6 +7,7 @@ import pyarrow as pa
 
 Row = dict[str, Any]
 CRASHED = ":crashed"  # ends the recipe of an attempt that is worth repeating
+FEED_ROWS = "feed_rows_"  # with its index in `deliveries`, the name of a delivery's rows among the tables
 
 
 @dataclass(eq=False)
@@ -28,6 +29,8 @@ class Landing:
     feature_names: list[str] = field(default_factory=list)
     rows: dict[str, list[Row]] = field(default_factory=dict)  # the small relations, by name
     tables: dict[str, pa.Table] = field(default_factory=dict)  # those with a row a cell, by name
+    deliveries: list[Row] = field(default_factory=list)  # one for each feed that takes the file
+    run_id: str = ""  # shared by the files that arrived together
 
     @property
     def byte_count(self) -> int:
@@ -36,7 +39,7 @@ class Landing:
     def failed(self, reason: str) -> "Landing":
         """`reason` completes a sentence that starts with the file's name."""
         error = f"{self.path} {reason}".encode(errors="backslashreplace").decode()
-        return replace(self, error=error, rows={}, tables={})
+        return replace(self, error=error, rows={}, tables={}, deliveries=[])
 
     def crashed(self, reason: str) -> "Landing":
         """A failure that may be the machine's and not the file's, so that `xlindy ingest` tries it again."""

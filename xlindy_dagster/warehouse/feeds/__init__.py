@@ -1,0 +1,1 @@
+"""Feeds in the warehouse: their rows, their deliveries, and the cells that those still need."""
