@@ -259,7 +259,9 @@ class Locator:
             return Found(glimpse, head, Extent(end, repeats))
         columns = Box(head.last_row + 1, head.first_col, int(sheet.rows[-1]), head.last_col)
         tops = [other.first_row for other in self.boxes if other.overlaps(columns)]
-        own_headers = [s.first_row for s in islice(self._starts, 10_000) if len(self._needed) > 1 and s.overlaps(columns)]
+        own_headers = [
+            s.first_row for s in islice(self._starts, 10_000) if len(self._needed) > 1 and s.overlaps(columns)
+        ]
         detected_end = glimpse.detected.last_row if glimpse.detected else 0
         return Found(glimpse, head, find_extent(rows, detected_end, tops, own_headers))
 

@@ -70,7 +70,9 @@ class _Reader:
         self._place(sha256, filled)
         if not sheets:
             names = ", ".join(repr(source.sheet.name) for source in all_sheets[:12])
-            message = f"No sheet is named like {_listed(feed.sheets)}. It has {names}. Add one to sheets in {self.file}."
+            message = (
+                f"No sheet is named like {_listed(feed.sheets)}. It has {names}. Add one to sheets in {self.file}."
+            )
             raise RejectedError(Finding("no_table", message))
         tables = self._of_own_period(self._tables(filled))
         sections = self._under_titles([section for table in tables for section in table.sections()])
@@ -173,7 +175,9 @@ class _Reader:
         name, *others = glimpse.mapping.missing
         headers, source = self.feed.columns[name].headers, locator.source
         own = f" for {self.period or 'its period, which it does not name'}" if any(PERIOD in h for h in headers) else ""
-        message = f"The column {name} is missing: on the sheet {source.sheet.name!r} no header is {_listed(headers)}{own}."
+        message = (
+            f"The column {name} is missing: on the sheet {source.sheet.name!r} no header is {_listed(headers)}{own}."
+        )
         message += f" So {'is' if len(others) == 1 else 'are'} {', '.join(others)}." if others else ""
         box = glimpse.table.box
         closest = locator.matcher.closest(name, glimpse.table.columns, glimpse.mapping)
@@ -235,7 +239,9 @@ class _Reader:
                 is_chosen = any(matches_text(title, text) for title in self.feed.titles for text in section.titles)
             chosen += [section] * is_chosen
         if not chosen:
-            message = f"No table with the feed's headers is titled {_listed(self.feed.titles)}. See titles in {self.file}."
+            message = (
+                f"No table with the feed's headers is titled {_listed(self.feed.titles)}. See titles in {self.file}."
+            )
             raise RejectedError(Finding("no_table", message, sections[0].source.sheet_id, *sections[0].corner))
         return chosen
 
@@ -311,7 +317,11 @@ class _Reader:
             self._doubt_summary(blocks, numbers)
 
     def _twins(self, one: Section, other: Section) -> Finding:
-        title = f'titles = [{json.dumps(one.titles[min(1, len(one.titles) - 1)], ensure_ascii=False)}]' if one.titles else "titles"
+        title = (
+            f"titles = [{json.dumps(one.titles[min(1, len(one.titles) - 1)], ensure_ascii=False)}]"
+            if one.titles
+            else "titles"
+        )
         choice = title if one.source is other.source else "sheets"
         message = (
             f"The tables at {one.source.place(*one.corner)} and {other.source.place(*other.corner)} match equally "
@@ -345,7 +355,9 @@ class _Reader:
         if all(detected.box != table.box for detected in source.tables):  # else they are that table's own problems
             for problem in table.table.problems:
                 if problem.severity != "info" and problem.code not in _OF_VALUES:
-                    yield Finding("delivery_doubt", problem.message, source.sheet_id, problem.row_no, problem.col_no, "warning")
+                    yield Finding(
+                        "delivery_doubt", problem.message, source.sheet_id, problem.row_no, problem.col_no, "warning"
+                    )
 
 
 def _listed(texts: Sequence[str]) -> str:

@@ -105,7 +105,9 @@ def _repeated_key(feed: Feed, blocks: Sequence[Block], rows: pa.Table) -> Findin
 
 def _disagreement(feed: Feed, table: TypedTable) -> Finding | None:
     source = table.source
-    names = {line: name for name, lines in table.lines.items() if feed.columns[name].is_number for line in lines.values()}
+    names = {
+        line: name for name, lines in table.lines.items() if feed.columns[name].is_number for line in lines.values()
+    }
     totals = set(table.table.record_lines[table.table.record_is_derived].tolist())
     placed = [(check, *table.locator.position(check.row_no, check.col_no)) for check in table.table.total_checks]
     checks = [(check, names[line]) for check, record, line in placed if line in names and record in totals]

@@ -95,7 +95,9 @@ class TypedTable:
                 raise LostValueError(int(lost[0]))
             if len(errors := nulls[is_error]) and (text := sheet.text_at(cells[errors[0]])) != "#N/A":
                 message = f"holds {text}, so {name} is NULL there. Mend the formula and send the file again."
-                notes.append(replace(self.finding("error_value", records[errors[0]], line, message), severity="warning"))
+                notes.append(
+                    replace(self.finding("error_value", records[errors[0]], line, message), severity="warning")
+                )
             return typed(texts, column)
         except LostValueError as error:
             cell = int(cells[error.index])

@@ -139,7 +139,9 @@ def _problems(
     for version in counted:
         notes = list(version.delivery.notes)
         for change in _changes(feed, version, by_place):  # the period before may have come, or changed, later
-            notes.append(Finding("feed_rule", change.message, severity="info" if change.severity == "info" else "warning"))
+            notes.append(
+                Finding("feed_rule", change.message, severity="info" if change.severity == "info" else "warning")
+            )
         if not version.delivery.row_count and not feed.min_rows:
             notes.append(Finding("delivery_doubt", "It has the feed's headers and no rows.", severity="warning"))
         if feed.every and version.former_period and (version.place[0], version.former_period) not in by_place:

@@ -38,7 +38,9 @@ def create_relations(con: Connection, feed: Feed) -> str:
         if text:
             con.execute(f"COMMENT ON {subject} IS {literal(text)}")
     if name != feed.name:
-        warnings.warn(f"This warehouse has a feeds.{feed.name} already, which stays. The feed is feeds.{name}.", stacklevel=1)
+        warnings.warn(
+            f"This warehouse has a feeds.{feed.name} already, which stays. The feed is feeds.{name}.", stacklevel=1
+        )
     return name
 
 
@@ -87,7 +89,9 @@ class RowStore:
 
     def count(self, delivery_nos: Collection[int], counts: bool) -> None:
         if delivery_nos:
-            self._con.execute(f"UPDATE {self._table} SET _counts = {counts} WHERE {numbered('_delivery_no', delivery_nos)}")
+            self._con.execute(
+                f"UPDATE {self._table} SET _counts = {counts} WHERE {numbered('_delivery_no', delivery_nos)}"
+            )
 
 
 def numbered(column: str, numbers: Collection[int]) -> str:

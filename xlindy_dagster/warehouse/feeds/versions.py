@@ -65,7 +65,9 @@ def keep_accepted_versions(con: Connection, replacing: Sequence[Landing]) -> Non
                 WHERE sheet_id IN (SELECT sheet_id FROM sheets WHERE workbook_id = $1)""",
                 [workbook_id, sha256],
             )
-        con.execute("UPDATE _feed_arrivals SET state = 'kept' WHERE workbook_id = ? AND state = 'stored'", [workbook_id])
+        con.execute(
+            "UPDATE _feed_arrivals SET state = 'kept' WHERE workbook_id = ? AND state = 'stored'", [workbook_id]
+        )
 
 
 def record_arrivals(con: Connection, landings: Sequence[Landing]) -> None:
@@ -130,7 +132,7 @@ def load_version(con: Connection, arrival: Arrival) -> list[SourceSheet]:
     with duckdb.connect() as scratch:  # where the kept relations can go by their usual names
         for relation, kept in _KEPT.items():
             query = f"FROM {kept} WHERE _workbook_id = ? AND _sha256 = ?"
-            scratch.register(relation, con.execute(query, [arrival.workbook_id, arrival.sha256]).to_arrow_table())
+            scratch.register(relation, con.sql(query, params=[arrival.workbook_id, arrival.sha256]).to_arrow_table())
         return source_sheets(scratch, arrival.workbook_id)
 
 
@@ -156,9 +158,9 @@ def source_sheets(con: Connection, workbook_id: str) -> list[SourceSheet]:
 
 
 def _final_labels(con: Connection, sheet_id: str) -> CellLabels:
-    labels = con.execute(
+    labels = con.sql(
         """SELECT coalesce(corrected, predicted), CASE WHEN corrected IS NULL THEN confidence ELSE 1 END,
             corrected IS NOT NULL FROM _cell_labels WHERE sheet_id = ? ORDER BY row_no, col_no""",
-        [sheet_id],
+        params=[sheet_id],
     ).to_arrow_table()
     return CellLabels(*(np.array(column.to_numpy()) for column in labels.columns))
