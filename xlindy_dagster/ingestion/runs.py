@@ -8,10 +8,12 @@ from pathlib import Path
 
 from xlindy_dagster import plugins
 from xlindy_dagster.errors import UsageError, WarehouseBusyError
+from xlindy_dagster.feeds.folder import load_feeds
 from xlindy_dagster.ingestion.changes import Changes, find_changes
 from xlindy_dagster.ingestion.committer import Committer
 from xlindy_dagster.ingestion.decisions import corrections_in_force, record_decisions, with_kept_corrections
 from xlindy_dagster.ingestion.executors import Executor
+from xlindy_dagster.ingestion.feeding import apply_feeds
 from xlindy_dagster.ingestion.jobs import FILE_STAGES, STAGES, Job, Outcome, State
 from xlindy_dagster.ingestion.known import known_workbooks, write_note
 from xlindy_dagster.ingestion.leftovers import finish_for_killed_runs
@@ -41,6 +43,7 @@ def ingest(
 
     `force` runs unchanged files too, and takes a version that has lost its data.
     """
+    load_feeds(settings.feeds_folder).refuse_mistakes()
     context, progress = _context(settings), progress or Progress()
     changes = _settled_changes(paths, settings, progress)
     outcomes = {job.workbook_id: _as_known(job, changes) for job in changes.unchanged}
@@ -96,6 +99,7 @@ def apply_corrections(settings: Settings) -> list[Outcome]:
     """Run again, from stored labels, the workbooks that a new, changed or removed correction bears on."""
     if not settings.db.exists():
         return []
+    apply_feeds(settings)
     with reading(settings.db, settings.wait) as con:
         is_behind = are_decisions_behind(con, settings.corrections_folder)
         corrections = with_kept_corrections(con, settings)

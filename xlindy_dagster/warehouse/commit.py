@@ -9,6 +9,8 @@ from typing import NamedTuple
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.warehouse.connection import Connection, transaction
 from xlindy_dagster.warehouse.families.update import update_families
+from xlindy_dagster.warehouse.feeds.update import forget_deliveries, update_feeds
+from xlindy_dagster.warehouse.feeds.versions import keep_accepted_versions
 from xlindy_dagster.warehouse.inserts import insert_landings, insert_rows
 from xlindy_dagster.warehouse.kept_decisions import drop_decisions_on, held_back
 from xlindy_dagster.warehouse.landing import Landing, Row
@@ -62,12 +64,14 @@ def commit(con: Connection, landings: Sequence[Landing], settings: Settings, ter
         if replacing:
             known = [landing for landing in replacing if landing.workbook_id in before]
             remember_rows(con, [x.workbook_id for x in new_versions if x.workbook_id not in refused])
+            keep_accepted_versions(con, known)
             _delete_results(con, [landing.workbook_id for landing in known], _stale_upstream(known))
             create_relations(con, replacing, settings.max_view_columns)
             insert_landings(con, replacing)
             report_falls(con, known)
             update_families(con, [landing.workbook_id for landing in replacing], settings)
             refresh_needs_review(con)
+        update_feeds(con, [*replacing, *(x for x in current if x.error)], settings)
     return Committed({landing.workbook_id for landing in replacing}, refused)
 
 
@@ -77,6 +81,7 @@ def forget(con: Connection, workbook_ids: Sequence[str], settings: Settings, quo
     with transaction(con):
         paths = con.execute(f"SELECT path FROM _workbooks WHERE {OF_WORKBOOKS}", [ids]).fetchall()
         drop_decisions_on(con, quoting, [path for (path,) in paths])
+        forget_deliveries(con, ids)
         _delete_results(con, ids, dict.fromkeys((*_READ_FROM_FILE, "cell_features"), ids))
         for relation in "_workbooks", "workbook_history", "_table_names", "_earlier_rows":
             con.execute(f"DELETE FROM {relation} WHERE {OF_WORKBOOKS}", [ids])

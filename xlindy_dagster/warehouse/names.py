@@ -21,7 +21,7 @@ class NameGiver:
             for (name,) in con.execute(
                 """
                 SELECT lower(table_name) FROM duckdb_tables()
-                UNION ALL SELECT lower(view_name) FROM duckdb_views()
+                UNION ALL SELECT lower(view_name) FROM duckdb_views() WHERE schema_name <> 'feeds'
                 UNION ALL SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'
                 UNION ALL SELECT name FROM _table_names
                 """
