@@ -34,7 +34,7 @@ class Limits:
 @dataclass(frozen=True)
 class Settings:
     db: Path = Path("xlindy.duckdb")
-    drop_folder: Path = Path("drop")
+    drop_folder: Path | str = Path("drop")  # text is a URL
     source: str | None = None
     include: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
@@ -157,7 +157,7 @@ def _as_typed(name: str, value: Any, folder: Path) -> Any:
         return value
     if value == "" and type(None) in kinds:
         return None
-    if Path in kinds:
+    if Path in kinds and not (str in kinds and "://" in str(value)):
         return (folder / Path(value).expanduser()).resolve()
     if Ellipsis in kinds:
         return [item.strip() for item in str(value).split(",") if item]

@@ -5,11 +5,8 @@ import sys
 import time
 from dataclasses import replace
 
-import pytest
-
 from support.sheets import write_xlsx
 from support.warehouses import environment, query, sales, snapshot, units, xlindy
-from xlindy_dagster.errors import UsageError
 from xlindy_dagster.ingestion.changes import find_changes
 from xlindy_dagster.ingestion.runs import ingest
 from xlindy_dagster.settings import Limits
@@ -152,8 +149,8 @@ def test_identity_is_source_and_path(drop, db, quick_settings):
         (str(drop / "jan"), "report.xlsx"),
         ("post", "late/report.xlsx"),
     ]
-    with pytest.raises(UsageError, match="would both be"):
-        find_changes([drop / "jan", drop / "feb"], replace(quick_settings, source="one"))
+    together = find_changes([drop / "jan", drop / "feb"], replace(quick_settings, source="one"))
+    assert [job.path for job in together.jobs] == ["report.xlsx", "feb/report.xlsx"]
 
 
 def test_a_file_past_the_size_limit_lands_once_the_limit_is_raised(drop, quick_settings):

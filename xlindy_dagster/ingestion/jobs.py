@@ -6,10 +6,11 @@ from typing import Literal, NamedTuple
 
 from xlindy_dagster.util.ids import workbook_id
 
-__all__ = ["FILE_STAGES", "STAGES", "Job", "Outcome", "Stamp", "State", "workbook_id"]
+__all__ = ["FILE_STAGES", "IN_ARCHIVE", "STAGES", "Job", "Outcome", "Stamp", "State", "workbook_id"]
 
 STAGES = ("workbooks", "cells", "cell_features", "cell_labels", "regions", "region_edges", "extracted_tables", "tuples")
 FILE_STAGES = STAGES[:2]  # the later ones run from what is stored
+IN_ARCHIVE = "//"  # in a location, between an archive and its member
 State = Literal["ingested", "failed", "unchanged", "waiting"]
 
 
@@ -31,7 +32,7 @@ class Job:
     source: str
     path: str
     root: str  # the folder that `path` is relative to
-    location: str  # the file on disk
+    location: str  # a path on disk or a URL
     stamp: Stamp
 
 

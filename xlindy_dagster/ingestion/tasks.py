@@ -1,16 +1,20 @@
 """Gathering a workbook's input, from its file or from the warehouse."""
 
 import hashlib
-import os
+import io
 import time
 from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
 
 from xlindy_dagster.errors import UnreadableFileError
+from xlindy_dagster.ingestion import storage
+from xlindy_dagster.ingestion.archives import Member, is_archive, members_of
+from xlindy_dagster.ingestion.drop_folder import is_skipped_member, printable
 from xlindy_dagster.ingestion.jobs import Job, Stamp
 from xlindy_dagster.ingestion.recipe import settings_for_rerun
 from xlindy_dagster.ingestion.work import Task
-from xlindy_dagster.settings import MIB, Settings
+from xlindy_dagster.settings import MIB, Limits, Settings
 from xlindy_dagster.stages.cells.limits import check_file_size
 from xlindy_dagster.warehouse.connection import Connection, reading
 from xlindy_dagster.warehouse.landing import Landing
@@ -28,22 +32,62 @@ def task_from_file(job: Job, settings: Settings, recipe: str, is_forced: bool) -
     task = Task(Landing(job.workbook_id, job.source, job.path, "workbooks", time.time_ns(), None, file))
     task.landing.is_forced = is_forced
     try:
-        if not Path(job.location).is_file() and not Path(job.location).is_dir():
-            raise FileUnavailableError(f"{job.path} is no longer there, or is not a file.")
-        with Path(job.location).open("rb") as stream:
-            stamp = Stamp.of(os.fstat(stream.fileno()))
-            file |= stamp._asdict()
-            check_file_size(stamp.size, settings.limits)
-            task.content = stream.read(stamp.size)
-            is_fresh = stamp != job.stamp and abs(time.time_ns() - stamp.ctime_ns) < settings.settle_seconds * 1e9
-            if Stamp.of(os.fstat(stream.fileno())) != stamp or (is_fresh and not is_forced):
-                raise FileUnavailableError(f"{job.path} is still being written. It lands once it is stable.")
+        task.content = (
+            _member(job, settings) if storage.split_member(job.location)[1] else _file(job, settings, task.landing)
+        )
+    except (FileNotFoundError, storage.UnreachableError) as error:
+        reason = error if isinstance(error, storage.UnreachableError) else f"{job.path} is no longer there."
+        raise FileUnavailableError(reason) from error
     except UnreadableFileError as error:
         return Task(task.landing.failed(str(error)))
     except OSError as error:
         return Task(task.landing.crashed(f"cannot be read: {error.strerror}."))
     task.landing.sha256 = hashlib.sha256(task.content).hexdigest()
     return task
+
+
+def _file(job: Job, settings: Settings, landing: Landing) -> bytes:
+    stamp = storage.stamp_of(job.location)
+    if stamp is None and not Path(job.location).is_dir():
+        raise FileUnavailableError(f"{job.path} is no longer there, or is not a file.")
+    stamp = stamp or job.stamp
+    landing.file |= stamp._asdict()
+    content = _whole(job.location, stamp, job.path, settings.limits)
+    is_fresh = stamp != job.stamp and abs(time.time_ns() - stamp.ctime_ns) < settings.settle_seconds * 1e9
+    if is_fresh and not landing.is_forced:
+        raise _still_written(job.path)
+    if is_archive(io.BytesIO(content)):  # it is listed as a workbook only when it is refused as a whole
+        members_of(content, job.path, settings.limits, partial(is_skipped_member, job.path, settings.ignore))
+    return content
+
+
+def _whole(file: str, stamp: Stamp, path: str, limits: Limits) -> bytes:
+    check_file_size(stamp.size, limits)
+    with storage.opened(file) as stream:
+        content = stream.read(stamp.size)
+    if storage.stamp_of(file) != stamp:
+        raise _still_written(path)
+    return content
+
+
+def _still_written(path: str) -> FileUnavailableError:
+    return FileUnavailableError(f"{path} is still being written. It lands once it is stable.")
+
+
+def _member(job: Job, settings: Settings) -> bytes:
+    file, path = storage.split_member(job.location)
+    stamp = storage.stamp_of(file)
+    archive_path = job.path.removesuffix(f"/{printable(path)}")
+    member = stamp and _unpacked(file, stamp, archive_path, settings.limits, settings.ignore).get(path)
+    if not member:
+        raise FileNotFoundError
+    check_file_size(member.size, settings.limits)
+    return member.read()
+
+
+@lru_cache(maxsize=1)  # the members of an archive come one after another
+def _unpacked(file: str, stamp: Stamp, path: str, limits: Limits, ignore: tuple[str, ...]) -> dict[str, Member]:
+    return members_of(_whole(file, stamp, path, limits), path, limits, partial(is_skipped_member, path, ignore))
 
 
 def tasks_from_warehouse(workbook_ids: Sequence[str], stage: str, settings: Settings) -> Iterator[Task]:
