@@ -11,7 +11,7 @@ import duckdb
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "drop"
 COMMAND = [sys.executable, "-m", "xlindy_dagster"]
-_VARYING = {"ingested_at", "read_ns", "mtime_ns", "ctime_ns"}
+_VARYING = {"ingested_at", "read_ns", "mtime_ns", "ctime_ns", "run_id", "run_no"}
 
 
 def environment(**settings):

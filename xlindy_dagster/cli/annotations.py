@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from xlindy_dagster.cli.options import config_option, db_option
+from xlindy_dagster.cli.output import harmless
 from xlindy_dagster.errors import XlindyError
 from xlindy_dagster.settings import load_settings
 
@@ -49,7 +50,7 @@ def import_copies(copies: tuple[Path, ...], workbook: str | None, db: Path | Non
     for copy in copies:
         try:
             for line in import_annotations(settings, copy, workbook):
-                click.echo(line)
+                click.echo(harmless(line))
         except XlindyError as error:
             failures.append(str(error))
     try:
