@@ -21,6 +21,7 @@ from xlindy_dagster.geometry import address
 from xlindy_dagster.settings import Limits
 from xlindy_dagster.sheet import Kind, Sheet
 from xlindy_dagster.stages.cells import read_workbook
+from xlindy_dagster.stages.cells.shown_texts import shows_as_text
 from xlindy_dagster.text.spelling import EPOCH
 
 AGREES = "agrees"
@@ -76,12 +77,14 @@ def _our_cells(sheet: Sheet) -> Iterator[tuple[tuple[int, int], Value]]:
         yield (row_no, col_no), (Kind(kind), sheet.strings[text_id] if kind in (Kind.TEXT, Kind.ERROR) else number)
 
 
-def _verdict(ours: Value, theirs: Value | None, number_format: str) -> str:
+def _verdict(ours: Value, theirs: Value | None, number_format: str, lacks_cached_value: bool) -> str:
     kind, value = ours
     if ours == theirs:
         return AGREES
-    if kind == Kind.UNCALCULATED and theirs in (None, (Kind.NUMBER, 0)):
+    if lacks_cached_value and theirs in (None, (Kind.NUMBER, 0)):
         return "a formula with no cached value: calamine gives a blank or the placeholder 0"
+    if kind == Kind.TEXT and theirs and theirs[0] != Kind.TEXT and shows_as_text(number_format):
+        return "a number that its format shows as an identifier or as a missing date"
     if kind == Kind.ERROR and theirs in (None, (Kind.TEXT, value)):
         return "an error value: calamine gives a blank or text"
     if theirs is None:
@@ -102,9 +105,10 @@ def _verdict(ours: Value, theirs: Value | None, number_format: str) -> str:
 
 
 def _compare_sheet(sheet: Sheet, theirs: dict[tuple[int, int], Value]) -> Iterator[tuple[str, str]]:
-    for (place, ours), style_id in zip(_our_cells(sheet), sheet.style_ids.tolist(), strict=True):
+    lacking = (sheet.cell_is_calculated | (sheet.kinds == Kind.UNCALCULATED)).tolist()
+    for (place, ours), style_id, lacks in zip(_our_cells(sheet), sheet.style_ids.tolist(), lacking, strict=True):
         other = theirs.pop(place, None)
-        verdict = _verdict(ours, other, sheet.styles[style_id].number_format)
+        verdict = _verdict(ours, other, sheet.styles[style_id].number_format, lacks)
         yield verdict, "" if verdict == AGREES else f"{sheet.name}!{address(*place)}: {ours[1]!r:.60} / {other!r:.90}"
     for place, other in theirs.items():
         is_covered = any(merge.holds(*place) and merge[:2] != place for merge in sheet.merges)

@@ -75,6 +75,15 @@ class Comment(NamedTuple):
     author: str = ""
 
 
+@dataclass
+class Workings:
+    """What it takes to calculate a sheet's formulas, beside their text. It is not stored."""
+
+    names: Mapping[str, str] = field(default_factory=dict)  # what each stands for, by its lower case
+    arrays: dict[int, Box] = field(default_factory=dict)  # the range of each array formula, by its id
+    is_rounded_as_shown: bool = False
+
+
 def _no_lines() -> Ints:
     return np.empty(0, np.int32)
 
@@ -118,8 +127,7 @@ class Sheet:
     comments: list[Comment] = field(default_factory=list)
     hyperlinks: dict[tuple[int, int], str] = field(default_factory=dict)  # by row and column
     calculated: Ints = field(default_factory=_no_lines)  # the `keys` of formulas whose value is not the file's
-    # What the names in its formulas stand for, by lower-case name. Only for calculating, and not stored.
-    defined_names: Mapping[str, str] = field(default_factory=dict)
+    workings: Workings = field(default_factory=Workings)
 
     def __len__(self) -> int:
         return len(self.rows)

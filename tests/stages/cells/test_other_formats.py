@@ -2,7 +2,19 @@ import quopri
 
 import pytest
 
-from support.cells import formulas, merges, ods_content, problem_codes, read, style_at, texts, values
+from support.cells import (
+    formulas,
+    merges,
+    ods,
+    ods_content,
+    problem_codes,
+    read,
+    sheets_of,
+    style_at,
+    texts,
+    values,
+    xml2003,
+)
 from support.cells_samples import (
     SAMPLES,
     html_sample,
@@ -14,6 +26,7 @@ from xlindy_dagster.geometry import Box
 from xlindy_dagster.settings import Limits
 from xlindy_dagster.sheet import TableObject
 from xlindy_dagster.stages.cells import read_workbook
+from xlindy_dagster.stages.cells.number_formats import analyse_format
 from xlindy_dagster.stages.cells.ods.formulas import to_a1
 
 
@@ -26,7 +39,7 @@ def test_ods():
     assert values(sheet) == {
         **{"A1": "TEXT   Sales\nnet1)", "C1": "NUMBER 00123", **dict.fromkeys(["A2", "B2", "A3", "B3"], "NUMBER 0.5")},
         **{"A4": "DATE 2024-03-01 08:30:00", "B4": "TIME 08:30:00", "C4": "DURATION 36:00:00", "D4": "BOOLEAN TRUE"},
-        **{"E4": "NUMBER 2", "F4": "ERROR #DIV/0!", "G4": "UNCALCULATED None"},
+        **{"E4": "NUMBER 2", "F4": "ERROR #DIV/0!", "G4": "NUMBER 0.5"},
     }
     assert formulas(sheet) == {"E4": "=SUM(A2:B3,'Q 1'!$A$1)", "F4": "=1/0", "G4": "=A2"}
     style = style_at(sheet, "A1")
@@ -66,7 +79,7 @@ def test_excel_2003_xml(encoding):
     assert values(sheet) == {
         **{"A1": "TEXT Salesa", "C1": "TEXT 00123", "A3": "DATE 2024-03-01", "B3": "TIME 08:30:00"},
         **{"C3": "DURATION 36:00:00", "E3": "NUMBER 1.5", "F3": "BOOLEAN TRUE", "G3": "ERROR #N/A"},
-        "H3": "UNCALCULATED None",
+        "H3": "NUMBER 1.5",
     }
     assert formulas(sheet) == {"E3": "=SUM(E1:E2,$A$1,D:D)", "H3": "=E3"}
     style = style_at(sheet, "A1")
@@ -102,3 +115,45 @@ def test_html_in_its_declared_encoding_or_in_a_web_archive():
 
 def test_html_that_stops_inside_a_table_says_so():
     assert problem_codes(read("<table><tr><td>12<td>3")) == ["unclosed_table"]
+
+
+def ods_cell(attributes, content="", styles=""):
+    style = '<style:style style:name="c" style:family="table-cell" style:data-style-name="n"/>' if styles else ""
+    cell = f'<table:table-cell table:style-name="c" {attributes}>{content}</table:table-cell>'
+    return read(ods(f"<table:table-row>{cell}</table:table-row>", styles + style))
+
+
+def test_ods_display_factor():
+    number = '<number:number number:decimal-places="1" number:grouping="true" number:display-factor="1000000"/>'
+    styles = f'<number:number-style style:name="n">{number}</number:number-style>'
+    sheet = ods_cell('office:value-type="float" office:value="2500000"', styles=styles)
+    assert (texts(sheet), analyse_format(sheet.styles[0].number_format).thousands_scale) == ({"A1": "2500000"}, 2)
+
+
+def test_ods_timestamp_under_a_clock_format():
+    styles = '<number:time-style style:name="n"><number:hours/><number:minutes/></number:time-style>'
+    sheet = ods_cell('office:value-type="time" office:time-value="PT1088458H30M00S"', styles=styles)
+    assert values(sheet) == {"A1": "DATE 2024-03-01 10:30:00"}
+
+
+@pytest.mark.parametrize("shape", ["rect", "ellipse", "caption", "custom-shape", "connector"])
+def test_ods_text_of_a_drawn_shape_is_not_the_cells(shape):
+    content = f"<draw:{shape}><text:p>Draft</text:p></draw:{shape}><text:p>North</text:p>"
+    assert texts(ods_cell('office:value-type="string"', content)) == {"A1": "North"}
+
+
+def test_ods_error_that_excel_wrote_as_zero():
+    sheet = ods_cell('office:value-type="float" office:value="0" table:formula="of:=0/0"', "<text:p>#DIV/0!</text:p>")
+    assert values(sheet) == {"A1": "ERROR #DIV/0!"}
+
+
+def test_ods_cache_of_another_file_is_no_sheet_but_a_linked_sheet_is():
+    body = "<table:table-source/><table:table-row><table:table-cell><text:p>x</text:p></table:table-cell></table:table-row>"
+    names = "Linked", "'file:///prices.ods'#Sheet1"
+    content = ods_content("".join(f'<table:table table:name="{name}">{body}</table:table>' for name in names))
+    assert [sheet.name for sheet in sheets_of(content)] == ["Linked"]
+
+
+def test_excel_2003_xml_with_the_control_characters_that_excel_writes():
+    content = xml2003('<Row><Cell><Data ss:Type="String">a&#7;b&#10;c&#x1F;d&#32;e&#233;</Data></Cell></Row>')
+    assert texts(read(content)) == {"A1": "a\x07b\nc\x1fd eé"}

@@ -1,13 +1,15 @@
+import hashlib
 import struct
 
 import pytest
 import xlwt
 
-from support.cells import by_xlwt, formulas, merges, read, sheets_of, style_at, texts, values
+from support.cells import by_xlwt, compound_file, formulas, merges, read, sheets_of, style_at, texts, values
 from support.cells_samples import xls_sample
 from support.sheets import CORPUS, needs_corpus
+from xlindy_dagster.errors import UnreadableFileError
 from xlindy_dagster.geometry import Box
-from xlindy_dagster.sheet import TableObject
+from xlindy_dagster.sheet import Comment, TableObject
 from xlindy_dagster.stages.cells.xls.formulas import FormulaContext, decompile
 
 
@@ -29,7 +31,7 @@ def formula_cell(row, col, result, tokens):
 def test_values_styles_and_layout(bare):
     sheet, empty = sheets_of(xls_sample(bare))
     assert values(sheet) == {
-        **{"A1": "TEXT Sales", "A2": "TEXT Total1)", "B2": "DATE 2024-03-01", "C2": "UNCALCULATED None"},
+        **{"A1": "TEXT Sales", "A2": "TEXT Total1)", "B2": "DATE 2024-03-01", "C2": "NUMBER 3"},
         **{"A3": "NUMBER 1.5", "B3": "BOOLEAN TRUE", "C3": "ERROR #DIV/0!"},
     }
     style = style_at(sheet, "A1")
@@ -119,3 +121,109 @@ def test_a_workbook_that_excel_opens_without_a_password_is_read():
 def test_a_chart_sheet_is_an_empty_sheet():
     sheets = sheets_of((CORPUS / "formats/files/calamine_any_sheets.xls").read_bytes())
     assert {sheet.name: len(sheet) for sheet in sheets}["Chart"] == 0
+
+
+def with_strings(pieces, count):
+    """A column of `count` cells that point to these shared strings. The sheet's offset is left wrong."""
+    stream = with_records(*(record(0xFD, struct.pack("<3HI", row, 0, 15, row)) for row in range(count)))
+    strings = record(0xFC, struct.pack("<II", 255, 255) + pieces[0]) + b"".join(record(0x3C, p) for p in pieces[1:])
+    return stream.replace(record(0xFC, bytes(8)), strings)
+
+
+def test_shared_strings_that_cross_records_or_are_miscounted():
+    emoji = "a😀".encode("utf-16-le")
+    pieces = [
+        struct.pack("<HB", 4, 1) + emoji[:4],
+        b"",
+        b"\x01" + emoji[4:],
+        b"\x00\xe9" + struct.pack("<HBI", 1, 4, 6) + b"x" + b"kana"[:2],
+        b"kana" + struct.pack("<HB", 2, 0),
+        b"\x00ok",
+    ]
+    assert texts(read(with_strings(pieces, 3))) == {"A1": "a😀é", "A2": "x", "A3": "ok"}
+    with pytest.raises(UnreadableFileError, match=r"A4 .* points to a string that is missing"):
+        read(with_strings(pieces, 4))
+
+
+def test_many_emoji_as_a_library_writes_them():
+    words = [f"{row} " + "😀" * (row % 50) for row in range(400)]
+    content = by_xlwt(lambda _, sheet: [sheet.write(row, 0, word) for row, word in enumerate(words)])
+    assert list(texts(read(content)).values()) == words
+
+
+def test_an_emoji_as_the_result_of_a_formula():
+    result = record(0x06, struct.pack("<3H8s6xH", 0, 0, 15, bytes(6) + b"\xff\xff", 3) + b"\x1e\x07\x00")
+    assert texts(read(with_records(result, record(0x207, b"\x02\x00\x01" + "😀".encode("utf-16-le"))))) == {"A1": "😀"}
+
+
+@pytest.mark.parametrize("version", [0, 0x500])
+def test_a_worksheet_with_no_workbook_around_it(version):
+    cells = record(0x204, struct.pack("<4H", 0, 0, 0, 3) + b"Net") + record(0x203, struct.pack("<3Hd", 1, 0, 0, 1.5))
+    stream = record(0x809, struct.pack("<4H", version, 0x10, 0, 0)) + cells + record(0x0A, b"")
+    assert values(read(stream)) == {"A1": "TEXT Net", "A2": "NUMBER 1.5"}
+
+
+def test_excel_2_with_a_row_record_and_a_note():
+    row, seven = record(0x08, struct.pack("<4H5x", 0, 0, 1, 255)), record(0x02, struct.pack("<HH3xH", 0, 0, 7))
+    note = record(0x1C, struct.pack("<3H", 0, 0, 4) + b"Late")
+    sheet = read(record(0x09, struct.pack("<HH", 2, 0x10)) + row + seven + note + record(0x0A, b""))
+    assert (values(sheet), sheet.comments) == ({"A1": "NUMBER 7"}, [Comment(1, 1, "Late")])
+
+
+def rc4(key, content):
+    state, j = list(range(256)), 0
+    for i in range(256):
+        j = (j + state[i] + key[i % len(key)]) % 256
+        state[i], state[j] = state[j], state[i]
+    i, j, result = 0, 0, bytearray()
+    for byte in content:
+        i = (i + 1) % 256
+        j = (j + state[i]) % 256
+        state[i], state[j] = state[j], state[i]
+        result.append(byte ^ state[(state[i] + state[j]) % 256])
+    return bytes(result)
+
+
+def scrambled(stream, password):
+    """A workbook of one sheet under the RC4 encryption of Excel 97."""
+    salt, verifier = bytes(range(16)), bytes(range(16, 32))
+    secret = hashlib.md5((hashlib.md5(password.encode("utf-16-le")).digest()[:5] + salt) * 16).digest()[:5]
+    keys = [hashlib.md5(secret + struct.pack("<I", block)).digest() for block in range(len(stream) // 1024 + 2)]
+    proof = rc4(keys[0], verifier + hashlib.md5(verifier).digest())
+    password_record = record(0x2F, struct.pack("<3H", 1, 1, 1) + salt + proof)
+    plain = stream[:20] + password_record + stream[20:]
+    mask, result, at = b"".join(rc4(key, bytes(1024)) for key in keys), bytearray(plain), 0
+    while at < len(plain):
+        number, size = struct.unpack_from("<HH", plain, at)
+        start, at = at + 4, at + 4 + size
+        if number == 0x85:  # where the sheet begins stays readable
+            struct.pack_into("<I", result, start, struct.unpack_from("<I", plain, start)[0] + len(password_record))
+            start += 4
+        if number not in (0x809, 0x2F, 0xE1):
+            result[start:at] = bytes(a ^ b for a, b in zip(plain[start:at], mask[start:at], strict=True))
+    return compound_file("Workbook", bytes(result))
+
+
+def test_a_workbook_scrambled_with_excels_own_key_is_read_and_one_with_a_password_is_refused():
+    stream = by_xlwt(lambda _, sheet: (sheet.write(0, 0, "Salaries"), sheet.write(1, 0, 1234.5)), bare=True)
+    content = scrambled(stream, "VelvetSweatshop")
+    assert b"Salaries" in stream and b"Salaries" not in content
+    assert values(read(content)) == {"A1": "TEXT Salaries", "A2": "NUMBER 1234.5"}
+    with pytest.raises(UnreadableFileError, match="password-protected"):
+        read(scrambled(stream, "secret"))
+
+
+@needs_corpus
+@pytest.mark.parametrize(
+    ("name", "place", "expected"),
+    [
+        ("exceldatareader_Test_git_issue624.xls", "A1", "Transref. AM"),
+        ("exceldatareader_Test_git_issue_368_formats.xls", "A2", "1"),
+        ("exceldatareader_Test_git_issue_477_sst_wrong_count.xls", "A1", "col1"),
+        ("exceldatareader_as3xls_BIFF2.xls", "C2", "2007-02-22"),
+        ("sheetjs_phonetic_text.xls", "A1", "漢字"),
+        ("sheetjs_phonetic_text.xls", "A2", "漢字withColor"),
+    ],
+)
+def test_files_of_other_writers(name, place, expected):
+    assert texts(read((CORPUS / "formats-more/files" / name).read_bytes()))[place] == expected

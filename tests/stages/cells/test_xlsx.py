@@ -28,8 +28,10 @@ from support.cells import (
 from support.cells_samples import xlsx_sample
 from xlindy_dagster.errors import UnreadableFileError
 from xlindy_dagster.geometry import Box
+from xlindy_dagster.settings import Limits
 from xlindy_dagster.sheet import Kind, Style, TableObject
 from xlindy_dagster.stages.cells import archive
+from xlindy_dagster.stages.cells.xlsx import XlsxReader
 from xlindy_dagster.stages.cells.xlsx import scan as xlsx_scan
 from xlindy_dagster.stages.cells.xlsx import stream as xlsx_stream
 from xlindy_dagster.text.spelling import EPOCH
@@ -65,7 +67,10 @@ def test_values_styles_and_layout():
     assert formulas(sheet) == {"C2": "=SUM(A5:A7)"}
     assert merges(sheet) == ["A1:C1"]
     assert sheet.superscript_tails == {sheet.strings.index("Total1)"): 2}
-    assert sheet.table_objects == [TableObject(Box(4, 1, 7, 2)), TableObject(Box(4, 4, 9, 5), is_autofilter=True)]
+    assert sheet.table_objects == [
+        TableObject(Box(4, 1, 7, 2), name="Table1"),
+        TableObject(Box(4, 4, 9, 5), is_autofilter=True),
+    ]
     assert (sheet.hidden_rows.tolist(), sheet.hidden_cols.tolist()) == ([5], [2])
     assert (sheet.row_heights, sheet.col_widths[3], sheet.row_outline_levels) == ({5: 30}, 20, {5: 2})
     assert (sheet.frozen_rows, sheet.frozen_cols, sheet.is_right_to_left) == (2, 1, True)
@@ -107,16 +112,15 @@ def test_formula_with_no_cached_value():
     row = """<row r="1"><c r="A1"><f>1+1</f></c><c r="B1"><f>A1</f><v /></c><c r="C1" t="str"><f>B1</f></c>
         <c r="D1" t="str"><f>""</f><v></v></c><c r="E1" t="e"><f>1/0</f><v>#DIV/0!</v></c></row>"""
     sheet = read(xlsx(row))
-    assert values(sheet) == {**dict.fromkeys(["A1", "B1", "C1"], "UNCALCULATED None"), "E1": "ERROR #DIV/0!"}
+    assert values(sheet) == {**dict.fromkeys(["A1", "B1", "C1"], "NUMBER 2"), "E1": "ERROR #DIV/0!"}
     assert formulas(sheet) == {"A1": "=1+1", "B1": "=A1", "C1": "=B1", "E1": "=1/0"}
-    assert problem_codes(sheet) == ["uncalculated_formula"]
-    assert "A1 and 2 more" in sheet.problems[0].message
+    assert (sheet.cell_is_calculated.tolist(), problem_codes(sheet)) == ([True, True, True, False], [])
 
 
 def test_placeholder_zero_of_a_library_is_no_value_but_a_calculated_zero_is():
     assert values(read(by_xlsxwriter(lambda _, sheet: sheet.write_row(0, 0, [5, "=A1*2"])))) == {
         "A1": "NUMBER 5",
-        "B1": "UNCALCULATED None",
+        "B1": "NUMBER 10",
     }
     assert values(read(xlsx('<row r="1"><c r="A1"><f>1-1</f><v>0</v></c></row>'))) == {"A1": "NUMBER 0"}
 
@@ -246,7 +250,7 @@ def test_random_cells_agree_with_openpyxl_across_chunks(seed, route, monkeypatch
     scanned, scan_rows = [], xlsx_scan.scan_rows
     monkeypatch.setattr(archive, "CHUNK_BYTES", 1500)
     monkeypatch.setattr(xlsx_scan, "scan_rows", lambda *given: scanned.append(scan_rows(*given)) or scanned[-1])
-    sheet = read(buffer.getvalue())
+    [sheet] = XlsxReader().read(buffer.getvalue(), Limits())  # before its formulas are calculated
     assert set(scanned) == ({True} if route == "scan" else set())
     oracle = openpyxl.load_workbook(buffer).active
     assert len(sheet) == 500
@@ -265,3 +269,19 @@ def test_scanned_and_parsed_stretches_alternate_in_one_sheet(monkeypatch):
     sheet = read(xlsx('<row r="1"><c r="A1"><f t="shared" si="0">B1</f><v>1</v></c></row>' + rows))
     assert texts(sheet) == {f"A{row}": str(row) for row in range(1, 100)}
     assert formulas(sheet) == {f"A{row}": f"=B{row}" for row in range(1, 100)}
+
+
+@pytest.mark.parametrize(
+    ("moment", "format_id", "expected"),
+    [
+        ("1899-12-30T10:30:00", 20, "TIME 10:30:00"),
+        ("1899-12-31T10:30:00Z", 20, "TIME 10:30:00"),
+        ("10:30:00", 20, "TIME 10:30:00"),
+        ("1899-12-31T12:00:00", 46, "DURATION 36:00:00"),
+        ("2024-03-01T10:30:00", 20, "DATE 2024-03-01 10:30:00"),
+    ],
+)
+def test_an_iso_moment_under_a_clock_format(moment, format_id, expected):
+    styles = f'<cellXfs><xf/><xf numFmtId="{format_id}"/></cellXfs>'
+    content = xlsx(f'<row r="1"><c r="A1" s="1" t="d"><v>{moment}</v></c></row>', styles=styles)
+    assert values(read(content)) == {"A1": expected}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from xlindy_dagster import plugins
 from xlindy_dagster.errors import UnreadableFileError, XlindyError
 from xlindy_dagster.settings import Limits
-from xlindy_dagster.sheet import Sheet
+from xlindy_dagster.sheet import Kind, Sheet
 from xlindy_dagster.stages.cells.limits import check_cell_count, check_file_size
 from xlindy_dagster.stages.cells.refusals import damaged, why_unreadable
 from xlindy_dagster.stages.cells.shown_texts import as_shown
@@ -38,6 +38,10 @@ def read_workbook(content: bytes, limits: Limits, encoding: str | None = None) -
             # Damaged bytes surface from zipfile, xlrd and plug-ins as any exception at all.
             raise damaged(f"the {name} reader met {type(error).__name__}: {error}") from error
         check_cell_count(sum(map(len, sheets)), limits)
+        if any((sheet.kinds == Kind.UNCALCULATED).any() for sheet in sheets):
+            from xlindy_dagster.stages.cells.calculation import calculate
+
+            sheets = calculate(sheets)
         return Workbook(name, list(map(as_shown, sheets)), encoding if takes_utf8 else None)
     raise UnreadableFileError(why_unreadable(utf8))
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xlindy_dagster.geometry import Box, address
+from xlindy_dagster.geometry import Box
 from xlindy_dagster.problems import Problem
-from xlindy_dagster.sheet import Comment, Kind, Sheet, Style, TableObject
+from xlindy_dagster.sheet import Comment, Kind, Sheet, Style, TableObject, Workings
 from xlindy_dagster.stages.cells.a1_formulas import MAX_COLS
-from xlindy_dagster.stages.cells.limits import Budget
+from xlindy_dagster.stages.cells.limits import Budget, check_cell_count
 from xlindy_dagster.stages.cells.merges import centred_spans, drop_covered_cells
 from xlindy_dagster.stages.cells.serial_dates import type_dates
 from xlindy_dagster.util.arrays import Floats, Ints
@@ -87,7 +87,6 @@ class SheetDraft:
     # Where dates are numbers under a date format: the days to add to them. None where the file types its dates.
     date_offset: int | None = None
     formulas: list[str] = field(default_factory=list)
-    array_formulas: list[tuple[Box, int]] = field(default_factory=list)  # the range that each fills
     awaits_calculation: bool = False  # the file asks to be calculated when it is opened
     centred_blanks: set[tuple[int, int]] = field(default_factory=set)  # styled "centre across selection"
     merges: list[Box] = field(default_factory=list)
@@ -102,6 +101,7 @@ class SheetDraft:
     problems: list[Problem] = field(default_factory=list)
     comments: list[Comment] = field(default_factory=list)
     hyperlinks: list[tuple[Box, str]] = field(default_factory=list)
+    workings: Workings = field(default_factory=Workings)
     _columns: list[tuple[range, float | None, bool]] = field(default_factory=list)
     _last_row: int = 0
     _batches: list[Cells] = field(default_factory=list)
@@ -155,11 +155,12 @@ class SheetDraft:
             self.add_cells(Cells._make(zip(*pending, strict=True)))
 
     def finish(self) -> Sheet:
-        sheet = self._sheet(_in_reading_order(self._gathered()))
-        for box, formula_id in self.array_formulas:
-            sheet.formula_ids[sheet.cells_in(box)] = formula_id
+        sheet = self._sheet(_in_reading_order(self._with_whole_arrays(self._gathered())))
+        for formula_id, box in self.workings.arrays.items():
+            if box.area > 1:
+                sheet.formula_ids[sheet.cells_in(box)] = formula_id
         if self.awaits_calculation:
-            _discard_placeholder_zeros(sheet)
+            _doubt_zeros(sheet)
         if self.date_offset is not None:
             type_dates(sheet, self.date_offset)
         visible = drop_covered_cells(sheet)
@@ -168,10 +169,24 @@ class SheetDraft:
         merges = sorted(visible.merges + centred_spans(visible, self.centred_blanks))
         last_col = max([int(visible.cols.max(initial=0)), *(merge.last_col for merge in merges)])
         widths, hidden_cols = self._columns_up_to(min(last_col, MAX_COLS))
-        problems = visible.problems + _uncalculated_problems(visible)
         visible.comments = sorted(self.comments, key=lambda comment: comment[:2])
         visible.hyperlinks = _links_by_cell(visible, self.hyperlinks)
-        return replace(visible, merges=merges, hidden_cols=hidden_cols, col_widths=widths, problems=problems)
+        return replace(visible, merges=merges, hidden_cols=hidden_cols, col_widths=widths)
+
+    def _with_whole_arrays(self, cells: Cells) -> Cells:
+        """Of an array formula that has no value, a file may hold only the first cell."""
+        if not self.workings.arrays:
+            return cells
+        lacking = cells.take(np.flatnonzero(cells.kinds == Kind.UNCALCULATED))
+        styles = dict(zip(lacking.formula_ids.tolist(), lacking.style_ids.tolist(), strict=True))
+        arrays = [(box, styles[at]) for at, box in self.workings.arrays.items() if at in styles and _is_a_merge(box)]
+        for box, style in arrays:
+            check_cell_count(self.budget.cells + box.area, self.budget.limits)
+            rows, cols = np.divmod(np.arange(box.area), box.width)
+            rest = (np.broadcast_to(value, box.area) for value in (Kind.UNCALCULATED, NAN, -1, style, -1))
+            self.add_cells(Cells._make([rows + box.first_row, cols + box.first_col, *rest]))
+        self._batches.append(cells)
+        return self._gathered()
 
     def _columns_up_to(self, last_col: int) -> tuple[dict[int, float], Ints]:
         """Widths and hidden columns often run on to the edge of the sheet."""
@@ -205,6 +220,7 @@ class SheetDraft:
             is_hidden=self.is_hidden,
             is_right_to_left=self.is_right_to_left,
             problems=self.problems,
+            workings=self.workings,
         )
 
     def _gathered(self) -> Cells:
@@ -298,21 +314,13 @@ def _own_styles(style_ids: Ints, style_of: Callable[[int], Style]) -> tuple[Ints
     return np.array(mapping, np.int32)[inverse], list(new_ids) or [Style()]
 
 
-def _discard_placeholder_zeros(sheet: Sheet) -> None:
-    """Libraries that cannot calculate, XlsxWriter among them, store 0 as the result of every formula."""
-    cells = np.flatnonzero(sheet.formula_ids >= 0)
-    if ((sheet.numbers[cells] == 0) & (sheet.kinds[cells] == Kind.NUMBER)).all():
-        sheet.kinds[cells], sheet.numbers[cells] = Kind.UNCALCULATED, NAN
+def _doubt_zeros(sheet: Sheet) -> None:
+    """Libraries that cannot calculate, XlsxWriter among them, store 0 as the result of a formula.
 
-
-def _uncalculated_problems(sheet: Sheet) -> list[Problem]:
-    cells = np.flatnonzero(sheet.kinds == Kind.UNCALCULATED)
-    if not len(cells):
-        return []
-    row_no, col_no = int(sheet.rows[cells[0]]), int(sheet.cols[cells[0]])
-    others = f" and {len(cells) - 1:,} more" if len(cells) > 1 else ""
-    message = (
-        f"The file holds no cached value for the formula in {address(row_no, col_no)}{others}, so the value is NULL. "
-        "Open the file in a spreadsheet program, save it and drop it again."
-    )
-    return [Problem("uncalculated_formula", message, row_no, col_no)]
+    Where other formulas have a result, a 0 may be one too, so it stays in `numbers` for `calculate` to fall back on.
+    """
+    has_result = (sheet.formula_ids >= 0) & (sheet.kinds != Kind.UNCALCULATED)
+    is_zero = has_result & (sheet.numbers == 0) & (sheet.kinds == Kind.NUMBER)
+    sheet.kinds[is_zero] = Kind.UNCALCULATED
+    if (is_zero == has_result).all():
+        sheet.numbers[is_zero] = NAN

@@ -25,18 +25,19 @@ _THOUSANDS = re.compile(r"(?!000)[0#?]+(?:[\s'’.,][0#?]{2,3})*[\s'’.,][0#?]{
 def as_shown(sheet: Sheet) -> Sheet:
     """The sheet with such numbers as the text that a spreadsheet program shows."""
     codes = [style.number_format for style in sheet.styles]
-    styles = [at for at, code in enumerate(codes) if _may_show_text(code)]
+    styles = [at for at, code in enumerate(codes) if shows_as_text(code)]
     if not styles:
         return sheet
     is_whole = (sheet.numbers >= 0) & (sheet.numbers < 10.0**EXACT_DIGITS) & (sheet.numbers == np.rint(sheet.numbers))
-    cells = np.flatnonzero(np.isin(sheet.style_ids, styles) & (sheet.kinds == Kind.NUMBER) & is_whole)
+    is_number = (sheet.kinds == Kind.NUMBER) | ((sheet.kinds == Kind.DATE) & (sheet.numbers == 0))
+    cells = np.flatnonzero(np.isin(sheet.style_ids, styles) & is_number & is_whole)
     numbers = zip(cells.tolist(), sheet.style_ids[cells].tolist(), sheet.numbers[cells].tolist(), strict=True)
     shown = {cell: text for cell, at, number in numbers if (text := _text(codes[at], int(number))) is not None}
     return with_values(sheet, {cell: (Kind.TEXT, text) for cell, text in shown.items()})
 
 
 @lru_cache(maxsize=4096)
-def _may_show_text(code: str) -> bool:
+def shows_as_text(code: str) -> bool:
     # A format of zeros alone is spelled out by `Sheet.texts`.
     return bool(code.strip("0")) and (_hides_day_zero(code) or any(_is_mask(tuple(part)) for part in sections(code)))
 
@@ -62,7 +63,7 @@ def _is_mask(tokens: tuple[str, ...]) -> bool:
     if not places or has_other_digits or shown.kind != Kind.NUMBER or shown.is_percent or shown.currency:
         return False
     first, stop = places[0], places[-1] + 1
-    is_fraction = tokens.count("/") == 1 and tokens[first][0] != "0"
+    is_fraction = tokens.count("/") == 1 and not tokens[first].startswith("00")
     if is_fraction or "?" in tokens[stop - 1]:
         return False
     before, body, after = (

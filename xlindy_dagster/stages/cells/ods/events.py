@@ -1,6 +1,8 @@
 """The content of an OpenDocument spreadsheet, element by element."""
 
+import re
 from bisect import bisect_right
+from collections import ChainMap
 from contextlib import suppress
 from xml.etree.ElementTree import TreeBuilder
 
@@ -23,6 +25,7 @@ _LONGEST_DESCRIBED_GAP = 1000  # empty rows; a longer run is the filler down to 
 _MOST_SPACES = 1000
 _CELLS = "table-cell", "covered-table-cell"
 _NOT_CELL_TEXT = {"shapes", "tracked-changes", "dde-links", "ruby-text"}
+_ERROR = re.compile(r"#[^\W\d][\w/.]*[!?]|#N/?[ADV]|Err:\d+")
 _DRAWINGS = "draw:", "dr3d:"  # shapes of many kinds, anchored in a cell and with text of their own
 
 
@@ -52,6 +55,7 @@ class OdsEvents:
         self._is_in_author = False
         self._beside_comment: tuple[list[tuple[str, bool]], int] | None = None  # the cell's own text so far
         self._date_offset = 0
+        self._names: dict[str, str] = {}  # these follow the sheets
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         tag = local_name(name)
@@ -62,6 +66,8 @@ class OdsEvents:
             self._start_text(tag, attributes)
         elif tag in _CELLS:
             self._cell, self._runs, self._paragraphs, self._link = local_attributes(attributes), [], 0, ""
+        elif tag in ("named-range", "named-expression"):
+            self._add_name(local_attributes(attributes))
         elif self._table:
             self._table.start(tag, local_attributes(attributes))
         elif self._style_tree or tag in ("styles", "automatic-styles"):
@@ -71,6 +77,7 @@ class OdsEvents:
             self.is_spreadsheet = True
         elif tag == "table" and self.is_spreadsheet:
             self._table = _Table(local_attributes(attributes), self.styles, self._budget, self._date_offset)
+            self._table.draft.workings.names = ChainMap(self._table.names, self._names)
         elif tag == "null-date" and (start := parse_iso(local_attributes(attributes).get("date-value", ""))):
             self._date_offset = round(start[1])
         elif tag == "database-range":
@@ -132,6 +139,10 @@ class OdsEvents:
                 self.styles.learn(element)
                 self._style_tree = None
 
+    def _add_name(self, attributes: dict[str, str]) -> None:
+        definition = attributes.get("expression") or f"=[{attributes.get('cell-range-address', '')}]"
+        (self._table.names if self._table else self._names)[attributes.get("name", "").lower()] = to_a1(definition)
+
     def _add_database_range(self, attributes: dict[str, str]) -> None:
         names, reference = split_range(attributes.get("target-range-address", "")) or ([], "")
         is_anonymous = attributes.get("name", "__Anonymous").startswith("__Anonymous")
@@ -150,6 +161,7 @@ class _Table:
 
     def __init__(self, attributes: dict[str, str], styles: OdsStyles, budget: Budget, date_offset: int) -> None:
         self.draft = SheetDraft(attributes.get("name", "Sheet1"), budget, styles, date_offset=date_offset)
+        self.names: dict[str, str] = {}
         self.is_cache = False  # of the cells of another file that formulas here refer to
         properties = styles.properties("table", attributes.get("style-name", ""))
         self.draft.is_hidden = properties.get("display") == "false"
@@ -249,6 +261,9 @@ class _Table:
     ) -> tuple[Kind, float, int] | None:
         # LibreOffice's own value-type, which adds "error", follows the standard one and so replaces it here.
         value_type, strings = cell.get("value-type"), self.draft.strings
+        # Excel and OpenOffice write an error as the number 0, with the error for its text.
+        if cell.get("value") == "0" and _ERROR.fullmatch("".join([text for text, _ in runs])):
+            value_type = "error"
         if value_type in ("float", "percentage", "currency"):
             spelled = cell.get("value", "")
             if (number := parse_number(spelled)) is not None:

@@ -48,6 +48,10 @@ PATTERNS = [
     "gray125",
     "gray0625",
 ]
+_CODE_PAGES = {
+    **{128: "cp932", 129: "cp949", 134: "cp936", 136: "cp950", 161: "cp1253", 162: "cp1254", 163: "cp1258"},
+    **{177: "cp1255", 178: "cp1256", 186: "cp1257", 204: "cp1251", 222: "cp874", 238: "cp1250"},
+}
 
 
 def _word(words: Sequence[str], index: int) -> str:
@@ -61,6 +65,16 @@ def _color(book: Any, index: int) -> str:
 def _number_format(book: Any, key: int) -> str:
     written = book.format_map[key].format_str if key in book.format_map else None
     return valid_unicode(written or BUILT_IN.get(key, "General"))
+
+
+def font_encoding(book: Any, xf_index: int) -> str | None:
+    """Before Excel 97, a font for another script than the workbook's brings its own code page."""
+    font_index = book.xf_list[xf_index].font_index if xf_index < len(book.xf_list) else -1
+    return _CODE_PAGES.get(book.font_list[font_index].character_set) if 0 <= font_index < len(book.font_list) else None
+
+
+def double_byte_encodings(book: Any) -> list[str]:
+    return [_CODE_PAGES[font.character_set] for font in book.font_list if font.character_set in (128, 129, 134, 136)]
 
 
 def xls_style(book: Any, xf_index: int) -> Style:

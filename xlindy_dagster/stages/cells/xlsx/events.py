@@ -146,9 +146,9 @@ class WorksheetEvents(_RichTextEvents):
         if formula == "=":
             return -1
         formula_id = self.draft.add_formula(formula)
-        if kind == "array" and ":" in attributes.get("ref", ""):
+        if kind == "array":
             with suppress(ValueError):
-                self.draft.array_formulas.append((Box.from_a1(attributes["ref"]), formula_id))
+                self.draft.workings.arrays[formula_id] = Box.from_a1(attributes.get("ref", ""))
         return formula_id
 
     def _start_cell(self, attributes: dict[str, str]) -> None:

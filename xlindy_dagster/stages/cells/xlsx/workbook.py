@@ -1,5 +1,6 @@
 """The parts of an xlsx, put together into sheets."""
 
+from collections import ChainMap, defaultdict
 from contextlib import suppress
 
 from xlindy_dagster.geometry import Box
@@ -43,6 +44,9 @@ class XlsxWorkbook:
             with well_formed(shared):
                 read_shared_strings(archive.chunks(shared), SharedStringEvents(self._strings))
         self._shared_count = len(self._strings.texts)
+        self._names: dict[str | None, dict[str, str]] = defaultdict(dict)  # by the sheet that they belong to
+        for name in self._root.iterfind("definedNames/definedName"):
+            self._names[name.get("localSheetId")][name.get("name", "").lower()] = name.text or ""
 
     def _refuse_too_many_cells(self) -> None:
         """Counting is several times faster than reading, and is done only if the sheets' starts give cause."""
@@ -73,6 +77,9 @@ class XlsxWorkbook:
         draft = SheetDraft(name, self._budget, self._styles, self._strings, date_offset)
         draft.is_hidden = attributes.get("state") in ("hidden", "veryHidden")
         draft.awaits_calculation = self._is_set("calcPr", "fullCalcOnLoad")
+        draft.workings.names = ChainMap(self._names[str(number - 1)], self._names[None])
+        precisions = (each.get("fullPrecision", "1") for each in self._root.iterfind("calcPr"))
+        draft.workings.is_rounded_as_shown = not all(map(is_true, precisions))
         by_position = Relationship("worksheet", f"xl/worksheets/sheet{number}.xml")
         related = self._related.get(attributes.get("id", ""), by_position)
         # A VBA module is listed as a sheet with an empty id.
@@ -95,5 +102,6 @@ class XlsxWorkbook:
                 table = self._archive.tree(part)
                 headers, totals = to_float(table.get("headerRowCount"), 1), to_float(table.get("totalsRowCount"))
                 with suppress(ValueError):
-                    tables.append(TableObject(Box.from_a1(table.get("ref", "")), int(headers), int(totals)))
+                    box = Box.from_a1(table.get("ref", ""))
+                    tables.append(TableObject(box, int(headers), int(totals), name=table.get("displayName", "")))
         return sorted(tables)

@@ -1,6 +1,7 @@
 """An Excel 2003 XML workbook, element by element."""
 
 import re
+from collections import ChainMap
 from contextlib import suppress
 
 from xlindy_dagster.geometry import Box
@@ -12,6 +13,7 @@ from xlindy_dagster.stages.cells.limits import Budget
 from xlindy_dagster.stages.cells.number_formats import NAMED, analyse_format
 from xlindy_dagster.stages.cells.refusals import damaged
 from xlindy_dagster.stages.cells.safe_xml import is_true, local_attributes, local_name, new_parser, to_float
+from xlindy_dagster.stages.cells.serial_dates import LONGEST_CLOCK_DURATION
 from xlindy_dagster.stages.cells.values import POINTS_A_CHARACTER, is_long_integer, parse_iso, parse_number
 
 _ALIGNMENTS = {"Automatic": "", "Bottom": "", "CenterAcrossSelection": "centerContinuous"}
@@ -84,10 +86,12 @@ class Xml2003Events:
         self._style_ids: dict[str, int] = {}
         self._open: list[str] = []
         self._runs: list[tuple[str, bool]] = []
+        self._names: dict[str, str] = {}
         self._start_sheet("")
 
     def _start_sheet(self, name: str) -> None:
         self._draft = SheetDraft(name, self._budget, self._styles.__getitem__, date_offset=0)
+        self._draft.workings.names = self._own_names = ChainMap({}, self._names)
         self._row_no = self._col_no = 0
         self._row: dict[str, str] = {}
         self._cell: dict[str, str] = {}
@@ -121,6 +125,9 @@ class Xml2003Events:
         elif tag == "Worksheet":
             self._start_sheet(attributes.get("Name", f"Sheet{len(self.sheets) + 1}"))
             self._draft.is_right_to_left = is_true(attributes.get("RightToLeft"))
+        elif tag == "NamedRange":
+            names = self._own_names if "Worksheet" in self._open else self._names
+            names[attributes.get("Name", "").lower()] = _a1_formula(attributes.get("RefersTo", ""), 1, 1)
         elif tag == "AutoFilter":
             with suppress(ValueError):
                 box = Box.from_a1(r1c1_to_a1(attributes.get("Range", ""), 1, 1))
@@ -221,6 +228,6 @@ def _as_shown(kind: Kind, days: float, shown: Kind) -> tuple[Kind, float]:
     """Times and durations are written as moments, counted from 1899-12-31."""
     if kind == Kind.DATE and 1 <= days < 2 and shown != Kind.DURATION:
         return Kind.TIME, days - 1
-    if kind == Kind.DATE and shown == Kind.DURATION:
-        return shown, days - (days < _FIRST_REAL_DAY_AFTER_1900_02_29)
+    if kind == Kind.DATE and (shown == Kind.DURATION or (shown == Kind.TIME and 2 <= days <= LONGEST_CLOCK_DURATION)):
+        return Kind.DURATION, days - (days < _FIRST_REAL_DAY_AFTER_1900_02_29)
     return kind, days
