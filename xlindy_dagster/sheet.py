@@ -123,6 +123,8 @@ class Sheet:
     frozen_cols: int = 0
     is_hidden: bool = False
     is_right_to_left: bool = False
+    delimiter: str = ""  # of a delimited text file
+    decimal_mark: str = ""  # that the amounts written as text in its workbook agree on
     problems: list[Problem] = field(default_factory=list)
     comments: list[Comment] = field(default_factory=list)
     hyperlinks: dict[tuple[int, int], str] = field(default_factory=dict)  # by row and column

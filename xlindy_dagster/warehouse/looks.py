@@ -10,7 +10,7 @@ from xlindy_dagster.geometry import Box
 from xlindy_dagster.problems import Problem
 from xlindy_dagster.sheet import Comment, Sheet, Style, TableObject
 
-_PLAIN = ("frozen_rows", "frozen_cols", "is_right_to_left")
+_PLAIN = ("frozen_rows", "frozen_cols", "is_right_to_left", "delimiter", "decimal_mark")
 _LINE_SETS = ("hidden_rows", "hidden_cols")
 _BY_LINE = ("row_heights", "col_widths", "row_outline_levels")
 
@@ -60,7 +60,7 @@ def looks_from_json(text: str, strings: list[str]) -> dict[str, Any]:
         "table_objects": [TableObject(Box(*box), *rest) for box, *rest in looks["table_objects"]],
         "superscript_tails": {i: tails[string] for i, string in enumerate(strings) if string in tails} if tails else {},
         "problems": [Problem(*problem) for problem in looks["problems"]],
-        **{name: looks[name] for name in _PLAIN},
+        **{name: looks[name] for name in _PLAIN if name in looks},
         **{name: np.array(looks[name], np.int32) for name in _LINE_SETS},
         **{name: dict(zip(*looks[name], strict=True)) for name in _BY_LINE},
     }
