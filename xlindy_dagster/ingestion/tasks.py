@@ -26,6 +26,10 @@ _LOADED_AT_ONCE = 8 * MIB  # of task weight: the connection is closed before any
 class FileUnavailableError(Exception):
     """The file went, or is being written. Nothing is recorded."""
 
+    def __init__(self, reason: str, will_pass: bool = False) -> None:
+        super().__init__(reason)
+        self.will_pass = will_pass
+
 
 def task_from_file(job: Job, settings: Settings, recipe: str, is_forced: bool) -> Task:
     file = {"root": job.root, "location": job.location, **job.stamp._asdict(), "attempted_recipe": recipe}
@@ -35,9 +39,10 @@ def task_from_file(job: Job, settings: Settings, recipe: str, is_forced: bool) -
         task.content = (
             _member(job, settings) if storage.split_member(job.location)[1] else _file(job, settings, task.landing)
         )
-    except (FileNotFoundError, storage.UnreachableError) as error:
-        reason = error if isinstance(error, storage.UnreachableError) else f"{job.path} is no longer there."
-        raise FileUnavailableError(reason) from error
+    except FileNotFoundError as error:
+        raise FileUnavailableError(f"{job.path} is no longer there.") from error
+    except storage.UnreachableError as error:
+        raise FileUnavailableError(str(error), will_pass=True) from error
     except UnreadableFileError as error:
         return Task(task.landing.failed(str(error)))
     except OSError as error:
@@ -71,7 +76,7 @@ def _whole(file: str, stamp: Stamp, path: str, limits: Limits) -> bytes:
 
 
 def _still_written(path: str) -> FileUnavailableError:
-    return FileUnavailableError(f"{path} is still being written. It lands once it is stable.")
+    return FileUnavailableError(f"{path} is still being written. It lands once it is stable.", will_pass=True)
 
 
 def _member(job: Job, settings: Settings) -> bytes:
