@@ -42,6 +42,7 @@ def test_objects_land_and_unchanged_ones_are_not_downloaded(server, db, quick_se
     assert (run.returncode, units(db, "a.csv"), units(db, "jan/b #1?.csv")) == (0, 8, 9), run.stderr
 
     s3.put_object(Bucket="reports", Key="in/a.csv", Body=csv(5))
+    caplog.clear()
     with caplog.at_level(logging.INFO, "werkzeug"):
         ingest(["s3://reports/in"], quick_settings)
     assert units(db, "a.csv") == 12
