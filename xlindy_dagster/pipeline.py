@@ -112,7 +112,7 @@ class Pipeline:
         settled = [(comment_cells(sheet), Label.NOTE)]
         plain = self.plain_table(sheet)
         if plain and any(table.box[:2] == plain.box[:2] and not table.is_transposed for table in tables):
-            settled.append((plain.bare_records, Label.DATA))
+            settled.append((plain.odd_records, Label.DATA))
             sheet = plain.declared_on(sheet)
         bound = CellLabels(labels.labels.copy(), labels.confidences, labels.is_corrected.copy())
         for cells, label in settled:

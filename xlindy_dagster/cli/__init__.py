@@ -1,6 +1,7 @@
 """The `xlindy` command. A sub-command's module is imported only when it is called, to start fast."""
 
 import importlib
+import io
 import os
 import warnings
 from typing import Any
@@ -43,8 +44,9 @@ class _LazyGroup(click.Group):
             click.echo(harmless_lines(f"Error: {error}"), err=True)
             ctx.exit(2 if isinstance(error, UsageError) else 1)
         except click.ClickException as error:
-            error.message = harmless_lines(error.message)
-            raise
+            error.show(shown := io.StringIO())
+            click.echo(harmless_lines(shown.getvalue()), err=True, nl=False)
+            ctx.exit(error.exit_code)
 
 
 @click.group(cls=_LazyGroup)

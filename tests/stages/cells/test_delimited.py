@@ -23,6 +23,7 @@ EXPECTED |= {"A3": "TEXT € zone", "B3": "NUMBER 3.5"}
         '\ufeff"sep=;"\n' + CLEAN.replace(",", ";"),
         CLEAN.replace("12", "12,,").rstrip(),
         CLEAN + "\x1a",
+        CLEAN.replace(",", ", "),
         '"Città", "Größe"\n"Zürich", 12\n"€ zone", 3.5\n',
     ],
 )

@@ -50,6 +50,9 @@ def boxes(analysis):
         "Staff list\n" + STAFF,
         "Staff list,,,,,\nMarch,,,,,\n,,,,,\n" + STAFF + ",,,,,\n\n\n",
         STAFF + "\n(6 rows affected)\n",
+        "Staff, March 2024\n" + STAFF,
+        "Company,Alder Ltd\nPeriod,2024-03\n\n" + STAFF,
+        f"```csv\n{STAFF}```\n",
         STAFF + "Source: payroll\n",
         "# export\n# by: payroll\n" + STAFF.replace("Di,", "# checked, twice, 2\nDi,") + "# end\n",
         STAFF.replace("Ann,", "# first\nAnn,"),
@@ -61,6 +64,19 @@ def test_a_sparse_list_keeps_every_row_and_column(pipeline, content):
     analysis = pipeline.analyse(read(content))
     assert relation(analysis) == (NAMES, expected)
     assert relation(pipeline.analyse(analysis.sheet.take(slice(None)), analysis.predicted)) == (NAMES, expected)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Guest,Tea,Cake\nAnn,Tea,Cake\nBo,Tea,\nCy,,Cake\n",
+        "Pupil,Maths,Art,Club\nAnn,5,6,\nBo,absent,ill,\nCy,7,9,chess\n",
+    ],
+)
+def test_a_record_that_looks_like_a_header_stays(pipeline, content):
+    sheet = read(content)
+    assert find_plain_table(sheet).box.first_row == 1
+    assert [row[0] for row in relation(pipeline.analyse(sheet))[1]] == ["Ann", "Bo", "Cy"]
 
 
 def test_comments_are_context(pipeline):
@@ -85,6 +101,7 @@ def test_a_formatted_workbook_that_is_one_long_list_is_one_table(pipeline):
         "Item,Qty\nBolt,4\nNut,7\n\nDepot,Staff\nEly,3\n",
         "Item,Qty,,Depot,Staff\nBolt,4,,Ely,3\nNut,7,,Rye,5\n",
         "Stock,Stock,Stock\nItem,Qty,Price\nBolt,4,1.5\n",
+        "Depot,Staff\nEly,3\nRye,5\n\nItem,Qty,Price\nBolt,4,1.5\n",
         ",Stock,\nItem,Qty,Price\nBolt,4,1.5\n",
         "Name:,Ann\nTeam:,Sales\nRoom:,12\n",
         "Name,Ann,Bo,Cy\nAge,31,45,28\nCity,Ely,Rye,Ayr\nSalary,410,385,522\n",

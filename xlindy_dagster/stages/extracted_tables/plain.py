@@ -18,6 +18,7 @@ _VALUE = r"^\PL*(?:[A-Z]{3} ?\PL*)?\d(?:\PL|\pL{1,3}(?:\PL|$))*$"  # 1,5 and USD
 _WORD = r"\pL\pL|\pL.*\d|\d.*\pL"
 _TOTAL = rf"(?i)(?:^|\PL)(?:{TOTAL_WORDS})(?:\PL|$)|{TOTAL_SIGNS}"
 _MOST_LINES_AROUND = 30
+_MOST_PAIRS_ABOVE = 12
 _MOST_HEADER_ROWS = 4
 _MOST_WORDS_IN_A_NAME = 4
 # An author who formats a sheet also draws forms and panels, so there only a list of some size speaks for itself.
@@ -28,7 +29,7 @@ _FEWEST_FORMATTED_ROWS, _FEWEST_FORMATTED_COLS = 10, 3
 class PlainTable:
     box: Box
     has_one_header_row: bool  # if not, its first rows are still to be told apart
-    bare_records: Ints  # the first cell of each record that has so few values that it could pass for a heading
+    odd_records: Ints  # the first cell of each record that could pass for a heading, or for the header again
 
     def label(self, sheet: Sheet, labels: CellLabels) -> CellLabels:
         """The labels without those that the table's shape rules out."""
@@ -37,7 +38,7 @@ class PlainTable:
         is_ruled_out = inside & (result >= Label.TITLE)
         if self.has_one_header_row:
             is_ruled_out |= inside & (result == Label.HEADER)
-        result[is_ruled_out], result[self.bare_records] = Label.DATA, Label.DATA
+        result[is_ruled_out], result[self.odd_records] = Label.DATA, Label.DATA
         if self.has_one_header_row:
             result[sheet.rows == self.box.first_row] = Label.HEADER
         is_astray = ~inside & (result < Label.TITLE)
@@ -72,7 +73,7 @@ def comment_cells(sheet: Sheet) -> Ints:
 
 
 def find_plain_table(sheet: Sheet) -> PlainTable | None:
-    cells = np.delete(np.arange(len(sheet)), comment_cells(sheet))
+    cells: Ints = np.delete(np.arange(len(sheet)), comment_cells(sheet))
     cells = _without_lines_around(sheet, cells) if len(cells) else cells
     if not len(cells):
         return None
@@ -88,7 +89,7 @@ def find_plain_table(sheet: Sheet) -> PlainTable | None:
         return None
     if block.is_divided() or block.is_form_or_prose():
         return None
-    return PlainTable(box, header_rows == 1, block.bare_records())
+    return PlainTable(box, header_rows == 1, np.union1d(block.bare_records(), block.echoing_records()))
 
 
 def _without_lines_around(sheet: Sheet, cells: Ints) -> Ints:
@@ -99,6 +100,7 @@ def _without_lines_around(sheet: Sheet, cells: Ints) -> Ints:
     if is_line.all():
         return cells
     first, last = np.flatnonzero(~is_line)[[0, -1]].tolist()
+    first += _count_introducing_rows(sheet, np.split(cells, starts[first:][: _MOST_PAIRS_ABOVE + 2])[1:-1])
     stop = last + 1
     steps = _steps(sheet, rows[starts])
     spacing = steps[first:last].min(initial=2) if last > first else 1
@@ -113,6 +115,23 @@ def _without_lines_around(sheet: Sheet, cells: Ints) -> Ints:
     return cells[starts[first] : starts[stop] if stop < len(starts) else None]
 
 
+def _count_introducing_rows(sheet: Sheet, rows: list[Ints]) -> int:
+    """Titles that their own commas have split, or pairs such as `Account,1234` with a blank line after them."""
+
+    def is_split_title(row: Ints) -> bool:
+        return all(sheet.text_at(cell).startswith(" ") for cell in row[1:].tolist())
+
+    count = next((at for at, row in enumerate(rows) if len(row) > 2 and not is_split_title(row)), 0)
+    if not count or _is_formatted(sheet):
+        return 0
+    pairs = [row for row in rows[:count] if not is_split_title(row)]
+    is_number = [sheet.text_at(int(row[1])).strip()[:1].isdigit() for row in pairs]
+    is_a_table = len(pairs) > 2 and all(is_number[1:])
+    is_set_off = sheet.rows[rows[count][0]] > sheet.rows[rows[count - 1][0]] + 1
+    are_keys = all(sheet.cols[row].tolist() == [1, 2] for row in pairs)
+    return count if not pairs or (are_keys and is_set_off and not is_a_table) else 0
+
+
 def _steps(sheet: Sheet, row_nos: Ints) -> Ints:
     """From each row to the next. A comment is no gap."""
     return np.diff(row_nos - sheet.rows[comment_cells(sheet)].searchsorted(row_nos))
@@ -123,12 +142,12 @@ def _is_a_note(sheet: Sheet, cell: int, above: Ints) -> bool:
     if sheet.kinds[cell] != Kind.TEXT:
         return False
     text = sheet.text_at(cell).strip()
-    is_marked = bool(NOTE.match(text)) or text.startswith(("*", "(", "©", "†"))
+    is_marked = bool(NOTE.match(text)) or text.startswith(("*", "(", "©", "†", "```", "---", "==="))
     if is_marked or (len(above) and sheet.cols[cell] > sheet.cols[above].max()):
         return is_marked
     most_words = max((len(sheet.text_at(other).split()) for other in above.tolist()), default=0)
     is_among_numbers = len(above) > 1 and not any(sheet.text_at(other).strip()[:1].isalpha() for other in above)
-    return len(text.split()) > most_words + 2 or (is_among_numbers and text[0].isalpha() and " " in text)
+    return len(text.split()) > most_words + 2 or (is_among_numbers and text[0].isalpha())
 
 
 def _is_formatted(sheet: Sheet) -> bool:
@@ -163,6 +182,11 @@ class _Block:
         values, words = self._per_col(self.is_value & in_body), self._per_col(self.is_word & in_body)
         self.is_over_values = (values >= np.maximum(words, 1))[self.cols]
         self.has_values = self._per_row(self.is_value & self.is_over_values) > 0
+        self.echoes = self._count_echoes()
+        self.is_like_header = (self.echoes > 1) & (2 * self.echoes > self.counts[0])
+        # In a survey, the answer under `Yes` is `Yes`.
+        is_answer = (self.echoes > 0) & (self.echoes < self.counts[0] - 1)
+        self.has_names_for_values = bool(is_answer.any() and not (self.is_like_header & self.has_values).any())
 
     def _of_cells(self, of_strings: pa.Array) -> Bools:
         found: Bools = np.append(to_bools(of_strings), False)[self.sheet.text_ids[self.cells]] & self.is_text
@@ -199,23 +223,33 @@ class _Block:
         if is_repeat is None:
             return None
         is_wordy = has_no_value & ~is_repeat & (self._per_row(self.is_word & self.is_over_values) > 1)
-        if any(self._names_in(row) > 1 for row in np.flatnonzero(is_wordy[depth:-1]) + depth):
+        # A header names every column that is filled under it.
+        last_cols = self.cols[self.starts + self.counts - 1]
+        is_wordy &= last_cols == np.maximum.accumulate(last_cols[::-1])[::-1]
+        if any(self._names_in(row) > 1 for row in (np.flatnonzero(is_wordy[depth:-1]) + depth).tolist()):
             return None
         if self.is_value[self.header].any() or self.cols[0]:
             ends_in_notes = has_no_value[-1] and self._names_in(len(self.starts) - 1)
             return 0 if depth == 1 and not ends_in_notes else None
         return depth
 
-    def _repeats_of_the_header(self) -> Bools | None:
-        """A page break repeats all of it. None if a row repeats only most, or has a title of its own above it."""
+    def _count_echoes(self) -> Ints:
+        """For each row, how many of its cells are the same as their header."""
         text_ids = self.sheet.text_ids[self.cells]
         keys = np.where(self.is_text, text_ids, self.sheet.numbers[self.cells])
         names, is_text = np.full(self.width, np.nan), np.zeros(self.width, bool)
         names[self.cols[self.header]], is_text[self.cols[self.header]] = keys[self.header], self.is_text[self.header]
-        same = self._per_row((keys == names[self.cols]) & (self.is_text == is_text[self.cols]) & (self.rows > 0))
-        is_repeat: Bools = (same > 1) & (2 * same > self.counts[0])
-        rows = np.flatnonzero(is_repeat)
-        return None if (same[rows] < self.counts[0]).any() or (self.counts[rows - 1] == 1).any() else is_repeat
+        return self._per_row((keys == names[self.cols]) & (self.is_text == is_text[self.cols]) & (self.rows > 0))
+
+    def _repeats_of_the_header(self) -> Bools | None:
+        """A page break repeats all of it. None if a row repeats only most, or has a title of its own above it."""
+        is_repeat: Bools = self.echoes == self.counts[0]
+        is_partial = self.is_like_header & ~is_repeat & (not self.has_names_for_values)
+        return (
+            None
+            if is_partial.any() or (self.counts[np.flatnonzero(is_repeat & self.is_like_header) - 1] == 1).any()
+            else is_repeat
+        )
 
     def is_divided(self) -> bool:
         """Whether what follows a blank line is anything but more records."""
@@ -247,8 +281,12 @@ class _Block:
         is_mixed = np.minimum(*(self._per_col(kind & (self.rows > 0)) for kind in (self.is_value, self.is_word))) > 0
         return bool(has_kinds_by_row and is_mixed[1:].all() and self.is_word[is_first].all())
 
+    def echoing_records(self) -> Ints:
+        cells: Ints = self.cells[self.starts[self.is_like_header & (self.echoes < self.counts[0])]]
+        return cells
+
     def bare_records(self) -> Ints:
-        """None where the table is a report, whose rows without values are its headings."""
+        """There are none where the table is a report, whose rows without values are its headings."""
         is_bare = (self.counts <= 2) & (self._per_row(self.is_value & (self.cols > 0)) == 0)
         is_bare[0] = False
         is_first = self.cols == 0

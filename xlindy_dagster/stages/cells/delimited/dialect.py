@@ -21,7 +21,7 @@ _MISSED_LINE_WORTH = 0.7
 class Dialect(NamedTuple):
     delimiter: str
     width: int = 1  # the usual number of fields
-    has_space_before_quotes: bool = False
+    has_space_after_delimiters: bool = False
     is_one_column_of_numbers: bool = False
 
 
@@ -50,7 +50,9 @@ def choose_dialect(text: str, declared: str | None = None) -> Dialect:
 
 def _dialect(lines: list[str], delimiter: str) -> Dialect:
     widths = Counter(line.count(delimiter) + 1 for line in lines if delimiter in line)
-    has_space = any(f"{delimiter} \0" in line for line in lines)
+    has_space = any(f"{delimiter} \0" in line for line in lines) or (
+        bool(widths) and not any(re.search(rf"{re.escape(delimiter)}[^ \0]", line) for line in lines)
+    )
     return Dialect(delimiter, max(widths, key=widths.__getitem__, default=1), has_space)
 
 

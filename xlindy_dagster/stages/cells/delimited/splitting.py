@@ -25,7 +25,7 @@ class Splitter:
         self._text, self._dialect = text, dialect
         self._row_no = 0
         self._has_header = False
-        mark, lead = re.escape(dialect.delimiter), " *" if dialect.has_space_before_quotes else ""
+        mark, lead = re.escape(dialect.delimiter), " *" if dialect.has_space_after_delimiters else ""
         ends_field = rf"(?![^{mark}\r\n])"
         on_one_line = r'"[^"\r\n]*+(?:""[^"\r\n]*+)*+"'
         field = rf'(?:{lead}{on_one_line} *+|(?!{lead}")[^{mark}\r\n]*+)'
@@ -43,7 +43,7 @@ class Splitter:
             if run := self._run.match(text, at):
                 lines = io.StringIO(run[0], newline="")
                 records = list(
-                    csv.reader(lines, delimiter=dialect.delimiter, skipinitialspace=dialect.has_space_before_quotes)
+                    csv.reader(lines, delimiter=dialect.delimiter, skipinitialspace=dialect.has_space_after_delimiters)
                 )
                 at = run.end()
             else:
