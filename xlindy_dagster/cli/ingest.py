@@ -14,6 +14,8 @@ from xlindy_dagster.errors import WarehouseBusyError
 from xlindy_dagster.settings import Settings, load_settings
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from xlindy_dagster.ingestion.jobs import Outcome
     from xlindy_dagster.warehouse.problem_rows import ListedProblem
 
@@ -51,7 +53,7 @@ def command(paths: tuple[Path, ...], config: Path | None, fail_on: str, force: b
     from xlindy_dagster.ingestion.runs import Progress, ingest
 
     settings = load_settings(config, **flags)
-    earlier = _problems(settings, min(settings.wait, 1))
+    earlier = _problem_ids(settings)
     tqdm.monitor_interval = 0  # its thread would keep the workers from being forked
     with tqdm(unit=" workbooks", leave=False, disable=None, delay=0.2) as bar:
 
@@ -59,9 +61,7 @@ def command(paths: tuple[Path, ...], config: Path | None, fail_on: str, force: b
             bar.write(f"{harmless(obstacle)} Waiting up to {settings.wait:g} s.", sys.stderr)
 
         outcomes = ingest(paths, settings, Progress(bar.reset, bar.update, on_wait), force)
-    # The exit status hangs on what has landed, so that is worth the full wait.
-    has_landed = any(outcome.state == "ingested" for outcome in outcomes)
-    raised = _raised(earlier, _problems(settings, settings.wait if has_landed else min(settings.wait, 1)), outcomes)
+    raised = _raised(earlier, outcomes, settings)
     _report(outcomes, raised, settings, flags["db"])
     is_grave = any(problem.severity in ("error", fail_on) and not problem.is_acknowledged for problem in raised)
     # What failed or waits with no row in `problems` is an error all the same.
@@ -70,26 +70,36 @@ def command(paths: tuple[Path, ...], config: Path | None, fail_on: str, force: b
     sys.exit(int(fail_on != "never" and (is_grave or is_short)))
 
 
-def _problems(settings: Settings, wait: float) -> "list[ListedProblem] | None":
-    """The warnings and errors; None while the warehouse is held."""
+def _problem_ids(settings: Settings) -> "pa.Table | None":
+    """None while the warehouse is held."""
+    import pyarrow as pa
+
     from xlindy_dagster.warehouse.connection import reading
     from xlindy_dagster.warehouse.migrations import version_of
-    from xlindy_dagster.warehouse.problem_rows import list_problems
+    from xlindy_dagster.warehouse.problem_rows import grave_problem_ids
 
-    if not settings.db.exists():
-        return []
-    with suppress(WarehouseBusyError), reading(settings.db, wait, or_blank=True) as con:
-        return list_problems(con, "warning") if version_of(con, settings.db) else []
-    return None
+    try:
+        if settings.db.exists():
+            with reading(settings.db, min(settings.wait, 1), or_blank=True) as con:
+                if version_of(con, settings.db):
+                    return grave_problem_ids(con)
+    except WarehouseBusyError:
+        return None
+    return pa.table({"problem_id": pa.array([], pa.string())})
 
 
-def _raised(
-    earlier: "list[ListedProblem] | None", now: "list[ListedProblem] | None", outcomes: "list[Outcome]"
-) -> "list[ListedProblem]":
+def _raised(earlier: "pa.Table | None", outcomes: "list[Outcome]", settings: Settings) -> "list[ListedProblem]":
     """The problems of the workbooks that this run landed or could not, and the new ones that these caused elsewhere."""
-    worked_on = {outcome.workbook_id for outcome in outcomes if outcome.state in ("ingested", "failed")}
-    known = {problem.problem_id for problem in (now or () if earlier is None else earlier)}
-    return [problem for problem in now or () if problem.workbook_id in worked_on or problem.problem_id not in known]
+    from xlindy_dagster.warehouse.connection import reading
+    from xlindy_dagster.warehouse.problem_rows import raised_since
+
+    worked_on = [outcome.workbook_id for outcome in outcomes if outcome.state in ("ingested", "failed")]
+    # The exit status hangs on what has landed, so that is worth the full wait.
+    wait = settings.wait if any(outcome.state == "ingested" for outcome in outcomes) else min(settings.wait, 1)
+    if settings.db.exists():
+        with suppress(WarehouseBusyError), reading(settings.db, wait) as con:
+            return raised_since(con, earlier, worked_on)
+    return []
 
 
 def _report(outcomes: "list[Outcome]", raised: "list[ListedProblem]", settings: Settings, db_flag: Path | None) -> None:

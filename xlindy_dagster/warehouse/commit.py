@@ -63,7 +63,7 @@ def commit(con: Connection, landings: Sequence[Landing], settings: Settings, ter
         _record_attempts(con, current, replacing, before)
         if replacing:
             known = [landing for landing in replacing if landing.workbook_id in before]
-            remember_rows(con, [x.workbook_id for x in new_versions if x.workbook_id not in refused])
+            remember_rows(con, known, {landing.workbook_id for landing in new_versions})
             keep_accepted_versions(con, known)
             _delete_results(con, [landing.workbook_id for landing in known], _stale_upstream(known))
             create_relations(con, replacing, settings.max_view_columns)

@@ -1,7 +1,7 @@
 """What a new version of a file has lost: all its data, which is refused, or much of it, which is a warning."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import pyarrow.compute as pc
 
@@ -32,9 +32,12 @@ def refusals(con: Connection, new_versions: Sequence[Landing]) -> dict[str, Land
     return refused
 
 
-def remember_rows(con: Connection, workbook_ids: list[str]) -> None:
-    """Call before new versions replace these workbooks."""
-    if workbook_ids:
+def remember_rows(con: Connection, landings: Sequence[Landing], new_versions: Collection[str]) -> None:
+    """Call before they replace their workbooks. The same bytes count too if another model finds nothing in them."""
+    emptied = [x.workbook_id for x in landings if x.stage != "corrections" and not _rows_now(x).total()]
+    had_rows = _rows_by_sheet(con, _ROWS_BY_SHEET, emptied) if emptied else {}
+    changed = {*new_versions, *(workbook_id for workbook_id, rows in had_rows.items() if rows.total())}
+    if workbook_ids := [landing.workbook_id for landing in landings if landing.workbook_id in changed]:
         con.execute(f"DELETE FROM _earlier_rows WHERE {OF_WORKBOOKS}", [workbook_ids])
         con.execute(f"INSERT INTO _earlier_rows {_ROWS_BY_SHEET}", [workbook_ids])
 
@@ -61,8 +64,8 @@ def _falls(landing: Landing, earlier: Counter[str]) -> list[Row]:
             "workbook_id": landing.workbook_id,
             "sheet_id": sheet_id,
             "code": "rows_fell",
-            "message": f"{place} in {landing.path} has {now:,} of the {before:,} rows of the version before. "
-            "Check that the file is complete.",
+            "message": f"{place} in {landing.path} has {now:,} of the {before:,} rows that it had before. "
+            "Check that the file is complete, and that its tables were found.",
             "stage": "workbooks",
             "severity": "warning",
         }

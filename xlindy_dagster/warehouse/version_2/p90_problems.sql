@@ -29,17 +29,26 @@ SELECT workbook_id, sheet_id, table_id, code, message || aside AS message, row_n
     problem_id IN (SELECT problem_id FROM _acknowledgements) AS is_acknowledged, problem_id
 FROM named;
 
--- What `extracted_tables.needs_review` is refreshed from. A problem of the sheet as a whole counts for each of its tables.
+-- `extracted_tables.needs_review` is refreshed only for the sheets in `_sheets_due`, which is empty between commits.
+-- `_sheet_doubts` has a hash of each sheet's warnings and errors as they were at the last refresh.
+CREATE TABLE _sheets_due AS SELECT sheet_id FROM sheets;
+CREATE TABLE _sheet_doubts (sheet_id VARCHAR NOT NULL, digest UBIGINT NOT NULL);
+
+-- A problem of the sheet as a whole counts for each of its tables.
 CREATE VIEW _tables_to_review AS
-WITH open AS (FROM problems WHERE severity <> 'info' AND NOT is_acknowledged)
-SELECT table_id FROM extracted_tables t
-WHERE NOT is_approved AND (
-    confidence < 0.5 OR table_id IN (SELECT table_id FROM open WHERE table_id IS NOT NULL)
-    OR sheet_id IN (SELECT sheet_id FROM open WHERE table_id IS NULL AND sheet_id IS NOT NULL AND row_no IS NULL)
-    OR EXISTS (
-        FROM open WHERE open.table_id IS NULL AND open.sheet_id = t.sheet_id AND row_no BETWEEN first_row AND last_row
-            AND coalesce(col_no, first_col) BETWEEN first_col AND last_col
-    )
+WITH open AS MATERIALIZED (
+    FROM problems SEMI JOIN _sheets_due USING (sheet_id) WHERE severity <> 'info' AND NOT is_acknowledged
+), due AS MATERIALIZED (
+    SELECT table_id, sheet_id, confidence, first_row, first_col, last_row, last_col
+    FROM extracted_tables SEMI JOIN _sheets_due USING (sheet_id) WHERE NOT is_approved
+)
+SELECT table_id FROM due WHERE confidence < 0.5
+UNION SELECT table_id FROM due SEMI JOIN open USING (table_id)
+UNION SELECT due.table_id FROM due JOIN open USING (sheet_id)
+WHERE open.table_id IS NULL AND (
+    row_no IS NULL OR row_no BETWEEN first_row AND last_row AND coalesce(col_no, first_col) BETWEEN first_col AND last_col
 );
 
 UPDATE extracted_tables SET needs_review = table_id IN (SELECT table_id FROM _tables_to_review);
+DELETE FROM _sheets_due;
+INSERT INTO _sheet_doubts SELECT DISTINCT sheet_id, 0 FROM _problems WHERE sheet_id IS NOT NULL;
