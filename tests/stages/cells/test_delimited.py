@@ -249,3 +249,7 @@ def test_an_exponent_needs_no_sign():
 def test_a_stray_byte_in_utf8_spoils_only_itself_and_is_reported():
     sheet = read_workbook((CLEAN * 3).encode() + b"\xff,1\n", Limits(), "utf-8").sheets[0]
     assert (texts(sheet)["A1"], problem_codes(sheet)) == ("Città", ["undecodable_text"])
+
+
+def test_the_sheet_knows_its_delimiter():
+    assert [read(content).delimiter for content in ("a;b\n1;2\n", "a,b\n1,2\n", "a\n1\n")] == [";", ",", ""]

@@ -50,6 +50,7 @@ def read_records(content: bytes, budget: Budget) -> Sheet:
         draft.add_cells(cells)
         first_row_no += len(records)
     sheet = draft.finish()
+    sheet.delimiter = dialect.delimiter if dialect.width > 1 else ""
     if len(sheet) == 1 and sheet.kinds[0] == Kind.TEXT and not _is_a_lone_header(content, sheet):
         raise UnreadableFileError(not_a_spreadsheet("a line of plain text, with no rows or columns"))
     sheet.problems += _doubts(sheet, dialect, splitter) + width_problems(sheet, np.concatenate(widths))
