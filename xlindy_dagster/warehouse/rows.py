@@ -11,7 +11,7 @@ from xlindy_dagster.families import describe_sheet
 from xlindy_dagster.pipeline import SheetAnalysis
 from xlindy_dagster.problems import Problem
 from xlindy_dagster.sheet import Sheet
-from xlindy_dagster.stages.tuples.results import Table
+from xlindy_dagster.stages.tuples.results import Role, Table
 from xlindy_dagster.util import ids
 from xlindy_dagster.warehouse.landing import Landing, Row
 from xlindy_dagster.warehouse.looks import looks_to_json, used_styles
@@ -77,6 +77,7 @@ class RowWriter:
             text=sheet.texts,
             formula=_formulas(sheet),
             is_hidden=sheet.cell_is_hidden,
+            is_calculated=sheet.cell_is_calculated,
             kind=_bytes(sheet.kinds),
             number=np.asarray(sheet.numbers, np.float64),
             is_spelled=sheet.text_ids >= 0,
@@ -163,17 +164,7 @@ class RowWriter:
 
     def _add_values(self, table_id: str, table: Table, sheet: Sheet) -> None:
         lines, cells = _int32(table.record_lines), table.value_cells
-        offsets = np.arange(len(lines) + 1, dtype=np.int32) * len(table.columns)
-        self._piece(
-            "_records",
-            "table_id",
-            table_id,
-            line=lines,
-            is_derived=table.record_is_derived,
-            is_hidden=table.record_is_hidden,
-            row_path=table.row_paths.cast(pa.list_(pa.string())),
-            fields=pa.ListArray.from_arrays(offsets, table.values.cast(pa.string())),
-        )
+        self._piece("_records", "table_id", table_id, **_records(table))
         self._piece(
             "_value_cells",
             "table_id",
@@ -185,6 +176,26 @@ class RowWriter:
             number=np.asarray(cells.numbers, np.float64),
             is_derived=cells.is_derived,
         )
+
+
+def _records(table: Table) -> Row:
+    """The records and the headings among them, in sheet order."""
+    lines, roles, is_hidden = table.record_lines, table.record_roles, table.record_is_hidden
+    paths, values = table.row_paths.cast(pa.list_(pa.string())), table.values.cast(pa.string())
+    if headings := table.headings:
+        lines, is_hidden = np.append(lines, headings.lines), np.append(is_hidden, headings.is_hidden)
+        roles = np.append(roles, np.full(len(headings.lines), Role.HEADING))
+        paths, values = pa.concat_arrays([paths, headings.row_paths]), pa.concat_arrays([values, headings.values])
+    columns = {
+        "line": _int32(lines),
+        "is_derived": roles != int(Role.DATA),
+        "role": _bytes(roles),
+        "is_hidden": is_hidden,
+        "row_path": paths,
+        "fields": pa.ListArray.from_arrays(np.arange(len(lines) + 1, dtype=np.int32) * len(table.columns), values),
+    }
+    order = np.argsort(lines, kind="stable")
+    return {name: column.take(order) for name, column in columns.items()} if headings else columns
 
 
 def _int32(values: Any) -> Any:

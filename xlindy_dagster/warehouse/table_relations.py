@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from xlindy_dagster.stages.tuples.results import Role
 from xlindy_dagster.warehouse.connection import Connection
 from xlindy_dagster.warehouse.inserts import insert_rows
 from xlindy_dagster.warehouse.landing import Landing, Row
@@ -14,17 +15,18 @@ from xlindy_dagster.warehouse.names import NameGiver, TableName, give_names, inh
 from xlindy_dagster.warehouse.sql_text import OF_WORKBOOKS, identifier, literal
 
 _WIDEST_VIEW = 250  # commenting on a view's columns takes time quadratic in their number
+# Rows that the first release landed have no role.
+_ROLE = f"{[role.name.lower() for role in Role]}[coalesce(r.role, r.is_derived::UTINYINT) + 1] AS _role"
 
 
-def table_query(table: Row, columns: Sequence[Row]) -> str:
+def table_query(table: Row, columns: Sequence[Row], with_all_rows: bool = False) -> str:
     # TRY_CAST, because DuckDB may push a user's filter down and evaluate it on the rows of other tables.
     typed = [f"TRY_CAST(r.fields[{c['position']}] AS {c['data_type']}) AS {identifier(c['name'])}" for c in columns]
     line = "_col_no" if table["is_transposed"] else "_row_no"
     added = [f"r.line AS {line}", "r.row_path AS _row_path", "r.is_hidden AS _is_hidden", "r.table_id AS _table_id"]
-    return (
-        f"SELECT {', '.join(typed + added)} FROM main._records r "
-        f"WHERE r.table_id = {literal(table['table_id'])} AND NOT r.is_derived"
-    )
+    fields = ", ".join(typed + added + [_ROLE] * with_all_rows)
+    query = f"SELECT {fields} FROM main._records r WHERE r.table_id = {literal(table['table_id'])}"
+    return query if with_all_rows else f"{query} AND NOT r.is_derived"
 
 
 def create_view(con: Connection, table: Row, columns: Sequence[Row], place: str) -> None:
@@ -52,7 +54,7 @@ def drop_views(con: Connection, workbook_ids: Sequence[str]) -> None:
 
 
 def create_relations(con: Connection, landings: Sequence[Landing], max_view_columns: int) -> None:
-    """Fill in the `name` and `relation` of the landings' tables, and make views."""
+    """Fill in the `name`, `relation` and `all_rows` of the landings' tables, and make views."""
     giver = NameGiver(con)
     room = max_view_columns - con.execute("SELECT coalesce(sum(view_width), 0) FROM _table_names").fetchall()[0][0]
     earlier = _take_earlier_names(con, [landing.workbook_id for landing in landings])
@@ -75,6 +77,7 @@ def create_relations(con: Connection, landings: Sequence[Landing], max_view_colu
             name.view_width = width if gets_view else 0
             room -= name.view_width
             table["name"] = table["relation"] = name.name
+            table["all_rows"] = f"({table_query(table, columns[name.table_id], with_all_rows=True)})"
             if name.view_width:
                 create_view(con, table, columns[name.table_id], f"{landing.path}, sheet {name.sheet}")
             else:

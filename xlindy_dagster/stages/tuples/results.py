@@ -6,6 +6,7 @@ the sheet, so `line` stands for whichever sheet coordinate applies.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Literal, TypeAlias
 
 import pyarrow as pa
@@ -15,6 +16,18 @@ from xlindy_dagster.problems import Problem
 from xlindy_dagster.util.arrays import Bools, Floats, Ints
 
 Reconciliation: TypeAlias = Literal["agrees", "disagrees", "not_checkable"]
+
+
+class Role(IntEnum):
+    """What a row of a table is. Only data is in its relation. The numbers are stored, and never change."""
+
+    DATA = 0
+    TOTAL = 1
+    DERIVED = 2  # a profit line, a statistic, an invoice's tax, a figure under the last total
+    PART_OF = 3  # counted in another row already
+    BALANCE = 4
+    HEADING = 5
+    STRUCK_OUT = 6
 
 
 @dataclass(frozen=True)
@@ -68,6 +81,26 @@ class TotalCheck:
     outcome: Reconciliation
 
 
+@dataclass(frozen=True, eq=False)
+class Total:
+    """What a computed record or column is made of."""
+
+    line: int
+    function: str  # "sum", or a statistic such as "average"
+    parts: Ints  # their lines, in order; empty if they are not known
+    signs: Ints  # 1 or -1 for each part
+
+
+@dataclass(eq=False)
+class Headings:
+    """The rows that only head others, laid out as a table's records are."""
+
+    lines: Ints
+    is_hidden: Bools
+    row_paths: pa.Array
+    values: pa.Array
+
+
 @dataclass(eq=False)
 class Table:
     box: Box
@@ -77,7 +110,7 @@ class Table:
     columns: list[Column]
     # Data records and totals, in sheet order. Blank lines, repeated headers and bare group headers are no records.
     record_lines: Ints
-    record_is_derived: Bools
+    record_roles: Ints  # a `Role` each
     record_is_hidden: Bools
     row_paths: pa.Array  # list<string>, one a record
     # Records x columns, flat, a record at a time. Null, or exact text that DuckDB can CAST to the column's type.
@@ -85,10 +118,19 @@ class Table:
     value_cells: ValueCells
     reconciliation: Reconciliation = "not_checkable"
     total_checks: list[TotalCheck] = field(default_factory=list)
+    row_totals: list[Total] = field(default_factory=list)
+    column_totals: list[Total] = field(default_factory=list)
+    headings: Headings | None = None
     unit: str | None = None
     scale: float | None = None
     is_approved: bool = False
     problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def record_is_derived(self) -> Bools:
+        """The records that are not in the relation."""
+        is_derived: Bools = self.record_roles != int(Role.DATA)
+        return is_derived
 
 
 @dataclass(frozen=True)

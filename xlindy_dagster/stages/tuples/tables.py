@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from xlindy_dagster.problems import Problem
 from xlindy_dagster.settings import Settings
@@ -14,6 +15,7 @@ from xlindy_dagster.stages.tuples.grid import Grid, SheetFacts, box_to_grid
 from xlindy_dagster.stages.tuples.results import (
     Column,
     ColumnEdit,
+    Headings,
     Reconciliation,
     Table,
     TableEdits,
@@ -61,13 +63,14 @@ def box_to_table(
         title=None,
         columns=columns,
         record_lines=grid.row_lines[records],
-        record_is_derived=is_total,
+        record_roles=is_total.astype(np.uint8),
         record_is_hidden=_are_hidden(grid, grid.row_lines[records]),
         row_paths=row_paths(outline.labels, outline.ids, outline.parents, records, body.label_count > 0),
         values=values,
         value_cells=ValueCells(grid.cells[is_value], places, cols, amounts[is_value], is_derived),
         reconciliation=reconciliation,
         total_checks=checks,
+        headings=_headings(outline, columns, kept),
         is_approved=edits.is_approved,
         problems=grid.problems,
     )
@@ -109,6 +112,17 @@ def _columns(
     return columns, values
 
 
+def _headings(outline: Outline, columns: Sequence[Column], kept: Sequence[int]) -> Headings | None:
+    """A heading's text is in its row path, and in its own column too if that holds text."""
+    grid, rows = outline.grid, np.flatnonzero(outline.body.is_heading)
+    if not len(rows):
+        return None
+    cells = np.where([column.data_type == "VARCHAR" for column in columns], grid.cells[rows][:, kept], -1).ravel()
+    values = pc.utf8_trim_whitespace(grid.sheet.texts.take(pa.array(cells, mask=cells < 0)))
+    paths = row_paths(outline.labels, outline.ids, outline.parents, rows, True)
+    return Headings(grid.row_lines[rows], _are_hidden(grid, grid.row_lines[rows]), paths, values)
+
+
 def _empty_table(found: DetectedTable, edits: TableEdits) -> Table:
     no_lines, no_flags = np.empty(0, np.int32), np.empty(0, bool)
     message = f"The box {found.box.a1} holds no cell. Delete it or draw it anew."
@@ -119,7 +133,7 @@ def _empty_table(found: DetectedTable, edits: TableEdits) -> Table:
         title=None,
         columns=[],
         record_lines=no_lines,
-        record_is_derived=no_flags,
+        record_roles=no_lines,
         record_is_hidden=no_flags,
         row_paths=pa.array([], pa.list_(pa.string())),
         values=pa.array([], pa.string()),
