@@ -94,3 +94,15 @@ def test_a_file_is_held_back_while_its_corrections_cannot_be_had(corrected, move
     shutil.copytree(corrected.corrections_folder, moved.corrections_folder)
     assert states(drop, moved) == {"february.xlsx": "ingested"}
     assert (costs(moved), notices(moved)) == (2, [])
+
+
+def test_a_sheets_correction_holds_when_the_whole_project_has_moved(tmp_path):
+    write_xlsx(tmp_path / "old" / "drop" / "january.xlsx", freight("January", 3))
+    Office(tmp_path / "old").desk(freight("January", 3)).save(markup("A3:D6"), "sheet")
+    settings = ingest(tmp_path / "old")
+    home = (tmp_path / "old").rename(tmp_path / "new")
+    settings = replace(settings, db=home / settings.db.name)
+    assert states(home / "drop", settings) == {"january.xlsx": "unchanged"}
+    write_xlsx(home / "drop" / "january.xlsx", freight("January", 4))
+    assert states(home / "drop", settings) == {"january.xlsx": "ingested"}
+    assert stored_boxes(settings.db, "january.xlsx") == ["A3:D7"]

@@ -20,6 +20,7 @@ def command(
 
     WORKBOOK is a file, archive or folder on disk, be it gone or not, a path within a source, or a workbook_id.
     """
+    from xlindy_dagster.ingestion import storage
     from xlindy_dagster.ingestion.forgetting import forget_workbooks
 
     forgotten, quoting = forget_workbooks(targets, source, load_settings(config, db=db, wait=wait))
@@ -27,7 +28,7 @@ def command(
         click.echo("Finished a forget that had been cut short.")
         return
     for workbook in forgotten:
-        is_there = Path(workbook.location).exists()
+        is_there = not storage.is_url(workbook.location) and storage.is_there(workbook.location)
         click.echo(harmless(workbook.path) + " (still in its folder, so the next ingest lands it again)" * is_there)
     click.echo(f"Forgot {counted(len(forgotten), 'workbook')}.")
     if quoting:

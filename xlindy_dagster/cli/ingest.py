@@ -24,7 +24,7 @@ _ERRORS_SHOWN = 20
 
 
 @click.command()
-@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, readable=False, path_type=Path))
+@click.argument("paths", nargs=-1, required=True)
 @db_option
 @click.option("--source", metavar="NAME", help="Name the source.  [default: the folder given]")
 @click.option("--detector", metavar="NAME", help="learned, rac, genetic, tirs or a plug-in.  [default: learned]")
@@ -40,8 +40,8 @@ _ERRORS_SHOWN = 20
 @click.option("--force", is_flag=True, help="Run unchanged files again, and take a version that has lost its data.")
 @wait_option
 @config_option
-def command(paths: tuple[Path, ...], config: Path | None, fail_on: str, force: bool, **flags: Any) -> None:
-    """Land the new and changed workbooks among PATHS: files, or folders searched recursively.
+def command(paths: tuple[str, ...], config: Path | None, fail_on: str, force: bool, **flags: Any) -> None:
+    """Land the new and changed workbooks among PATHS: files, folders searched recursively, or URLs such as s3://.
 
     Exit status: 0 all is well; 1 see --fail-on, and all else has landed; 2 a wrong call.
     """

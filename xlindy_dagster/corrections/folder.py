@@ -47,8 +47,13 @@ class Corrections:
         if correction.folder is None:
             return correction.source == source
         folder = os.path.normpath(self.folder / correction.folder)
+        has_its_cells = correction.fingerprint == fingerprint
         # When the drop folder has moved away from the corrections, the same cells under the same path will do.
-        return folder == source or (correction.fingerprint == fingerprint and not Path(folder).is_dir())
+        if folder == source or (has_its_cells and not os.path.isdir(folder)):  # noqa: PTH112 - it never raises
+            return True
+        # When the two have moved together, the source still has the name of the old place.
+        has_left = PurePath(source).is_absolute() and not os.path.isdir(source)  # noqa: PTH112
+        return has_left and PurePath(folder).name == PurePath(source).name
 
 
 def load_corrections(folder: Path, absent: Mapping[str, bytes] | None = None) -> Corrections:

@@ -11,6 +11,7 @@ from xlindy_dagster.errors import UsageError, WarehouseBusyError, WarehouseError
 from xlindy_dagster.ingestion.committer import Committer
 from xlindy_dagster.ingestion.known import Known, known_workbooks, write_note
 from xlindy_dagster.ingestion.scratch import remove_scratch_files
+from xlindy_dagster.ingestion.storage import is_url
 from xlindy_dagster.ingestion.waiting import waiting_batches
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.util.files import flush_to_disk
@@ -32,7 +33,7 @@ def forget_workbooks(targets: Sequence[str], source: str | None, settings: Setti
     if waiting_batches(settings):
         raise WarehouseBusyError(f"{committer.obstacle} Nothing was forgotten.")
     sources = {source, str(Path(source).resolve())} if source else None
-    known = [workbook for workbook in known_workbooks(settings).values() if not sources or workbook.source in sources]
+    known = [w for w in known_workbooks(settings).values() if not sources or sources & {w.source, w.root}]
     named = {target: _named_by(target, known) for target in targets}
     if unknown := [target for target in targets if not named[target]]:
         if finish_forgetting(settings) and len(unknown) == len(targets):
@@ -91,7 +92,8 @@ def _named_by(target: str, known: Collection[Known]) -> list[Known]:
     """A folder or an archive stands for all that lies in it."""
     if not target:
         raise UsageError("An empty name matches no workbook.")
-    places = Path(target).resolve(), Path(target).parent.resolve() / Path(target).name
+    given = Path(target)
+    places = [given] if is_url(target) else [given.resolve(), given.parent.resolve() / given.name]
     on_disk = [
         w
         for w in known

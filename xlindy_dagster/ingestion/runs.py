@@ -37,7 +37,7 @@ class Progress:
 
 
 def ingest(
-    paths: Sequence[Path], settings: Settings, progress: Progress | None = None, force: bool = False
+    paths: Sequence[Path | str], settings: Settings, progress: Progress | None = None, force: bool = False
 ) -> list[Outcome]:
     """Land what is new or changed under these paths. An outcome for every file, and for other work that was due.
 
@@ -129,7 +129,7 @@ def _context(settings: Settings) -> Context:
     return context
 
 
-def _settled_changes(paths: Sequence[Path], settings: Settings, progress: Progress) -> Changes:
+def _settled_changes(paths: Sequence[Path | str], settings: Settings, progress: Progress) -> Changes:
     """A file copied in just now gets the time to prove stable."""
     deadline = time.monotonic() + 1.5 * settings.settle_seconds
     while True:
@@ -159,7 +159,7 @@ def _run_files(
             try:
                 yield task_from_file(job, context.settings, current, force)
             except FileUnavailableError as error:
-                state: State = "waiting" if Path(job.location).is_file() else "failed"
+                state: State = "waiting" if error.will_pass else "failed"
                 unavailable.append(Outcome(job.workbook_id, job.source, job.path, state, str(error)))
 
     return _run(tasks(), len(jobs), context, progress, takes_losses) + unavailable

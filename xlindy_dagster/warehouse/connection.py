@@ -48,6 +48,8 @@ def writing(db: Path, wait: float = 30.0) -> Iterator[Connection]:
     """Makes the warehouse if there is none, and brings an older one up to date."""
     if not db.exists():
         _create(db)
+    elif os.access(db, os.R_OK) and not os.access(db, os.W_OK):
+        raise WarehouseError(f"The warehouse {db} is read-only. If it is a restored copy, run `chmod u+w` on it.")
     with private_as(db), attached(db, "READ_WRITE", wait) as con:
         migrations.migrate(con, db)
         yield con
