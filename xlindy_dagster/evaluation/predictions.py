@@ -16,7 +16,6 @@ from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stage_results import CellLabels, DetectedTable, Label
 from xlindy_dagster.stages.cell_features import sheet_to_features
 from xlindy_dagster.stages.cell_labels.groups import strict_regions
-from xlindy_dagster.stages.tuples import extract
 from xlindy_dagster.stages.tuples.results import Extraction
 from xlindy_dagster.util.arrays import Ints
 
@@ -94,7 +93,7 @@ class Predictor:
                 if "tables" in measures:
                     prediction.tables[name] = tables
                 if "tuples" in measures:
-                    prediction.tuples[name] = _tuples(sheet, extract(sheet, labels, tables, pipeline.settings))
+                    prediction.tuples[name] = _tuples(sheet, pipeline.extract(layout, tables))
         return prediction
 
 

@@ -13,6 +13,7 @@ from xlindy_dagster.settings import Settings
 from xlindy_dagster.util.files import replacing
 from xlindy_dagster.warehouse import migrations
 from xlindy_dagster.warehouse.connection import Connection, reading, transaction, writing
+from xlindy_dagster.warehouse.feeds.update import forget_deliveries
 from xlindy_dagster.warehouse.sql_text import OF_WORKBOOKS
 
 _NOTE_VERSION = 1
@@ -122,9 +123,11 @@ def drop_stand_ins(workbook_ids: list[str], settings: Settings) -> list[str]:
     """Delete the failures that stood for a folder or an archive that opens now. Returns the ids of those deleted."""
     with suppress(WarehouseBusyError), writing(settings.db, 0) as con:
         with transaction(con):
-            query = f"DELETE FROM _workbooks WHERE {OF_WORKBOOKS} AND sha256 IS NULL RETURNING workbook_id"
+            query = f"SELECT workbook_id FROM _workbooks WHERE {OF_WORKBOOKS} AND sha256 IS NULL"
             deleted = [workbook_id for (workbook_id,) in con.execute(query, [workbook_ids]).fetchall()]
-            con.execute(f"DELETE FROM workbook_history WHERE {OF_WORKBOOKS}", [deleted])
+            forget_deliveries(con, deleted)
+            for relation in "_workbooks", "workbook_history":
+                con.execute(f"DELETE FROM {relation} WHERE {OF_WORKBOOKS}", [deleted])
         write_note(con, settings)
         return deleted
     return []
