@@ -1,4 +1,4 @@
-"""Writes the workbooks in examples/drop. Every name and figure in them is made up."""
+"""Writes the workbooks in examples/drop and examples/sales. Every name and figure in them is made up."""
 
 import csv
 import random
@@ -8,12 +8,13 @@ from pathlib import Path
 import xlsxwriter
 
 DROP = Path(__file__).parent / "drop"
+SALES = Path(__file__).parent / "sales"
 MONEY = "#,##0.00"
 
 
-def new_workbook(name: str) -> xlsxwriter.Workbook:
-    (DROP / name).parent.mkdir(parents=True, exist_ok=True)
-    workbook = xlsxwriter.Workbook(DROP / name)
+def new_workbook(name: str, folder: Path = DROP) -> xlsxwriter.Workbook:
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    workbook = xlsxwriter.Workbook(folder / name)
     workbook.set_properties({"created": datetime(2026, 1, 1)})
     return workbook
 
@@ -119,9 +120,43 @@ def stock_list() -> None:
         csv.writer(file, delimiter=";").writerows(rows)
 
 
+def sales_report(name: str, month: int, revenues: list[float | str]) -> None:
+    """For examples/feeds/sales.toml. From February on the table stands lower, and March renames and adds a column."""
+    with new_workbook(name, SALES) as workbook:
+        sheet, style = workbook.add_worksheet("Summary"), workbook.add_format
+        header, money = style({"bold": True, "bottom": 1, "align": "center"}), style({"num_format": MONEY})
+        sheet.set_column("A:F", 13)
+        sheet.write("A1", f"Store sales, {date(2026, month, 1):%B %Y}", style({"bold": True, "font_size": 13}))
+        top = 2 if month == 1 else 4
+        if month > 1:
+            sheet.write("A3", "Figures are before audit.", style({"italic": True}))
+        sheet.merge_range(top, 0, top + 1, 0, "Store" if month < 3 else "Branch", header)
+        sheet.merge_range(top, 1, top, 2, "Gross", header)
+        sheet.merge_range(top, 3, top, 4, "Net", header)
+        sheet.write_row(top + 1, 1, ["Units", "Revenue", "Units", "Revenue"], header)
+        if month == 3:
+            sheet.merge_range(top, 5, top + 1, 5, "Returns (items)", header)
+        rows = []
+        for index, (store, net) in enumerate(zip(["Harbour", "Market", "Station"], revenues, strict=True)):
+            units, returns = 140 + 37 * index + 11 * month, 2 + index + month
+            gross = 1.2 * net if isinstance(net, float) else 5100.0
+            rows.append([units + returns, gross, units, net, *[returns] * (month == 3)])
+            sheet.write(top + 2 + index, 0, store)
+        rows.append([sum(v for v in column if not isinstance(v, str)) for column in zip(*rows, strict=True)])
+        sheet.write(top + 5, 0, "Total", style({"bold": True}))
+        for index, row in enumerate(rows):
+            for col, value in enumerate(row, 1):
+                sheet.write(top + 2 + index, col, value, money if col in (2, 4) else None)
+
+
 if __name__ == "__main__":
     hardware_sales()
     regional_budget()
     stock_list()
     for month in 1, 2, 3:
         expense_report(month)
+    sales_report("first/sales_2026-01.xlsx", 1, [4200.5, 3100.25, 2699.25])
+    sales_report("first/sales_2026-02.xlsx", 2, [4350.0, 9300.75, 2849.25])
+    sales_report("first/sales_2026-03.xlsx", 3, [4800.5, 3950.0, 3249.5])
+    sales_report("later/Sales Feb 2026 restated.xlsx", 2, [4350.0, 3800.75, 2849.25])
+    sales_report("later/sales_2026-03_v2.xlsx", 3, [4800.5, "see email", 3249.5])

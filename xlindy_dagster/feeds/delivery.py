@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from xlindy_dagster.geometry import address
 from xlindy_dagster.pipeline import SheetAnalysis
 from xlindy_dagster.problems import Severity
 from xlindy_dagster.sheet import Sheet
-from xlindy_dagster.stage_results import CellLabels, DetectedTable
+from xlindy_dagster.stage_results import CellLabels, DetectedTable, Label
+from xlindy_dagster.stages.extracted_tables.plain import comment_cells, find_plain_table
 
 
 @dataclass(eq=False)
@@ -27,6 +31,20 @@ class SourceSheet:
         tables = [DetectedTable(t.box, t.confidence, t.is_transposed) for t in analysis.extraction.tables]
         edits, labels = analysis.edits, analysis.layout.labels
         return cls(sheet_id, analysis.sheet, labels, tables, bool(edits.applied), edits.no_table_reason is not None)
+
+    @cached_property
+    def settled(self) -> tuple[Sheet, CellLabels]:
+        """With what the file itself settles, as the pipeline hands it to extraction: comments, and bare records."""
+        sheet, labels = self.sheet, self.labels.take(np.arange(len(self.sheet)))
+        known = [(comment_cells(sheet), Label.NOTE)]
+        plain = find_plain_table(sheet) if len(self.tables) == 1 and not self.tables[0].is_transposed else None
+        if plain and plain.box[:2] == self.tables[0].box[:2]:
+            known.append((plain.bare_records, Label.DATA))
+            sheet = plain.declared_on(sheet)
+        for cells, label in known:
+            free = cells[~self.labels.is_corrected[cells]]
+            labels.labels[free], labels.is_corrected[free] = label, True
+        return sheet, labels
 
     def place(self, row_no: int, col_no: int) -> str:
         return f"{self.sheet.name}!{address(row_no, col_no)}"

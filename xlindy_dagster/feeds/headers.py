@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from itertools import accumulate, pairwise
 
 from xlindy_dagster.feeds.model import Feed
-from xlindy_dagster.feeds.patterns import PERIOD, HeaderPattern, Match, loosened, with_period_marked
+from xlindy_dagster.feeds.patterns import PERIOD, HeaderPattern, Match, is_own_period, loosened, with_period_marked
 from xlindy_dagster.stages.tuples.results import Column
 from xlindy_dagster.text.periods import Period
 
@@ -30,6 +31,12 @@ def header_patterns(feed: Feed) -> dict[str, list[HeaderPattern]]:
     return {name: list(map(HeaderPattern, column.headers)) for name, column in feed.columns.items() if column.headers}
 
 
+def _suits(column: Column, is_number: bool) -> bool:
+    """Of two columns with one header, the row labels are the text and the amounts are the number."""
+    is_text = column.data_type == "VARCHAR"
+    return not (is_text and column.is_row_label) if is_number else is_text or column.is_row_label
+
+
 class HeaderMatcher:
     """For one delivery, since {period} is its own."""
 
@@ -47,10 +54,13 @@ class HeaderMatcher:
                 if not any(index in other and other[index].rank > match.rank for other in found.values()):
                     by_period.setdefault(match.period, []).append((match, columns[index]))
             for period, rivals in by_period.items():
-                rivals.sort(key=lambda rival: rival[0].rank, reverse=True)
-                if len(rivals) > 1 and rivals[0][0].rank == rivals[1][0].rank:
-                    mapping.tie = mapping.tie or (name, rivals[0][1], rivals[1][1])
-                mapping.lines.setdefault(name, {})[period] = rivals[0][1].line
+                is_number = self.feed.columns[name].is_number
+                fits = [((match.rank, _suits(column, is_number)), column) for match, column in rivals]
+                best = max(fit for fit, _ in fits)
+                first, *others = (column for fit, column in fits if fit == best)
+                if others:
+                    mapping.tie = mapping.tie or (name, first, others[0])
+                mapping.lines.setdefault(name, {})[period] = first.line
             if not by_period and self.feed.columns[name].required:
                 mapping.missing.append(name)
         return mapping
@@ -61,17 +71,10 @@ class HeaderMatcher:
             for pattern in self.patterns[name]:
                 match = pattern.match(column.header_path, column.is_row_label or not index, self.day_first)
                 if match and match.period and name not in self.feed.unpivot:
-                    match = Match(match.rank, None) if self.is_own(match.period) else None
+                    match = Match(match.rank, None) if is_own_period(match.period, self.period) else None
                 if match and (index not in matches or match.rank > matches[index].rank):
                     matches[index] = match
         return self._finest(matches) if name in self.feed.unpivot and matches else matches
-
-    def is_own(self, period: Period) -> bool:
-        own = self.period
-        if own is None:
-            return False
-        dated = period._replace(year=period.year or own.year)
-        return dated == own or (period.span == "day" and dated.coarsened(own.span) == own)
 
     def _finest(self, matches: dict[int, Match]) -> dict[int, Match]:
         """Quarters and years among months are their totals. Months without a year get the delivery's."""
@@ -81,7 +84,7 @@ class HeaderMatcher:
         yearless = [index for index, period in periods.items() if not period.year]
         starts = [periods[index].start for index in yearless]
         if self.period and self.period.year and len(set(starts)) == len(starts):
-            turns = [sum(a > b for a, b in zip(starts[:at], starts[1:], strict=False)) for at in range(len(starts))]
+            turns = list(accumulate((a > b for a, b in pairwise(starts)), initial=0))
             own = self.period._replace(year=0)
             turn = next((turns[at] for at, index in enumerate(yearless) if periods[index] == own), None)
             if turn is not None or not any(turns):  # in April to March, which year is the file's cannot be told
@@ -111,4 +114,6 @@ class HeaderMatcher:
         depths = range(1, len(path) + 1)
         depth = next((n for n in depths if not any(other[-n:] == path[-n:] for other in others)), len(path))
         marked = [(level, *with_period_marked(level)) for level in path[len(path) - depth :]]
-        return " / ".join(dated if period and self.is_own(period) else level for level, dated, period in marked)
+        return " / ".join(
+            dated if period and is_own_period(period, self.period) else level for level, dated, period in marked
+        )

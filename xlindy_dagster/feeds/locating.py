@@ -52,7 +52,7 @@ class Found:
 class Locator:
     def __init__(self, source: SourceSheet, matcher: HeaderMatcher, settings: Settings, is_turned: bool = False):
         self.source, self.matcher, self.settings, self.is_turned = source, matcher, settings, is_turned
-        self.sheet, self.labels = source.sheet, source.labels
+        self.sheet, self.labels = source.settled
         self._order: Ints | None = None
         if is_turned:
             self._order = np.lexsort((self.sheet.rows, self.sheet.cols))

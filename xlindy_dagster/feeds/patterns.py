@@ -18,9 +18,8 @@ _GLOB_PART = re.compile(r"\*\*/|\*\*|\*|\?|\[!?[^\]/]+\]|\{[^{}/]+\}|.", re.DOTA
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 _SPACING = re.compile(r"[\s\u00ad\u200b-\u200f\ufeff]+")
 # Not any letter: (R) is a party, and (k) and (m) are units.
-_MARKS = re.compile(
-    rf"(?<=\S)(?:[\s,]*(?:[*†‡§]|⁽?[{SUPERSCRIPTS}][⁾)]?|[(\[](?:[Nn]ote )?(?:\d\d?|[a-fpr])[)\]]|(?<![(\d])\d\)|:)){{1,4}}\s*$"
-)
+_MARK = rf"[*†‡§:]|⁽?[{SUPERSCRIPTS}][⁾)]?|[(\[](?:[Nn]ote )?(?:\d\d?|[a-fpr])[)\]]|(?<![(\d])\d\)"
+_MARKS = re.compile(rf"(?<=\S)(?:[\s,]*(?:{_MARK})){{1,4}}\s*$")
 
 
 def _plain_path(path: str) -> str:
@@ -136,6 +135,14 @@ def _dated(path: Sequence[str], day_first: bool | None) -> list[tuple[list[str],
             own = whole if period.span == "year" else period._replace(year=period.year or whole.year)
             variants.append(([*path[:index], level, *path[index + 1 :]], own))
     return variants
+
+
+def is_own_period(period: Period, own: Period | None) -> bool:
+    """Whether a header's period is the delivery's. A date stands for the month that it lies in."""
+    if own is None:
+        return False
+    dated = period._replace(year=period.year or own.year)
+    return dated == own or (period.span == "day" and dated.coarsened(own.span) == own)
 
 
 def with_period_marked(header: str) -> tuple[str, Period | None]:

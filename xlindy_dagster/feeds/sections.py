@@ -52,7 +52,7 @@ class TypedTable:
             for line in lines.values()
         }
         labels, box = self.locator.labels_for([self.found]), DetectedTable(self.box, 1.0, self.locator.is_turned)
-        return extract(self.source.sheet, labels, [box], settings, {self.box: TableEdits(edits)}).tables[0]
+        return extract(self.source.settled[0], labels, [box], settings, {self.box: TableEdits(edits)}).tables[0]
 
     @cached_property
     def table_id(self) -> str:
@@ -134,6 +134,7 @@ class TypedTable:
             texts = self._texts(table, line, records, column) if is_alike else None
             if texts is not None and (_lie_in(texts, period) if column.is_date else fits_as_written(texts, column)):
                 fitting.append(texts)
+        fitting = [texts for texts in fitting if texts.null_count == min(other.null_count for other in fitting)]
         if len(fitting) == 1 or (fitting and fitting[0].equals(fitting[1])):
             return fitting[0]
         texts = [self.source.sheet.text_at(cell) if cell >= 0 else "" for cell in self.cells(records, line).tolist()]

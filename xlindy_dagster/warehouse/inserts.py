@@ -30,7 +30,9 @@ def insert_landings(con: Connection, landings: Sequence[Landing]) -> None:
         if relation == "cell_features":
             _insert_features(con, having)
         elif not relation.startswith(FEED_ROWS):
-            insert_table(con, relation, pa.concat_tables(landing.tables[relation] for landing in having))
+            # A batch that waited through an upgrade lacks the newer columns.
+            pieces = [landing.tables[relation] for landing in having]
+            insert_table(con, relation, pa.concat_tables(pieces, promote_options="default"))
     con.execute(UNPACK_LOOKS)
 
 

@@ -37,9 +37,10 @@ class Arrival(NamedTuple):
 
 def arrivals(con: Connection, workbook_ids: Sequence[str] | None = None) -> list[Arrival]:
     """Of these workbooks or of all, and of each the oldest first."""
+    chosen = "true" if workbook_ids is None else OF_WORKBOOKS
     rows = con.execute(
         f"""SELECT workbook_id, path, a.sha256, state, run_no, a.mtime_ns, error
-        FROM _feed_arrivals a JOIN _workbooks USING (workbook_id) WHERE {"true" if workbook_ids is None else OF_WORKBOOKS}
+        FROM _feed_arrivals a JOIN _workbooks USING (workbook_id) WHERE {chosen}
         ORDER BY path, workbook_id, list_position(['kept', 'stored', 'failed'], state), run_no""",
         [] if workbook_ids is None else [list(workbook_ids)],
     )
@@ -105,7 +106,7 @@ def drop_spent_versions(con: Connection, replaced: Sequence[str]) -> None:
     """A kept version outlasts a mistaken edit of a feed: it goes only once a later one is accepted."""
     spent = con.execute(
         f"""SELECT workbook_id, sha256 FROM _feed_arrivals k WHERE state = 'kept' AND (
-            EXISTS (FROM _feed_arrivals a WHERE a.workbook_id = k.workbook_id AND a.sha256 = k.sha256 AND state = 'stored')
+            (workbook_id, sha256) IN (SELECT (workbook_id, sha256) FROM _feed_arrivals WHERE state = 'stored')
             OR (
                 SELECT bool_or(has_passed) AND NOT bool_or(has_passed AND d.sha256 = k.sha256)
                     AND (bool_and(has_passed) OR k.{OF_WORKBOOKS})
