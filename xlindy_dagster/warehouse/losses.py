@@ -18,13 +18,10 @@ _ROWS_BY_SHEET = f"SELECT workbook_id, s.name, sum(row_count) {_OF_TABLES} GROUP
 def refusals(con: Connection, new_versions: Sequence[Landing]) -> dict[str, Landing]:
     """By id, the failure that stands for each version that would put nothing in the place of data."""
     refused = {}
-    for landing in filter(_is_hollow, new_versions):
-        ids = [landing.workbook_id]
-        had = _still_wanted(landing, _rows_by_sheet(con, _ROWS_BY_SHEET, ids)[landing.workbook_id]).total()
-        has = _rows_now(landing).total()
-        wide = f"FROM table_columns WHERE position > 1 AND table_id IN (SELECT table_id {_OF_TABLES}) LIMIT 1"
-        # Where there was only ever one column, a few lines of text are a short list and no notice.
-        if had > has and (not has or con.execute(wide, [ids]).fetchall()):
+    earlier = _rows_by_sheet(con, _ROWS_BY_SHEET, [x.workbook_id for x in new_versions]) if new_versions else {}
+    for landing in new_versions:
+        had, has = _still_wanted(landing, earlier[landing.workbook_id]).total(), _rows_now(landing).total()
+        if had > has and (not has or _is_notice(con, landing, _has_fallen(had, has))):
             refused[landing.workbook_id] = landing.failed(
                 f"has no rows of data, where the version before had {had:,}. "
                 "Send it again with its data, or take it as it is with `xlindy ingest --force`."
@@ -70,20 +67,30 @@ def _falls(landing: Landing, earlier: Counter[str]) -> list[Row]:
             "severity": "warning",
         }
         for sheet_id, place, before, now in falls
-        if now == 0 or (2 * now <= before and before - now > 1)
+        if _has_fallen(before, now)
     ]
 
 
-def _is_hollow(landing: Landing) -> bool:
-    """Whether its tables hold no row, or only a few lone texts, as under a header with "No data"."""
-    if any(table["row_count"] > _LONGEST_NOTICE for table in landing.rows.get("extracted_tables", ())):
+def _is_notice(con: Connection, landing: Landing, has_fallen: bool) -> bool:
+    """Whether its few rows are words and zeros where there were figures, or lone texts where there were columns."""
+    if any(table["row_count"] > _LONGEST_NOTICE for table in landing.rows["extracted_tables"]):
         return False
-    records, values = landing.tables.get("_records"), landing.tables.get("_value_cells")
-    is_data = ~pc.field("is_derived")
-    if values is not None and len(values.filter(is_data & pc.field("number").is_valid())):
+    is_data, ids = ~pc.field("is_derived"), [landing.workbook_id]
+    values = landing.tables.get("_value_cells")
+    if values is not None and len(values.filter(is_data & (pc.field("number") != 0))):
         return False
-    rows = [] if records is None else records.filter(is_data)["fields"].to_pylist()
-    return all(len(set(fields) - {None}) <= 1 for fields in rows)  # a merged notice fills several fields
+    of_stored = f"table_id IN (SELECT table_id {_OF_TABLES}) LIMIT 1"
+    # A merged notice fills several fields.
+    if all(
+        len(set(fields) - {None}) <= 1 for fields in landing.tables["_records"].filter(is_data)["fields"].to_pylist()
+    ):
+        return bool(con.execute(f"FROM table_columns WHERE position > 1 AND {of_stored}", [ids]).fetchall())
+    figures = f"FROM _value_cells WHERE number <> 0 AND {of_stored}"
+    return has_fallen and bool(con.execute(figures, [ids]).fetchall())
+
+
+def _has_fallen(before: int, now: int) -> bool:
+    return now == 0 or (2 * now <= before and before - now > 1)
 
 
 def _rows_now(landing: Landing) -> Counter[str]:
