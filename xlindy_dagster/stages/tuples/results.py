@@ -36,6 +36,8 @@ class ColumnEdit:
 
     name: str | None = None
     data_type: str | None = None
+    is_own: bool = False  # `name` is for this sheet only, and the family's relation goes by `family_name`
+    family_name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ class Column:
     is_derived: bool = False  # it totals other columns; it stays in the relation
     unit: str | None = None
     scale: float | None = None  # 1000 for "in thousands"; values stay as written
+    family_name: str | None = None  # in its family's relation, if that is not `name`
 
 
 @dataclass(eq=False)

@@ -105,6 +105,11 @@ def _columns(
         Column(int(grid.col_lines[col]), name, paths[col], types[col].name, col < label_count)
         for col, name in zip(kept, names, strict=True)
     ]
+    if any(edit.is_own for edit in column_edits):
+        shared = [edit.family_name if edit.is_own else edit.name for edit in column_edits]
+        family_names = column_names([paths[col] for col in kept], [shared[col] for col in kept])
+        for column, name in zip(columns, family_names, strict=True):
+            column.family_name = name if name != column.name else None
     add_units(grid, finder, columns, kept, types)
     values = table_values(grid, spellings, types, outline.sources[records], is_total, label_count)
     if len(kept) < len(paths):
