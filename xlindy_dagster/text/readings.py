@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
-from datetime import date
+from collections import Counter
+from collections.abc import Iterable
+from datetime import date, datetime, timedelta
 from functools import lru_cache
 from typing import Final, NamedTuple
 
@@ -33,36 +35,65 @@ class Reading(NamedTuple):
     form: int
     first: str | None = None
     second: str | None = None
-    unit: str = ""  # a currency, or "%"
+    unit: str = ""  # a currency, "%", or "UTC" for an instant
     is_marked: bool = False  # a footnote mark was taken off
-    leans_to_point: bool = False  # written as English-language accounts are
+    lean: int = 0  # how strongly its sign or brackets go with a decimal point; negative for a decimal comma
+    side: str = ""  # of an account, in capitals: DR, CR, or a letter that may also be a footnote's. Not yet a sign
+    suffix: str = ""  # the k, M or E that multiplied it, though a name or a measure could end that way too
 
 
 WORDS = Reading(Form.TEXT)
 _PLACEHOLDER = Reading(Form.PLACEHOLDER)
 LETTER = Reading(Form.PLACEHOLDER, is_marked=True)  # a flag among numbers, but a name or a grade among its like
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹ᵃᵇᶜᵈᵉᶠᵖʳ"
-CURRENCY = r"(?:[A-Z]{1,2})?\$|[£¥₠-₿฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|CZK|kr\.?|zł|Kč"
+UTC = "UTC"
+_CODES = (
+    "USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|SEK|NOK|DKK|ISK|PLN|CZK|HUF|RON|BGN|UAH|RUB|TRY|ILS|AED|SAR|QAR|KWD"
+    "|BHD|OMR|JOD|TND|EGP|ZAR|NGN|KES|BRL|MXN|ARS|CLP|COP|HKD|SGD|TWD|KRW|THB|MYR|IDR|PHP|VND|PKR"
+)
+CURRENCY = rf"(?:[A-Z]{{1,2}})?\$|[£¥₠-₿฿]|{_CODES}|kr\.?|zł|Kč"
+_MONEY = rf"{CURRENCY}|S?Fr\.|Rs\.?|Rp|RM|Ft|TL|lei"  # the later ones mean money only beside a number
+_LEANS = {
+    **dict.fromkeys(["$", "£", "¥", "₹", "₩", "₱", "₦", "₪", "฿", "Rs", "Rs.", "RM", "Fr.", "SFr."], 3),
+    **dict.fromkeys(["R$", "kr", "kr.", "zł", "Kč", "Ft", "TL", "lei", "Rp", "₺", "₽", "₴", "₫"], -3),
+    **dict.fromkeys(["USD", "GBP", "CHF", "JPY", "CNY", "INR", "AUD", "NZD", "HKD", "SGD"], 2),
+    **dict.fromkeys(["SEK", "NOK", "DKK", "ISK", "PLN", "CZK", "HUF", "BRL", "ARS", "CLP", "COP", "IDR", "VND"], -1),
+}
+_POWERS = {"k": 3, "tsd": 3, "thousand": 3, "m": 6, "mm": 6, "mn": 6, "mln": 6, "mio": 6, "million": 6}
+_POWERS |= {"b": 9, "bn": 9, "mrd": 9, "billion": 9, "t": 12, "tn": 12, "trillion": 12}
+_SUFFIX = r"[kKmMBT]|(?<=\.\d)b|(?<=\.\d\d)b|(?i:" + "|".join(p for p in _POWERS if p[1:]) + r")\.?"
+SIDES = {"DR": -1, "DB": -1, "DEBIT": -1, "SOLL": -1, "AF": -1, "CR": 1, "CREDIT": 1, "HABEN": 1, "BIJ": 1}
+SIDE_LETTERS = {"D": -1, "C": 1, "S": -1, "H": 1}
+_SIDED = re.compile(
+    rf"(?P<amount>.*?[^A-Za-z(]|.*[A-Z]{{3}} ) ?\(?(?P<side>(?i:{'|'.join(SIDES)})|[{''.join(SIDE_LETTERS)}])\.?\)?"
+    r"|(?P<first_side>(?i:dr|cr))\.? ?(?P<last_amount>.*\d)"
+)
+_NO_CENTS = re.compile(r"(?<=\d)([.,])[-—]{1,2}(?![\d-])")  # 12.– is twelve francs
 _MARK = (
     rf"[*†‡§]+|⁽?[{SUPERSCRIPTS}]+[⁾)]?|[(\[](?:[A-Za-z]{{1,2}}|\d{{1,2}}|note \d+)[)\]]"
     r"| ?[a-fpru]| [A-FPR]|(?<=\d{3})E| \d[)/]"
 )
 _NUMBER = re.compile(
-    rf"(?P<before>[*†‡]+ ?|[rpe] |\\\d+ |\([a-z]\) )?(?P<open>(?:[-+(] ?|(?:{CURRENCY}) ?){{0,3}})"
-    r"(?P<digits>\d+(?:[.,' ]\d+)*|[.,]\d+)(?P<exponent>[eE][-+]\d{1,3})?"
-    rf"(?P<close>(?: ?[-)%]| ?(?:{CURRENCY})){{0,3}})(?P<after>(?: ?(?:{_MARK})){{0,3}})"
+    rf"(?P<before>[*†‡]+ ?|[rpe] |\\\d+ |\([a-z]\) )?(?P<open>(?:[-+(] ?|(?:{_MONEY}) ?){{0,3}})"
+    r"(?P<digits>\d+(?:[.,' ]\d+)*|[.,]\d+)(?P<exponent>[eE][-+]?\d{1,3})?"
+    rf"(?: ?(?P<suffix>{_SUFFIX}))?"
+    rf"(?P<close>(?: ?[-)%]| ?(?:{_MONEY})){{0,3}})(?P<after>(?: ?(?:{_MARK})){{0,3}})"
 )
-_UNIT = re.compile(rf"{CURRENCY}|%")
+_UNIT = re.compile(rf"{_MONEY}|%")
 _GROUPED = r"(\d*|[1-9]\d{{0,2}}(?:[{0}' ]\d{{3}})+|[1-9]\d?(?:{0}\d\d)+{0}\d{{3}})(?:{1}(\d+))?"
 _WITH_POINT, _WITH_COMMA = re.compile(_GROUPED.format(",", r"\.")), re.compile(_GROUPED.format(r"\.", ","))
+_CENTS = re.compile(r"\d[.,]\d\d(?!\d)|\d[.,]\d{3}[.,]\d")
 _UNGROUP = str.maketrans("", "", ",.' ")
 _LOOK_ALIKES = str.maketrans("−–‒‐‑－△▲’٫٬％，．（）", "--------'.,%,.()")
-_CLOCK = r"(\d{1,5}):([0-5]\d)(?::([0-5]\d)(\.\d{1,6})?)?(?: ?([ap])\.?m\.?)?"
+_CLOCK = r"(\d{1,5}):([0-5]\d)(?::([0-5]\d)(?:(\.\d{1,6})\d{0,3})?)?(?: ?([ap])\.?m\.?)?"
 _TIME = re.compile(rf"(-?){_CLOCK}")
+_ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "mez": 1, "mesz": 2, "eet": 2, "eest": 3, "jst": 9}
+_ZONES |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}  # of RFC 5322
+_ZONE = rf"(?: ?({'|'.join(_ZONES)}))?(?: ?([-+])(0?\d|1[0-4])(?::?(00|30|45))?)?"
 _DATE = re.compile(
     r"(?:[^\W\d]{2,10}\.?,? (?=\w+\W+\w+\W+\d{4}))??"  # a weekday
     r"(\d{1,4}|[^\W\d]{3,10})(?:st|nd|rd|th|er)?([-/.年]|\.? (?:de |of )?)(\d{1,2}|[^\W\d]{3,10})(?:st|nd|rd|th)?"
-    rf"([-/.月]|\.?,? (?:de )?)(\d{{1,4}})日?(?:(?:t|,? ){_CLOCK}z?)?"
+    rf"([-/.月]|\.?,? (?:de )?)(\d{{1,4}})日?(?:(?:t|,? ){_CLOCK}{_ZONE})?"
 )
 _BOOLEANS = {"true": "TRUE", "false": "FALSE", "wahr": "TRUE", "falsch": "FALSE", "vrai": "TRUE", "faux": "FALSE"}
 _SYMBOLS = re.compile(
@@ -71,7 +102,7 @@ _SYMBOLS = re.compile(
 _ERROR = re.compile(r"#(?:div/0!|value!|ref!|name\?|num!|null!)")
 # Spares most words the full reading: short ones pass, as do those with a digit where a value would have its first.
 MAY_BE_VALUE = re.compile(
-    rf"\s*(?:(?:\W|{CURRENCY}|[a-z]\b)*\d|[^\W\d]{{2,10}}[-/.,\s]+(?:\w{{3,10}}\W+)?\d\d?[a-z]*\W+\w"
+    rf"\s*(?:(?:\W|{_MONEY}|[a-z]\b|(?i:[dc]r))*\d|[^\W\d]{{2,10}}[-/.,\s]+(?:\w{{3,10}}\W+)?\d\d?[a-z]*\W+\w"
     r"|\D{1,7}$|\D{1,5}\s*$|[\W_]+$|#|(?i:no[t ]|missing|suppressed|unknown))"
 ).match
 
@@ -85,7 +116,14 @@ def read_text(text: str) -> Reading:
         text = "".join(str(unicodedata.decimal(letter, letter)) for letter in text.translate(_LOOK_ALIKES))
         text = text.strip("\u200b\u200e\u200f\ufeff ")
     lower = text.lower()
-    return _number(text) or _date(lower) or _time(lower) or _word(lower)
+    return _sided(text) or _number(text) or _date(lower) or _time(lower) or _word(lower)
+
+
+def shown_decimal_mark(texts: Iterable[str]) -> str:
+    """The mark on which the amounts among some texts agree, or nothing."""
+    readings = (read_text(text) for text in texts if _CENTS.search(text))
+    marks = Counter("." if r.first else "," for r in readings if r.form == Form.NUMBER and not (r.first and r.second))
+    return next((mark for mark, count in marks.items() if count >= 0.9 * marks.total()), "")
 
 
 def _word(text: str) -> Reading:
@@ -98,11 +136,25 @@ def _word(text: str) -> Reading:
     return Reading(Form.ERROR) if _ERROR.fullmatch(text) else WORDS
 
 
-def _number(text: str) -> Reading | None:
-    match = _NUMBER.fullmatch(text)
+def _sided(text: str) -> Reading | None:
+    """120.00 DR. A single letter counts only after cents."""
+    match = _SIDED.fullmatch(text) if text[-1:] > "9" or text[-1:] in ".)" or text[:1] in "DdCc" else None
     if not match:
         return None
-    before, opening, digits, exponent, closing, after = match.groups()
+    amount, side = (match["amount"] or match["last_amount"]).strip(), (match["side"] or match["first_side"]).upper()
+    reading = _number(amount)
+    is_code = match["first_side"] and amount.isdigit()  # CR 1001 numbers a credit note
+    if not reading or reading.form != Form.NUMBER or is_code or (len(side) == 1 and not _CENTS.search(amount)):
+        return None
+    return reading._replace(side=side, is_marked=len(side) == 1)
+
+
+def _number(text: str) -> Reading | None:
+    whole_text = _NO_CENTS.sub(r"\g<1>00", text) if "-" in text or "—" in text else text
+    match = _NUMBER.fullmatch(whole_text)
+    if not match:
+        return None
+    before, opening, digits, exponent, suffix, closing, after = match.groups()
     around = opening + closing
     is_code = digits.isdigit() and (len(digits) > 15 or (opening == "+" and len(digits) > 9))
     if is_code or (digits[0] == "0" and digits[1:2].isdigit() and digits.isdigit()):
@@ -114,11 +166,29 @@ def _number(text: str) -> Reading | None:
         return None  # "65-" and "2019-" are open ranges
     unit = units[0] if units else ""
     sign = "-" if "-" in around or "(" in around else ""
-    shift = int(exponent[1:] if exponent else 0) - 2 * (unit == "%")
+    shift = (
+        int(exponent[1:] if exponent else 0) - 2 * (unit == "%") + _POWERS.get((suffix or "").lower().rstrip("."), 0)
+    )
     first, second = _plain(_WITH_POINT, digits, sign, shift), _plain(_WITH_COMMA, digits, sign, shift)
     if (first is None and second is None) or abs(shift) > 200:
         return None
-    return Reading(Form.NUMBER, first, second, unit, bool(before or after), unit in ("$", "£", "¥") or "(" in around)
+    if whole_text != text and digits[:-3].isdigit():
+        first = second = first or second  # people write 12,- beside 8.50
+    if suffix == "b" and not unit:
+        return _number(f"{text[:-1]}*")  # a footnote's letter
+    if exponent and exponent[1].isdigit() and digits.isdigit():
+        suffix = "E"  # 12E3 may be a code
+    lean = _lean(unit, opening) or 2 * ("(" in around and "," in digits)
+    return Reading(Form.NUMBER, first, second, unit, bool(before or after), lean, suffix=suffix or "")
+
+
+def _lean(unit: str, opening: str) -> int:
+    """Ireland writes €1,250 and Austria € 1.250; most who put a sign last write a decimal comma."""
+    if unit == "€":
+        return -3 if unit not in opening else -1 if opening.endswith(" ") else 1
+    if unit.endswith("$") and unit != "R$":
+        return 3 if unit in opening else 0
+    return _LEANS.get(unit, 0)
 
 
 def _plain(convention: re.Pattern[str], digits: str, sign: str, shift: int) -> str | None:
@@ -137,7 +207,9 @@ def _date(text: str) -> Reading | None:
     match = _DATE.fullmatch(text)
     if not match:
         return None
-    one, separator, two, other_separator, three, *time = match.groups()
+    one, separator, two, other_separator, three, *time, zone, sign, hours, minutes = match.groups()
+    if sign == "-" and not (time[2] or zone or re.search(r"\dt\d", text)):
+        return None  # 09:00-12:00 is a span
     clock = _clock(*time) if time[0] else ""
     if clock is None or clock >= "24" or len(time[0] or "") > 2:
         return None
@@ -155,8 +227,19 @@ def _date(text: str) -> Reading | None:
             second = first  # no country writes the month first with dots
     if not first and not second:
         return None
-    tail = f" {clock}" if clock.strip("0:.") else ""
-    return Reading(Form.DATE, first and first + tail, second and second + tail)
+    offset = (
+        timedelta(hours=int(hours), minutes=int(minutes or 0)) * int(f"{sign}1")
+        if sign
+        else timedelta(hours=_ZONES.get(zone, 0))
+    )
+    tail = f" {clock}" if offset or clock.strip("0:.") else ""
+    first, second = (day and _in_utc(day + tail, offset) for day in (first, second))
+    return Reading(Form.DATE, first, second, UTC if zone or sign else "")
+
+
+def _in_utc(moment: str, offset: timedelta) -> str:
+    is_shiftable = offset and moment < "9999-12-31"  # the last day stands for "never", and has none after it
+    return (datetime.fromisoformat(moment) - offset).isoformat(" ") if is_shiftable else moment
 
 
 def _day(year: str, month: str, day: str) -> str | None:

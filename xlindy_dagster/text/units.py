@@ -44,6 +44,26 @@ AMOUNT = re.compile(
     r"|net|gross|budget|actuals?|salary|wages|pay|rent|turnover|profit|units|qty|quantity|hours|montants?|solde|ventes"
     r"|importe|importo|valor|bedrag|omzet|belopp|saldo|menge|anzahl)(?![^\W_])|betrag|umsatz|kosten"
 )
+PRICE = re.compile(r"price|preis|prix|precio|prezzo|preço|prijs|\bpris\b|tarif|\brate\b|kurs")
+PER_UNIT = re.compile(
+    r"\b(?:per|pro|je|par|por|al) (?:gal|lit|l\b|kwh|unit|share|km|mile|kg|stück|therm|minute)"
+    r"|/ ?(?:gal|lit|l\b|kwh|unit|share|km|mi\b|kg|stk|min)|unit (?:price|cost)|diesel|petrol|gasol|unleaded|benzin|gazole"
+    r"|exchange rate|\bfx\b|kurs\b"
+)
+UNITS_WORD = re.compile(
+    r"\W*(?:units?|uom|units? of measure(?:ment)?|einheit(?:en)?|unités?|unidad(?:es)?|unidade|unità|eenheid|enhet)\W*",
+    re.IGNORECASE,
+)
+_SYMBOL = (
+    r"(?:[kMGTmµμunchd]?(?:g|m|s|[lL]|Wh?|V|A|Ah|VA|Pa|J|N|Nm|Hz|mol|bar|S|Ω|[oO]hm|B|cal|t)|K|°? ?[CF]|°"
+    r"|[dD]eg(?:rees)?(?: ?[CF])?"
+    r"|%|‰|pp[mbt]|h|hrs?|min|sec|d|yr|ha|ft|in|mi|lbs?|oz|gal"
+    r"|psi|rpm|dBA?|dBm|mph|kph|kn|kts?|cfs|NTU|pH|PSU|lu?x|pcs|Stk"
+    r"|[vV]olts|[wW]atts|[aA]mps|met(?:er|re)s|lit(?:er|re)s|tonnes|tons|hours|days|years"
+    r"|minutes|seconds|count|percent|mmHg)"
+    r"(?:\^?-?[123]|[²³])?"
+)
+_UNIT_NAME = re.compile(rf"(?:{_SYMBOL}|{CURRENCY})(?:(?: ?[/·*] ?| )(?:{_SYMBOL}|day|year))*")
 
 
 class Unit(NamedTuple):
@@ -65,6 +85,15 @@ def read_unit(text: str) -> Unit:
         return Unit("%")
     measure = _MEASURE.search(text)
     return Unit(measure[1] if measure else None, scale)
+
+
+def is_unit_name(text: str) -> bool:
+    """Whether a cell holds a unit and nothing else: kg, m^3/s, [°C], EUR '000."""
+    return bool(
+        _UNIT_NAME.fullmatch(text.strip("()[] "))
+        or re.fullmatch(r"\[[^\]]{2,12}\]", text)
+        or (len(text) < 30 and any(read_unit(text)) and is_unit_line(text))
+    )
 
 
 def is_unit_line(text: str) -> bool:

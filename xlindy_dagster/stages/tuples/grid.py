@@ -1,7 +1,8 @@
 """A table's cells as a grid of its occupied rows and columns, turned so that its headers are on top."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from xlindy_dagster.geometry import address
 from xlindy_dagster.problems import Problem, Severity
 from xlindy_dagster.sheet import Kind, Sheet
-from xlindy_dagster.stage_results import CellLabels, DetectedTable
+from xlindy_dagster.stage_results import CellLabels, DetectedTable, Label
 from xlindy_dagster.stages.cells.number_formats import NumberFormat, analyse_format
 from xlindy_dagster.stages.tuples.array_tools import ranks
 from xlindy_dagster.stages.tuples.footnotes import without_mark
@@ -26,12 +27,40 @@ _FORM_OF_KIND = np.array(
 )
 _LAST_DAY = 2_958_466  # the day after 9999-12-31
 
+# Exports write ="00417" and '-45.00 so that Excel leaves a field alone. '90 is a year, and '000 a scale.
+_GUARDED = re.compile(r"""\s*(?:="((?:[^"]|"")*)"|'((?:[-+=@]|(?!000\b)\d[\d.,:/ -]{2})[^']*))\s*""")
+
+_RULE = re.compile(r"[-=_+~:|─═ ]+")
+_TAGS = (
+    re.compile(r"#[a-z][\w ]*(?:\+[\w ]+)*", re.IGNORECASE),  # HXL
+    re.compile(r"\{.*:.*\}"),  # a survey's import ids
+    re.compile(r"\d+[sdn]"),  # RDB
+    re.compile(
+        r"(?:string|str|text|n?(?:var)?char|(?:big|small)?int(?:eger)?\d*|long|float\d*|double|real|decimal|numeric|number"
+        r"|date|time|datetime|timestamp|bool(?:ean)?)(?:\([\d, ]+\))?"
+    ),
+)
+_TAG_REACH = 6
+
+
+def _without_guards(sheet: Sheet) -> tuple[Sheet, Ints]:
+    """The sheet as Excel would show it, and the ids of the strings that had a guard."""
+    starts = ('="', "'", ' ="')
+    guarded = {
+        i: m for i, text in enumerate(sheet.strings) if text.startswith(starts) and (m := _GUARDED.fullmatch(text))
+    }
+    if guarded:
+        sheet = replace(sheet, strings=sheet.strings.copy())
+        for index, match in guarded.items():
+            sheet.strings[index] = match[2] or match[1].replace('""', '"')
+    return sheet, np.array(list(guarded), np.int64)
+
 
 class SheetFacts:
     """What the tables of one sheet share."""
 
     def __init__(self, sheet: Sheet, labels: CellLabels) -> None:
-        self.sheet = sheet
+        self.sheet, self.forced_texts = _without_guards(sheet)
         self.labels = labels
         self.admits_rounding = False  # a note says that the figures may not add up
         self.footnote_marks: frozenset[str] = frozenset()  # those that a footnote on the sheet explains
@@ -91,6 +120,9 @@ class Grid:
     reading_ids: Ints  # into `readings`; 0 for words, and for values that the file stores as such
     readings: list[Reading]
     problems: list[Problem]
+    asides: list[int] = field(default_factory=list)  # cells of the box that are in no row: tags under the header
+    units: dict[int, str] = field(default_factory=dict)  # by column, from a row of units
+    joined: dict[tuple[int, int], str] = field(default_factory=dict)  # the whole of a text that runs over several rows
 
     @property
     def sheet(self) -> Sheet:
@@ -146,6 +178,36 @@ class Grid:
     def text(self, row: int, col: int) -> str:
         cell = int(self.cells[row, col])
         return self.facts.text(cell) if cell >= 0 else ""
+
+    def heading(self, col: int, is_record: Bools) -> str:
+        """The words nearest above a column's first record, in lower case."""
+        first = int(is_record.argmax())
+        texts = (self.text(row, col) for row in range(max(first - 3, 0), first))
+        return " ".join(filter(None, texts)).lower().replace("_", " ")
+
+    def of_readings(self, test: Callable[[Reading], Any]) -> Any:
+        """For each slot, what a function makes of its reading."""
+        return np.array(list(map(test, self.readings)))[self.reading_ids]
+
+    def reread(self, rows: Ints, col: int, readings: list[Reading], which: Ints) -> None:
+        """Give slots of a column other readings: for each row, the one that `which` picks."""
+        self.reading_ids[rows, col] = len(self.readings) + which
+        self.forms[rows, col] = np.array([reading.form for reading in readings], np.uint8)[which]
+        self.numbers[rows, col] = _first_guesses(readings)[which]
+        self.readings += readings
+
+    def read_as_words(self, rows: Ints | Bools, col: int) -> None:
+        self.forms[rows, col], self.numbers[rows, col], self.reading_ids[rows, col] = Form.TEXT, np.nan, 0
+
+    def copy_slots(self, rows: Ints, cols: Ints, to_rows: Ints) -> None:
+        for array in self.cells, self.forms, self.numbers, self.reading_ids:
+            array[to_rows, cols] = array[rows, cols]
+        for cached in "filled", "labels", "is_corrected", "is_bold", "is_year":
+            vars(self).pop(cached, None)
+
+    def without_rows(self, is_dropped: Bools) -> "Grid":
+        per_row = "row_lines", "cells", "forms", "numbers", "reading_ids"
+        return replace(self, **{name: getattr(self, name)[~is_dropped] for name in per_row})
 
     def position(self, row: int, col: int) -> tuple[int, int]:
         """The sheet's row and column of a slot."""
@@ -204,7 +266,31 @@ def box_to_grid(facts: SheetFacts, table: DetectedTable, cells: Ints) -> Grid:
         spread(numbers, np.nan),
         spread(reading_ids, 0),
     )
-    return Grid(facts, table.is_transposed, row_lines, col_lines, *arrays, readings, problems)
+    return _without_furniture(Grid(facts, table.is_transposed, row_lines, col_lines, *arrays, readings, problems))
+
+
+def _without_furniture(grid: Grid) -> Grid:
+    """Less the rules drawn with dashes, and the line of tags or types that a header has under it for programs."""
+
+    def texts(row: int) -> list[str]:
+        return [grid.text(row, col) for col in np.flatnonzero(grid.filled[row]).tolist()]
+
+    def is_all_tags(row: int) -> bool:
+        found = texts(row)
+        return len(found) > 1 and any(all(map(tag.fullmatch, found)) for tag in _TAGS)
+
+    is_dropped = np.zeros(len(grid.cells), bool)
+    for row in np.flatnonzero(((grid.forms == Form.PLACEHOLDER) == grid.filled).all(axis=1)).tolist():
+        drawn = texts(row)
+        is_dropped[row] = all(map(_RULE.fullmatch, drawn)) and max(map(len, drawn)) > 2 - (row == 1)
+    tagged = [row for row in range(min(len(grid.cells), _TAG_REACH)) if is_all_tags(row)]
+    for row in tagged if len(tagged) == 1 else []:
+        is_dropped[row] = row > 0 and not (grid.forms[row - 1] >= Form.NUMBER).any()
+    if not is_dropped.any() or is_dropped.all():
+        return grid
+    is_dropped &= ~(grid.is_corrected & (grid.labels <= int(Label.HEADER))).all(axis=1, where=grid.filled)
+    grid.asides = [cell for row in tagged if is_dropped[row] for cell in grid.cells[row][grid.filled[row]].tolist()]
+    return grid.without_rows(is_dropped)
 
 
 def _too_sparse(sheet: Sheet, left_out: Ints, columns: int) -> Problem:
@@ -242,6 +328,11 @@ def _read_cells(facts: SheetFacts, cells: Ints) -> tuple[Ints, Floats, Ints, lis
     if len(readings) > 1:
         reading_ids[written] = ids = (is_value.cumsum() * is_value)[which]
         forms[written] = np.array([reading.form for reading in readings], np.uint8)[ids]
-        guesses = [r.first or r.second if r.form == Form.NUMBER else "nan" for r in readings]
-        numbers[written] = np.array(guesses, float)[ids]
+        numbers[written] = _first_guesses(readings)[ids]
+    if len(facts.forced_texts):
+        forms[np.isin(text_ids, [i for i in facts.forced_texts.tolist() if not sheet.strings[i].strip()])] = Form.EMPTY
     return forms, numbers, reading_ids, readings
+
+
+def _first_guesses(readings: list[Reading]) -> Floats:
+    return np.array([r.first or r.second if r.form == Form.NUMBER else "nan" for r in readings], float)

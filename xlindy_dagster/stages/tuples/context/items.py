@@ -52,8 +52,9 @@ def read_passages(facts: SheetFacts, outside: Ints, boxes: Sequence[Box]) -> lis
 
 
 def read_asides(facts: SheetFacts, cells: Sequence[int], table: int) -> list[Passage]:
-    """A passage for each cell that lies in a table's box but is no part of its relation."""
-    passages = [passage for cell in sorted(set(cells)) for passage in _row_to_passages(facts, [cell], True)]
+    """The passages that lie in a table's box but are no part of its relation."""
+    rows = groupby(sorted(set(cells)), key=facts.sheet.rows.__getitem__)
+    passages = [passage for _, row in rows for passage in _row_to_passages(facts, list(row), True)]
     for passage in passages:
         passage.home, passage.tables = table, [table]
     return passages

@@ -1,7 +1,7 @@
 """The rows under the header: which are records, which columns label them, and which labels carry down."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,12 +9,16 @@ from xlindy_dagster.stage_results import Label
 from xlindy_dagster.stages.tuples.array_tools import any_in_row
 from xlindy_dagster.stages.tuples.grid import Grid
 from xlindy_dagster.stages.tuples.rules import RULES
+from xlindy_dagster.stages.tuples.structure.continuations import join_continuations
 from xlindy_dagster.stages.tuples.structure.header import Header, label_share
-from xlindy_dagster.text.readings import LETTER, Form
+from xlindy_dagster.stages.tuples.values.look_alikes import settle_look_alikes
+from xlindy_dagster.text.readings import Form
+from xlindy_dagster.text.units import AMOUNT
 from xlindy_dagster.text.words import IDENTIFIER, NOTE, PERIOD
 from xlindy_dagster.util.arrays import Bools, Ints
 
 _FOOTNOTE = re.compile(r"(?:[*†‡¹²³]+|[(\[]\w{1,2}[)\]]|\w[)/])\s*\w+\W+\w+")
+_REMARK = re.compile(r"#+ (?!of )|\(\d+ (?:rows?|row\(s\))(?: affected)?\)$|\d+ rows? (?:selected|in set)")
 _DITTOS = frozenset(['"', "''", "”", "“", "„", "〃", '-"-', '- " -'])
 
 
@@ -27,14 +31,19 @@ class Body:
     is_heading: Bools  # a label with no values, which may head the rows after it
     is_banner: Bools  # a heading that stands over the values rather than among the labels
     asides: list[int]  # cells that are neither header, label nor value: they become context
+    guesses: dict[int, Bools] = field(default_factory=dict)  # by column: rows that take a label for being blank alone
 
 
 def read_body(grid: Grid, header: Header) -> Body:
     is_record = np.arange(len(grid.cells)) >= header.stop
-    asides: list[int] = grid.cells[: header.start][grid.filled[: header.start]].tolist()
+    asides: list[int] = [*grid.asides, *grid.cells[: header.start][grid.filled[: header.start]].tolist()]
     repeats = _repeated_headers(grid, header)
     is_record[repeats] = False
-    _read_letters_as_words(grid, is_record)
+    for row in _remarks(grid, is_record):
+        is_record[row] = False
+        asides += grid.cells[row][grid.filled[row]].tolist()
+    settle_look_alikes(grid, is_record)
+    join_continuations(grid, is_record)
     label_count = _count_label_columns(grid, header, is_record)
     body = Body(label_count, is_record, np.zeros_like(is_record), np.zeros_like(is_record), asides)
     for row in repeats:
@@ -71,15 +80,11 @@ def _repeated_headers(grid: Grid, header: Header) -> list[int]:
     return repeats
 
 
-def _read_letters_as_words(grid: Grid, is_record: Bools) -> None:
-    if LETTER not in grid.readings:
-        return
-    is_letter = np.array([reading == LETTER for reading in grid.readings])[grid.reading_ids]
-    letters, values = is_letter[is_record].sum(axis=0), (grid.forms[is_record] >= Form.NUMBER).sum(axis=0)
-    for col in np.flatnonzero(letters > values).tolist():
-        if not values[col] or len(np.unique(grid.reading_ids[is_letter[:, col], col])) > 2:
-            grid.forms[is_letter[:, col], col] = Form.TEXT
-    grid.forms[is_letter & ~is_record[:, None]] = Form.TEXT
+def _remarks(grid: Grid, is_record: Bools) -> list[int]:
+    """Lines that a program wrote among its records: a # comment, or the count of rows."""
+    is_bare = is_record & (grid.forms[:, 0] == Form.TEXT) & ~any_in_row(grid.filled[:, 1:]) & ~grid.is_corrected[:, 0]
+    rows = np.flatnonzero(is_bare).tolist() if grid.cells.shape[1] > 1 else []
+    return [row for row in rows if _REMARK.match(grid.text(row, 0))]
 
 
 def _count_label_columns(grid: Grid, header: Header, is_record: Bools) -> int:
@@ -91,6 +96,8 @@ def _count_label_columns(grid: Grid, header: Header, is_record: Bools) -> int:
     amounts = ((forms >= Form.NUMBER) & (forms != Form.DATE)).sum(axis=0)
     dates, marks = (forms == Form.DATE).sum(axis=0), (forms == Form.PLACEHOLDER).sum(axis=0)
     is_amount = ((amounts > words) | ((amounts > 0) & (amounts + marks > 2 * words))).tolist()
+    for col in np.flatnonzero((amounts == words) & (words > 0) & (words <= RULES.max_stray_words)).tolist():
+        is_amount[col] |= bool(AMOUNT.search(grid.heading(col, is_record)))
     is_wordy = ((words + dates > 0) & ~np.array(is_amount)).tolist()
     if not any(is_amount[1:]):
         # With nothing measured, the first column names the row, and so does each that divides a group before it.
@@ -179,12 +186,17 @@ def _set_aside_lone_cells(grid: Grid, body: Body) -> None:
         ~is_data & (~has_values[rows] | (grid.forms[rows, leads[rows]] == Form.TEXT) | _merged(grid, rows, leads))
     ]
     holds_values = 2 * (grid.forms[full] >= Form.NUMBER).sum(axis=0) > grid.filled[full].sum(axis=0)
+    are_labelled = bool(any_in_row(grid.filled[full, : body.label_count]).all())
     for row, col in zip(rows.tolist(), leads[rows].tolist(), strict=True):
         is_wide = grid.stops(row, col)[1] > max(col, body.label_count) + 1
         if _is_note(grid, row, col, row > full[-1], is_wide):
             _make_aside(grid, body, row)
-        elif col < body.label_count or is_wide or (holds_values[col] and label_share(grid, row, Label.DATA) < 1):
+        elif col < body.label_count or is_wide or (holds_values[col] and _may_be_banner(grid, row, are_labelled)):
             body.is_record[row], body.is_heading[row], body.is_banner[row] = False, True, col >= body.label_count
+
+
+def _may_be_banner(grid: Grid, row: int, are_records_labelled: bool) -> bool:
+    return are_records_labelled or label_share(grid, row, Label.DATA) < 1
 
 
 def _merged(grid: Grid, rows: Ints, leads: Ints) -> Bools:
@@ -237,7 +249,7 @@ def carry_labels_down(grid: Grid, body: Body, says_total: Bools) -> Ints:
             last = np.maximum.accumulate(np.where(written | restarts, own, 0))
             takes = is_live & ~shown & written[last] & ~(closes & body.is_record)[last]
             takes &= has_inner if col < body.label_count - 1 else body.is_record & ~body.is_heading[last]
-            sources[takes, col] = last[takes]
+            sources[takes, col], body.guesses[col] = last[takes], takes
             restarts |= written
     _follow_dittos(grid, body, sources)
     return sources

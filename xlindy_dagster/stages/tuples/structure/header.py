@@ -10,8 +10,11 @@ from xlindy_dagster.stage_results import Label
 from xlindy_dagster.stages.tuples.array_tools import any_in_column
 from xlindy_dagster.stages.tuples.grid import Grid
 from xlindy_dagster.stages.tuples.rules import RULES
+from xlindy_dagster.stages.tuples.structure.header_edges import end_of_preamble, is_first_banner, is_unit_row
+from xlindy_dagster.stages.tuples.values.look_alikes import settle_suffixes
 from xlindy_dagster.text.readings import Form
-from xlindy_dagster.text.words import CAPTION
+from xlindy_dagster.text.units import UNITS_WORD, is_unit_name, read_unit
+from xlindy_dagster.text.words import CAPTION, TOTAL
 from xlindy_dagster.util.arrays import Bools
 
 _BODY_SAMPLE = 40
@@ -27,19 +30,45 @@ class Header:
 
 def find_header(grid: Grid) -> Header:
     _read_scales_as_words(grid)
-    start = 0
+    settle_suffixes(grid)
+    start = _after_captions(grid, 0)
+    if stop := _declared_stop(grid):
+        start = min(start, stop - 1)
+    else:
+        start = _after_captions(grid, end_of_preamble(grid, start))
+        stop = _found_stop(grid, start)
+    if stop > start and stop < len(grid.cells) and not grid.is_corrected[stop].any():
+        stop += is_unit_row(grid, stop, stop + 1) and not is_first_banner(grid, stop)
+    for row in range(start + 1, stop):
+        if not grid.units and not any(top == row for top, _ in grid.spans) and is_unit_row(grid, row, stop):
+            _note_units(grid, row)
+    return Header(start, stop)
+
+
+def _after_captions(grid: Grid, start: int) -> int:
     while start < min(len(grid.cells) - 1, RULES.max_header_rows) and _is_caption(grid, start):
         start += 1
-    if declared := _declared_stop(grid):
-        return Header(min(start, declared - 1), declared)
+    return start
+
+
+def _found_stop(grid: Grid, start: int) -> int:
     stop = start
     for row in range(start, min(len(grid.cells), start + RULES.max_header_rows)):
-        verdict = _is_header(grid, start, row)
+        verdict = not (row > start and is_first_banner(grid, row)) and _is_header(grid, start, row)
         if verdict is False:
             break
         if verdict:
             stop = row + 1
-    return Header(start, stop)
+    return stop
+
+
+def _note_units(grid: Grid, row: int) -> None:
+    """Those that name a currency or a scale are read with the rest of the header."""
+    texts = {col: grid.text(row, col) for col in _cols(grid, row)}
+    is_declared = UNITS_WORD.fullmatch(texts.get(0, ""))
+    for col, text in texts.items():
+        if (is_unit_name(text) or (is_declared and col)) and not any(read_unit(text)) and text.strip("()[]-–. "):
+            grid.units[col] = text[1:-1] if text[0] + text[-1] in ("()", "[]") else text
 
 
 def _read_scales_as_words(grid: Grid) -> None:
@@ -100,6 +129,8 @@ def _is_header(grid: Grid, start: int, row: int) -> bool | None:
     unlike, alike = _compare_with_body(grid, row)
     if row == start:
         return _is_first_header(grid, row, share, unlike, alike)
+    if _is_total_on_top(grid, row):
+        return False
     is_bracketed = any(start <= above < row < stop for (above, _), (stop, _) in grid.spans.items())
     if not filled[1:].any():
         if is_bracketed or (share == 1 and len(filled) > 1 and not grid.filled[start:row, 0].any()):
@@ -109,6 +140,8 @@ def _is_header(grid: Grid, start: int, row: int) -> bool | None:
     is_open = is_bracketed or not filled[0] or is_new[1:].any() or (is_new[0] and share > 0.5)
     if share < 0.2 and filled[0] and not is_bracketed and grid.is_year[row].any() and not _is_series(grid, row):
         return False  # amounts that look like years
+    if row == start + 1 and not alike and _is_second_row_of_a_survey(grid, row, unlike):
+        return True
     if alike > unlike:
         is_numbering = _is_series(grid, row) and (is_bracketed or share > 0.5 or not filled[0])
         if is_open and (is_numbering or (is_bracketed and share > 0.5 and not filled[0])):
@@ -122,6 +155,21 @@ def _is_header(grid: Grid, start: int, row: int) -> bool | None:
     return bool(is_bracketed or (share > 0.5 and (is_open or _looks_like(grid, row, row - 1))))
 
 
+def _is_second_row_of_a_survey(grid: Grid, row: int, unlike: int) -> bool:
+    """It has the answers under each question, or the questions under their codes."""
+    is_open = ~grid.filled[row - 1]
+    texts = [grid.text(row, col) for col in _cols(grid, row)]
+    if (grid.forms[row] >= Form.NUMBER).any() or len(texts) < 2:
+        return False
+    has_answers = is_open[1:].any() and grid.filled[row, is_open].all() and not grid.filled[row, 0]
+    has_questions = unlike and grid.filled[row].all() and any(text.endswith("?") for text in texts)
+    return bool(
+        has_questions
+        or (has_answers and grid.filled[row + 1 :, 0].all())
+        or ("Response" in texts[1:] and not grid.filled[row, 0])
+    )
+
+
 def _is_first_header(grid: Grid, row: int, share: float, unlike: int, alike: int) -> bool:
     """It is, unless it holds values just like those beneath it and nothing sets it apart."""
     if unlike or not alike or not grid.filled[row, 0]:
@@ -129,7 +177,7 @@ def _is_first_header(grid: Grid, row: int, share: float, unlike: int, alike: int
     if _looks_like(grid, row, row) or (share >= 0.5 and _is_series(grid, row)):
         return share >= 0.5 or _is_series(grid, row)
     if share < 0.5:
-        return False
+        return _numbers_the_columns(grid, row)
     # Sizes, terms and bands can head columns, and they come in order.
     steps = np.diff(grid.numbers[row][grid.forms[row] == Form.NUMBER])
     is_ordered = len(steps) > 1 and bool((steps > 0).all() or (steps < 0).all())
@@ -139,6 +187,24 @@ def _is_first_header(grid: Grid, row: int, share: float, unlike: int, alike: int
     )
     grid.report("uncertain_header", row, 0, message)
     return is_ordered
+
+
+def _numbers_the_columns(grid: Grid, row: int) -> bool:
+    """1, 2, 3 and on to the end, over rows that do not count so."""
+    counted = np.arange(1, grid.cells.shape[1])
+    is_counting = (grid.numbers[row : row + _BODY_SAMPLE, 1:] == counted).all(axis=1)
+    return len(counted) > 3 and bool(is_counting[0]) and grid.forms[row, 0] != Form.NUMBER and is_counting.mean() < 0.5
+
+
+def _is_total_on_top(grid: Grid, row: int) -> bool:
+    """Figures under complete names, and "Grand total" after them, where no column is."""
+    is_number = grid.forms[row] == Form.NUMBER
+    if grid.is_transposed or not is_number.any() or not grid.filled[row - 1, is_number].all():
+        return False
+    line, sheet = int(grid.row_lines[row]), grid.sheet
+    last = int(sheet.rows.searchsorted(line, "right")) - 1
+    is_apart = sheet.cols[last] > grid.col_lines[any_in_column(grid.filled[row + 1 :])].max(initial=0)
+    return bool(is_apart and TOTAL.search(sheet.text_at(last).lower()))
 
 
 def _cols(grid: Grid, row: int) -> list[int]:
@@ -192,6 +258,8 @@ def header_cells(grid: Grid, header: Header, label_count: int, has_body: Bools) 
             spans |= _unmerged_spans(grid, row, spans, paths, is_free, label_count, has_body)
         for col, span in spans.items():
             row_stop = grid.stops(row, col)[0]
+            if not col and row > header.start and paths[0] and grid.units and UNITS_WORD.fullmatch(grid.text(row, 0)):
+                continue  # it names its row
             for covered in span:
                 paths[covered].append(cells[col])
                 taken[covered] = row_stop
@@ -208,6 +276,8 @@ def _unmerged_spans(
     has_body: Bools,
 ) -> dict[int, range]:
     """The columns that parents reach over without being merged."""
+    if questions := _questions(grid, row, spans, is_free):
+        return questions
     parents = [col for col in spans if col >= label_count]
     if not parents or any(len(spans[col]) > 1 for col in parents):
         return {}
@@ -229,6 +299,32 @@ def _unmerged_spans(
     # Where most cells stand over one column, the row holds the first words of headers that go on beneath.
     stacked = sum(len(reach[col]) == 1 and is_free[col] for col in parents)
     return {col: reach[col] for col in (centred if 2 * stacked >= len(parents) else reach)}
+
+
+def _questions(grid: Grid, row: int, spans: dict[int, range], is_free: list[bool]) -> dict[int, range]:
+    """A survey writes each question once, over the first of its answers."""
+    texts = [grid.text(row, col) for col in spans]
+    below = {grid.text(row + 1, col) for col in spans}
+    ticked = (col for col in range(len(is_free)) if col not in spans and grid.forms[row + 1, col] == Form.TEXT)
+    is_survey = any(text.endswith("?") for text in texts) or below & {"Response", "Open-Ended Response"}
+    if any(len(span) > 1 for span in spans.values()) or not (
+        is_survey or any(_repeats_its_name(grid, row + 1, col) for col in ticked)
+    ):
+        return {}
+    reach = {}
+    for col in spans:
+        stop = col + 1
+        while is_free[col] and stop < len(is_free) and stop not in spans and is_free[stop]:
+            stop += 1
+        reach[col] = range(col, stop)
+    return reach
+
+
+def _repeats_its_name(grid: Grid, row: int, col: int) -> bool:
+    """As the column of one choice does, in the rows of those who ticked it."""
+    cells = grid.cells[row : row + _BODY_SAMPLE, col]
+    text_ids = grid.sheet.text_ids[cells[cells >= 0]]
+    return len(text_ids) > 1 and bool((text_ids == text_ids[0]).all())
 
 
 def _repeating_blocks(grid: Grid, row: int, parents: list[int], label_count: int) -> dict[int, range]:

@@ -2,9 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from decimal import Decimal
 
 import numpy as np
 
+from xlindy_dagster.sheet import Kind
 from xlindy_dagster.stages.tuples.grid import Grid
 from xlindy_dagster.stages.tuples.rules import RULES
 from xlindy_dagster.stages.tuples.values.conventions import INEXACT, Spellings
@@ -25,6 +27,18 @@ class ColumnType:
     limit: float = np.inf  # that a number's size must stay under
     decimals: int = INEXACT  # the most that a number may have
     is_chosen: bool = False  # by a user
+
+    def loses(self, text: str) -> bool:
+        """Whether casting a field to this type drops digits, or a time of day."""
+        if self.name == "DATE":
+            return bool(text[10:].strip(" 0:."))
+        if self.name == "DOUBLE":
+            return Decimal(text) != Decimal(repr(float(text)))
+        if not self.name.startswith("DECIMAL"):
+            return False
+        _, digits, exponent = Decimal(text).as_tuple()
+        dropped = -int(exponent) - int(self.name[:-1].partition(",")[2])
+        return dropped > 0 and any(digits[-dropped:])
 
 
 VARCHAR = ColumnType("VARCHAR")
@@ -65,7 +79,7 @@ class TypeFinder:
         self.sizes = np.fmax.reduce(np.abs(grid.numbers[rows]), axis=0, initial=0).tolist()
         is_written = grid.reading_ids[rows] > 0
         self.written = (is_written & is_number).sum(axis=0).tolist()
-        is_marked = np.array([reading.is_marked for reading in grid.readings])[grid.reading_ids[rows]]
+        is_marked = np.array([r.is_marked and not r.side for r in grid.readings])[grid.reading_ids[rows]]
         self.marked = (is_marked & is_number).sum(axis=0).tolist()
         # The first number of each column speaks for the column's format.
         self.samples = grid.cells[rows[is_number.argmax(axis=0)], np.arange(width)].tolist() if len(rows) else []
@@ -137,7 +151,7 @@ class TypeFinder:
             return _DOUBLE
         # Money keeps its cents in a month when every amount is whole.
         shown = self.grid.facts.formats[sheet.style_ids[self.samples[col]]]
-        if not self.written[col] and shown.decimals and not shown.thousands_scale:
+        if sheet.kinds[self.samples[col]] == Kind.NUMBER and shown.decimals and not shown.thousands_scale:
             decimals = max(decimals, min(shown.decimals + 2 * shown.is_percent, RULES.max_exact_decimals))
         elif not self.written[col] and sheet.text_ids[self.samples[col]] >= 0:
             spelled = sheet.text_at(self.samples[col]).partition(".")[2]

@@ -4,19 +4,33 @@ import re
 from collections.abc import Iterable
 
 import numpy as np
+import pyarrow as pa
 
 from xlindy_dagster.stages.tuples.array_tools import any_in_column
 from xlindy_dagster.stages.tuples.grid import Grid
 from xlindy_dagster.stages.tuples.results import Column, Table
+from xlindy_dagster.stages.tuples.values.added_columns import ADDED, insert_column
 from xlindy_dagster.stages.tuples.values.column_types import ColumnType, TypeFinder
-from xlindy_dagster.text.readings import CURRENCY, Form
+from xlindy_dagster.text.readings import CURRENCY, UTC, Form
 from xlindy_dagster.text.units import read_unit
 from xlindy_dagster.text.words import NOT_ADDITIVE
 from xlindy_dagster.util.arrays import Ints
 
 FRACTION = "fraction"  # shown as 12%, held as 0.12
 _PLAIN = "plain numbers"
-_SIGNS = {"EUR": "€", "GBP": "£", "USD": "$", "US$": "$", "JPY": "¥", "INR": "₹", "kr.": "kr"}
+_SIGNS = {
+    "EUR": "€",
+    "GBP": "£",
+    "USD": "$",
+    "US$": "$",
+    "JPY": "¥",
+    "INR": "₹",
+    "kr.": "kr",
+    "Fr.": "CHF",
+    "SFr.": "CHF",
+    "Rs.": "₹",
+    "Rs": "₹",
+}
 # A title may speak of a percentage without every figure being one.
 _ALL_IN_PERCENT = re.compile(r"(?:^|[(\[,:]|\b[ie]n)\s*(?:%|per ?cent\b|percentages?\W*$|prozent)", re.IGNORECASE)
 _NO_AMOUNT = re.compile(r"\b(?:year|rank|rate|ratio|index|per|price|margin|share|count|headcount|id|code)\b")
@@ -28,7 +42,12 @@ def add_units(grid: Grid, finder: TypeFinder, columns: list[Column], cols: list[
     finder.report_mixtures()
     clashes: list[tuple[int, int, list[str]]] = []
     for column, col in zip(columns, cols, strict=True):
-        if types[col].form != Form.NUMBER or column.is_row_label or not finder.samples:
+        if types[col].form == Form.DATE and has_units[col]:
+            column.unit = _zone(grid, finder.rows, col)
+        if types[col].form != Form.NUMBER or not finder.samples:
+            continue
+        if column.is_row_label:
+            column.unit = grid.units.get(col)
             continue
         units = [read_unit(text) for text in column.header_path[::-1]]
         shown = grid.facts.formats[grid.sheet.style_ids[finder.samples[col]]]
@@ -39,14 +58,53 @@ def add_units(grid: Grid, finder: TypeFinder, columns: list[Column], cols: list[
         if shown.is_percent or written == ["%"]:
             column.unit = FRACTION
             continue
-        column.unit = next((unit.name for unit in units if unit.name), None) or (
-            written[0] if len(written) == 1 else shown.currency or None
-        )
+        named = [
+            grid.units.get(col),
+            *(unit.name for unit in units),
+            written[0] if len(written) == 1 else shown.currency,
+        ]
+        column.unit = None if len(_currencies(written)) > 1 else next(filter(None, named), None)
         if column.unit != "%":
             # A format that divides by a thousand shows thousands, but stores the whole amount.
             column.scale = 1.0 if shown.thousands_scale else next((unit.scale for unit in units if unit.scale), None)
     if clashes:
         _report_clashes(grid, finder, clashes)
+
+
+def _currencies(units: Iterable[str]) -> set[str]:
+    return set(units) - {"%", _PLAIN, ""}
+
+
+def _zone(grid: Grid, rows: Ints, col: int) -> str:
+    rows = rows[grid.forms[rows, col] == Form.DATE]
+    is_local = np.array([reading.unit != UTC for reading in grid.readings])[grid.reading_ids[rows, col]]
+    message = "Times with a zone were turned to UTC, but {cells} name none and are as written."
+    grid.report_cells("mixed_units", [(row, col) for row in rows[is_local].tolist()] * (not is_local.all()), message)
+    return UTC
+
+
+def add_currency_columns(table: Table, grid: Grid) -> None:
+    """Beside each column of amounts in several currencies, the currency of each row."""
+    if len(_currencies([*(reading.unit for reading in grid.readings), *grid.facts.format_units]) - {UTC}) < 2:
+        return
+    rows = grid.row_lines.searchsorted(table.record_lines)
+    names = np.array([*(reading.unit for reading in grid.readings), *grid.facts.format_units], object)
+    for position, column in reversed(list(enumerate(table.columns))):
+        if not column.data_type.startswith(("BIGINT", "DECIMAL", "DOUBLE")) or column.is_row_label:
+            continue
+        col = int(grid.col_lines.searchsorted(column.line))
+        reading_ids, style_ids = grid.reading_ids[rows, col], grid.sheet.style_ids[grid.cells[rows, col]]
+        units = np.where(names[reading_ids] != "", names[reading_ids], names[len(grid.readings) + style_ids])
+        units[(grid.forms[rows, col] != Form.NUMBER) | (units == "%")] = ""
+        spellings: dict[str, str] = {}
+        for unit in dict.fromkeys(units[~table.record_is_derived & (grid.numbers[rows, col] != 0)].tolist()):
+            spellings.setdefault(_SIGNS.get(unit, unit), unit)
+        if len(_currencies(spellings)) > 1:
+            values = [spellings.get(_SIGNS.get(unit, unit), unit) or None for unit in units.tolist()]
+            path = [*column.header_path, "currency"]
+            insert_column(
+                table, position + 1, f"{column.name.rstrip('_')}_currency", path, pa.array(values, pa.string())
+            )
 
 
 def _report_clashes(grid: Grid, finder: TypeFinder, clashes: list[tuple[int, int, list[str]]]) -> None:
@@ -62,7 +120,7 @@ def _report_clashes(grid: Grid, finder: TypeFinder, clashes: list[tuple[int, int
     is_by_row = (
         10 * (percents & amounts).sum() <= len(percents) if len(cols) > 1 else all(map(NOT_ADDITIVE.search, labels))
     )
-    is_fine = is_by_row and all(len(set(units) - {"%", _PLAIN}) < 2 for *_, units in clashes)
+    is_fine = is_by_row and all(len(_currencies(units)) < 2 for *_, units in clashes)
     names = " and ".join(sorted({unit for *_, units in clashes for unit in units}))
     message = f"Columns mix {names}, from {{cells}} on. Filter their rows before you sum them."
     grid.report_cells("mixed_units", [clash[:2] for clash in clashes], message, "info" if is_fine else "warning")
@@ -91,6 +149,7 @@ def inherit_unit(table: Table, texts: Iterable[str]) -> None:
     units = [unit for text in texts if (unit := read_unit(text)).name != "%" or _ALL_IN_PERCENT.search(text)]
     table.unit = next((unit.name for unit in units if unit.name), None)
     table.scale = next((unit.scale for unit in units if unit.scale and table.unit != "%"), None)
+    added = [column for column in table.columns if column.line == ADDED]
     for column in table.columns if table.unit or table.scale else []:
         is_number = column.data_type.startswith(("BIGINT", "DECIMAL", "DOUBLE")) and not column.is_row_label
         is_alike = column.unit is None or (column.unit == table.unit or re.fullmatch(CURRENCY, column.unit))
@@ -99,4 +158,6 @@ def inherit_unit(table: Table, texts: Iterable[str]) -> None:
             and is_alike
             and (table.unit == "%" or not _NO_AMOUNT.search(" ".join(column.header_path).lower()))
         ):
-            column.unit, column.scale = column.unit or table.unit, column.scale or table.scale
+            has_currencies = any(other.header_path == [*column.header_path, "currency"] for other in added)
+            column.unit = column.unit or (None if has_currencies else table.unit)
+            column.scale = column.scale or table.scale

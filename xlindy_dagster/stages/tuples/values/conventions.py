@@ -7,6 +7,8 @@ import numpy as np
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.stages.tuples.grid import Grid
 from xlindy_dagster.stages.tuples.rules import RULES
+from xlindy_dagster.stages.tuples.values.decimal_marks import likely_marks
+from xlindy_dagster.stages.tuples.values.sides import sign_by_side
 from xlindy_dagster.text.readings import Form, Reading
 from xlindy_dagster.util.arrays import Bools, Floats, Ints
 
@@ -27,6 +29,7 @@ class Spellings:
 
 def settle_conventions(grid: Grid, is_record: Bools, settings: Settings) -> Spellings:
     """Also corrects `grid.numbers`, which until now assumed a decimal point."""
+    sign_by_side(grid, is_record)
     texts = [text for reading in grid.readings for text in (reading.first, reading.second)]
     ids = 2 * grid.reading_ids
     is_ambiguous = np.zeros(grid.cells.shape, bool)
@@ -66,53 +69,31 @@ def _choose(grid: Grid, is_record: Bools, form: int, votes: Ints, setting: int) 
     forms = grid.forms[is_record]
     is_of_form = (forms == form).sum(axis=0) > (forms == Form.TEXT).sum(axis=0)
     fallback = setting or _majority(first[is_of_form].sum(), second[is_of_form].sum())
+    fallbacks = np.full(len(first), fallback)
     if not fallback and form == Form.NUMBER:
-        fallback = _likely_mark(grid, is_record[:, None] & is_of_form, votes)
+        counts = is_record[:, None] & is_of_form & (grid.forms == form)
+        likely = likely_marks(grid, is_record, counts & (votes == _EITHER), counts & (votes == _NEITHER))
+        fallbacks = np.array([_NEITHER, _FIRST, _SECOND])[likely]
     if fallback and not setting and form == Form.DATE:
         _report_borrowed_order(grid, (votes == _EITHER) & (first + second == 0) & is_of_form, fallback)
-    pairs = zip(first.tolist(), second.tolist(), strict=True)
-    return np.array([(_majority(one, two) or setting) if one or two else fallback for one, two in pairs])
+    tallies = zip(first.tolist(), second.tolist(), fallbacks.tolist(), strict=True)
+    return np.array([(_majority(one, two) or setting) if one or two else other for one, two, other in tallies])
 
 
 def _report_borrowed_order(grid: Grid, is_open: Bools, choice: int) -> None:
-    for col in np.flatnonzero(is_open.any(axis=0)).tolist():
-        row = int(is_open[:, col].argmax())
-        message = (
-            f"{grid.address(row, col)} ({grid.text(row, col)!r}) and its column do not show their order. "
-            f"They were read {'day' if choice == _FIRST else 'month'} first, like the table's other dates. "
-            "Give the setting day_first to be sure."
-        )
-        grid.report("date_order_assumed", row, col, message)
+    slots = [(int(is_open[:, col].argmax()), col) for col in np.flatnonzero(is_open.any(axis=0)).tolist()]
+    message = (
+        "The columns of {cells} do not show their order. "
+        f"They were read {'day' if choice == _FIRST else 'month'} first, like the table's other dates. "
+        "Give the setting day_first to be sure."
+    )
+    grid.report_cells("date_order_assumed", slots, message)
 
 
 def _majority(first: int, second: int) -> int:
     if min(first, second) > RULES.max_misfit_share * (first + second) or first == second:
         return _NEITHER
     return _FIRST if first > second else _SECOND
-
-
-def _likely_mark(grid: Grid, counts: Bools, votes: Ints) -> int:
-    """For a table whose every separator has three digits after it."""
-    is_open = (votes == _EITHER) & counts
-    readings = [grid.readings[index] for index in np.unique(grid.reading_ids[is_open]).tolist()]
-    has_comma = {"." in (reading.second or "") for reading in readings}
-    if len(has_comma) != 1:
-        return _NEITHER
-    as_thousands = _FIRST if True in has_comma else _SECOND
-    if any(reading.unit == "%" for reading in readings):
-        return _FIRST + _SECOND - as_thousands
-    # Money has no third decimal.
-    if any(reading.unit or (reading.leans_to_point and as_thousands == _FIRST) for reading in readings):
-        return as_thousands
-    others = grid.numbers[counts & (votes == _NEITHER) & (grid.forms == Form.NUMBER)]
-    looks = {style._replace(number_format="") for style in grid.sheet.styles}
-    shown = {grid.facts.formats[index].decimals for index in np.unique(grid.sheet.style_ids[grid.cells[is_open]])}
-    # In a text file fractions were written with a point, and a comma between fields shows as a format of 0.000.
-    if len(looks) == 1 and ((others != np.floor(others)).any() or (shown == {3} and as_thousands == _SECOND)):
-        return _FIRST
-    # Beside 148, which has no decimals, 1,662 has none either.
-    beside = np.abs(grid.numbers[counts & (votes == _NEITHER) & is_open.any(axis=0)])
-    return as_thousands if ((beside >= 10) & (beside < 1000) & (beside == np.floor(beside))).any() else _NEITHER
 
 
 def _stored_decimals(numbers: Floats) -> Ints:

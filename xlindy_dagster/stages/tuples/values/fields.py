@@ -24,7 +24,7 @@ _BLOCK_FIELDS = 1 << 16  # keeps the temporaries of a huge table small
 
 
 def unless_ambiguous(grid: Grid, spellings: Spellings, types: Sequence[ColumnType]) -> list[ColumnType]:
-    """The types, with text for each column that holds a value which reads two ways."""
+    """The types, with text for each column that holds a value which reads two ways, unless a user typed it."""
     settled = list(types)
     for form, code, setting in (
         (Form.NUMBER, "ambiguous_number", "decimal_mark"),
@@ -34,12 +34,17 @@ def unless_ambiguous(grid: Grid, spellings: Spellings, types: Sequence[ColumnTyp
         is_open = spellings.is_ambiguous[:, cols] & (grid.forms[:, cols] == form)
         slots = [(int(rows.argmax()), col) for col, rows in zip(cols, is_open.T, strict=True) if rows.any()]
         for row, col in slots:
-            settled[col], reading = VARCHAR, grid.readings[grid.reading_ids[row, col]]
+            reading, is_chosen = grid.readings[grid.reading_ids[row, col]], types[col].is_chosen
+            if is_chosen and types[col].decimals == 0:
+                continue  # only one of its readings is whole
+            settled[col], outcome = (
+                (types[col], "such values are NULL") if is_chosen else (VARCHAR, "its column is text")
+            )
             message = (
                 f"{grid.address(row, col)} ({grid.text(row, col)!r}) may be {reading.first} or {reading.second}, "
-                f"and nothing in the file tells which, so its column is text. Give the setting {setting} to read it."
+                f"and nothing in the file tells which, so {outcome}. Give the setting {setting} to read it."
             )
-            grid.report(code, row, col, message)
+            grid.report(code, row, col, message, "error" if is_chosen else "warning")
     return settled
 
 
@@ -71,8 +76,21 @@ def table_values(
     ]
     is_misfit = np.concatenate([is_misfit for _, is_misfit in blocks]) & ~is_total[:, None]
     if is_misfit.any():
-        _report_misfits(grid, types, sources, is_misfit)
-    return pa.concat_arrays([values for values, _ in blocks])
+        is_ambiguous = np.take_along_axis(spellings.is_ambiguous, sources, axis=0)
+        is_told = np.array([column.form for column in types]) == np.take_along_axis(grid.forms, sources, axis=0)
+        _report_misfits(grid, types, sources, is_misfit & ~(is_ambiguous & is_told))
+    values = pa.concat_arrays([values for values, _ in blocks])
+    for col in (col for col, column in enumerate(types) if column.is_chosen):
+        records = np.flatnonzero(~is_total)
+        fields = values.take(records * len(types) + col).to_pylist()
+        rows = (
+            int(sources[record, col])
+            for record, text in zip(records, fields, strict=True)
+            if text and types[col].loses(text)
+        )
+        message = f"The type {types[col].name} drops part of {{cells}}. Choose a wider type to keep it."
+        grid.report_cells("value_rounded", [(row, col) for row in rows], message)
+    return values
 
 
 def _block_values(
@@ -96,10 +114,19 @@ def _block_values(
         fields.replace(is_written, pa.array(texts, pa.string()), which)
     _round_off_noise(fields, fits & (spelling_ids < 2) & (decimals < INEXACT), numbers, decimals, grid)
     _tidy_labels(fields, grid, ~is_typed[:label_count])
+    _join_lines(fields, grid, sources, ~is_typed)
     is_misfit = is_typed & ~fits & (forms != Form.EMPTY) & (forms != Form.UNCALCULATED)
     if is_misfit.any():
         fits |= _convert(fields, grid, types, is_misfit)
     return fields.finish(fits | (~is_typed & (forms != Form.EMPTY))), is_misfit & ~fits
+
+
+def _join_lines(fields: _Fields, grid: Grid, sources: Ints, is_text: Bools) -> None:
+    for col in np.flatnonzero(is_text).tolist() if grid.joined else []:
+        texts = [grid.joined.get((row, col)) for row in sources[:, col].tolist()]
+        where = np.zeros(sources.shape, bool)
+        where[:, col] = list(map(bool, texts))
+        fields.replace(where, pa.array(filter(None, texts), pa.string()))
 
 
 def _round_off_noise(fields: _Fields, is_stored: Bools, numbers: Floats, decimals: Ints, grid: Grid) -> None:
@@ -153,13 +180,23 @@ def _converted(grid: Grid, cell: int, column: ColumnType) -> str | None:
     if column.form == Form.BOOLEAN:
         return _TRUTHS.get(text.lower())
     if column.form == Form.NUMBER:
-        return str(int(text)) if is_digits and int(text) < column.limit else None
+        return str(int(text)) if is_digits and int(text) < column.limit else _sole_number(text, column)
     if column.form == Form.DATE and is_digits and len(text) == 8:
         return read_text(f"{text[:4]}-{text[4:6]}-{text[6:]}").first
     days = {Form.DATE: (1, 2_958_465), Form.TIME: (0, 1 - 1e-8), Form.DURATION: (0, 1e5)}[column.form]
     if grid.sheet.kinds[cell] == Kind.NUMBER and days[0] <= number < days[1]:
         return spell(Kind.DATE if column.form == Form.DATE else Kind.DURATION, number)
     return None
+
+
+def _sole_number(text: str, column: ColumnType) -> str | None:
+    """The one reading of a text that a column can hold. One with a side has lost its sign here."""
+    reading = read_text(text)
+    spelled = {reading.first, reading.second} if reading.form == Form.NUMBER and not reading.side else set()
+    if column.decimals == 0:
+        spelled = {one for one in spelled if one and "." not in one}
+    fitting = [one for one in spelled if one]
+    return fitting[0] if len(fitting) == 1 and abs(float(fitting[0])) < column.limit else None
 
 
 def _report_misfits(grid: Grid, types: Sequence[ColumnType], sources: Ints, is_misfit: Bools) -> None:
