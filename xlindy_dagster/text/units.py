@@ -47,7 +47,8 @@ AMOUNT = re.compile(
 PRICE = re.compile(r"price|preis|prix|precio|prezzo|preço|prijs|\bpris\b|tarif|\brate\b|kurs")
 PER_UNIT = re.compile(
     r"\b(?:per|pro|je|par|por|al) (?:gal|lit|l\b|kwh|unit|share|km|mile|kg|stück|therm|minute)"
-    r"|/ ?(?:gal|lit|l\b|kwh|unit|share|km|mi\b|kg|stk|min)|unit (?:price|cost)|diesel|petrol|gasol|unleaded|benzin|gazole"
+    r"|/ ?(?:gal|lit|l\b|kwh|unit|share|km|mi\b|kg|stk|min)|unit (?:price|cost)"
+    r"|diesel|petrol|gasol|unleaded|benzin|gazole"
     r"|exchange rate|\bfx\b|kurs\b"
 )
 UNITS_WORD = re.compile(

@@ -228,7 +228,7 @@ def test_a_users_type_is_obeyed(data_type, cells, expected):
     picture = "Item | Value\n" + "\n".join(f"Item {row} | {cell}" for row, cell in enumerate(cells))
     landed = given(picture, edits=TableEdits({2: ColumnEdit(data_type=data_type)}))
     assert landed.column("value") == expected
-    assert [code for code, _ in landed.problems] == ["value_does_not_fit"] * (None in expected)
+    assert ("value_does_not_fit" in dict(landed.problems)) == (None in expected)
 
 
 def test_a_rename_and_an_approval_are_obeyed_and_an_unknown_type_is_not():

@@ -28,7 +28,7 @@ def proven_sources(outline: Outline, is_total: Bools) -> Ints:
     sources = outline.sources[records]
     for col, is_guess in outline.body.guesses.items():
         # A label on a row of its own heads the rows under it.
-        is_open = is_guess[records] & outline.body.is_record[sources[:, col]]
+        is_open = is_guess[records] & ~is_total & outline.body.is_record[sources[:, col]]
         is_open &= ~(grid.is_corrected & (grid.labels == int(Label.GROUP_HEADER)))[sources[:, col], col]
         if is_open.any() and not _has_groups(outline, col, is_total):
             sources[is_open, col] = records[is_open]
