@@ -27,7 +27,8 @@ def listing(**targets):
 def test_a_thread_gives_a_comment_for_each_reply_and_not_the_note_that_stands_in_for_it():
     parts = xlsx_parts(SEVEN) | {
         "xl/_rels/workbook.xml.rels": listing(person="people.xml"),
-        "xl/people.xml": '<personList><person id="1" displayName="Audit"/><person id="2" displayName="Sales"/></personList>',
+        "xl/people.xml": """<personList>
+            <person id="1" displayName="Audit"/><person id="2" displayName="Sales"/></personList>""",
         "xl/worksheets/_rels/sheet1.xml.rels": listing(comments="notes.xml", threadedComment="threads.xml"),
         "xl/worksheets/threads.xml": """<ThreadedComments>
             <threadedComment ref="A1" personId="1"><text>Why?</text></threadedComment>

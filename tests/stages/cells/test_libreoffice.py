@@ -1,5 +1,6 @@
 """Workbooks that LibreOffice has saved in each of its formats give the same relation as the originals."""
 
+import re
 import shutil
 import subprocess
 from datetime import date, datetime, time, timedelta
@@ -29,16 +30,15 @@ WORKBOOKS = {
     "orders": [
         ("Customer", "General", ["Åkesson & Co", 'The "Birch", Ltd', "漢字 😀", "Elm"]),
         ("Code", "@", ["00417", "00020", "10300", "00001"]),
-        (
-            "Postcode",
-            r"00000\-0000",
-            [21341234, 100011002, 68105543, 1],
-            ["02134-1234", "10001-1002", "06810-5543", "00000-0001"],
-        ),
         ("Ordered", "yyyy-mm-dd", [date(2024, 2, 29), date(2024, 3, 1), date(1999, 12, 31), date(2024, 3, 13)]),
         ("Units", "0", [2, -3, 40, 500]),
         ("Price", "#,##0.00", [1234.5, 0.25, 19.99, 7], list(map(Decimal, ["1234.5", "0.25", "19.99", "7"]))),
         ("Share", "0.0%", [0.125, 0.5, 0.075, 0.3], list(map(Decimal, ["0.125", "0.5", "0.075", "0.3"]))),
+    ],
+    "customers": [
+        ("Customer", "General", ["Alder", "Birch", "Cedar"]),
+        ("Postcode", r"00000\-0000", [21341234, 100011002, 1], ["02134-1234", "10001-1002", "00000-0001"]),
+        ("Orders", "0", [2, 3, 4]),
     ],
     "shifts": [
         ("Crew", "General", ["North", "South", "East"]),
@@ -54,14 +54,14 @@ WORKBOOKS = {
     ],
 }
 TITLES = {"budget": "Budget in thousands"}
-# A text file holds only what is shown, which is less than these have.
-CASES = [(name, suffix) for name in WORKBOOKS for suffix in FORMATS if name == "orders" or suffix != "csv"]
+# A text file holds only what is shown, and LibreOffice drops custom number formats from Excel 2003 XML.
+LOSSY = {("shifts", "csv"), ("budget", "csv"), ("shifts", "xml"), ("budget", "xml"), ("customers", "xml")}
+CASES = [(name, suffix) for name in WORKBOOKS for suffix in FORMATS if (name, suffix) not in LOSSY]
 
 
 def write(path, columns, title):
     with xlsxwriter.Workbook(path) as workbook:
         sheet, top = workbook.add_worksheet(), 2 * bool(title)
-        sheet.set_column(0, 9, 20)
         sheet.write(0, 0, title)
         for col, (header, code, cells, *_) in enumerate(columns):
             sheet.write(top, col, header, workbook.add_format({"bold": True}))
@@ -77,6 +77,13 @@ def write_looks(path):
         sheet.write_comment("C5", "On an empty cell")
 
 
+def without_filler(path):
+    """LibreOffice's filter for Excel 2003 XML fails on the empty columns that run to the edge of a sheet."""
+    copy = path.parent.with_name(path.name)
+    copy.write_bytes(re.sub(rb'-repeated="\d{4,}"', b'-repeated="1"', path.read_bytes()))
+    return copy
+
+
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("libreoffice")
@@ -84,8 +91,9 @@ def saved(tmp_path_factory):
         write(folder / f"{name}.xlsx", columns, TITLES.get(name))
     write_looks(folder / "looks.xlsx")
     office = ["soffice", f"-env:UserInstallation={(folder / 'profile').as_uri()}", "--headless"]
-    for target in FORMATS.values():
-        command = [*office, "--convert-to", target, "--outdir", folder / "saved", *folder.glob("*.xlsx")]
+    for suffix, target in FORMATS.items():
+        sources = map(without_filler, (folder / "saved").glob("*.fods")) if suffix == "xml" else folder.glob("*.xlsx")
+        command = [*office, "--convert-to", target, "--outdir", folder / "saved", *sources]
         subprocess.run(command, check=True, capture_output=True, timeout=300)
     return folder
 
@@ -104,6 +112,11 @@ def test_the_originals_land_as_they_were_written(saved, name):
 @pytest.mark.parametrize(("name", "suffix"), CASES)
 def test_each_format_gives_the_same_relation(saved, name, suffix):
     assert relation(land(saved / "saved" / f"{name}.{suffix}")) == relation(land(saved / f"{name}.xlsx"))
+
+
+def test_times_and_durations_in_excel_2003_xml(saved):
+    ours, original = land(saved / "saved/shifts.xml"), land(saved / "shifts.xlsx")
+    assert [row[2:] for row in ours.rows] == [row[2:] for row in original.rows]
 
 
 @pytest.mark.parametrize("path", ["looks.xlsx", *(f"saved/looks.{suffix}" for suffix in WITH_LOOKS)])

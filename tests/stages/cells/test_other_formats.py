@@ -148,7 +148,8 @@ def test_ods_error_that_excel_wrote_as_zero():
 
 
 def test_ods_cache_of_another_file_is_no_sheet_but_a_linked_sheet_is():
-    body = "<table:table-source/><table:table-row><table:table-cell><text:p>x</text:p></table:table-cell></table:table-row>"
+    body = "<table:table-source/>"
+    body += "<table:table-row><table:table-cell><text:p>x</text:p></table:table-cell></table:table-row>"
     names = "Linked", "'file:///prices.ods'#Sheet1"
     content = ods_content("".join(f'<table:table table:name="{name}">{body}</table:table>' for name in names))
     assert [sheet.name for sheet in sheets_of(content)] == ["Linked"]

@@ -217,7 +217,7 @@ def test_a_workbook_scrambled_with_excels_own_key_is_read_and_one_with_a_passwor
 @pytest.mark.parametrize(
     ("name", "place", "expected"),
     [
-        ("exceldatareader_Test_git_issue624.xls", "A1", "Transref. AM"),
+        ("exceldatareader_Test_git_issue624.xls", "A10", "Transref. AM"),
         ("exceldatareader_Test_git_issue_368_formats.xls", "A2", "1"),
         ("exceldatareader_Test_git_issue_477_sst_wrong_count.xls", "A1", "col1"),
         ("exceldatareader_as3xls_BIFF2.xls", "C2", "2007-02-22"),

@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from xlindy_dagster.geometry import Box, column_number
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stages.cells.a1_formulas import MAX_COLS, MAX_ROWS, letters_of
@@ -206,10 +204,8 @@ class Preparer:
         sheet_no, table = self._tables[key]
         if key not in self._columns:
             sheet = self._sheets[sheet_no]
-            headers = sheet.cells_in(table.box._replace(last_row=table.box.first_row)) if table.header_rows else []
-            self._columns[key] = {
-                sheet.text_at(cell).strip().lower(): int(sheet.cols[cell]) for cell in np.asarray(headers)
-            }
+            headers = sheet.cells_in(table.box._replace(last_row=table.box.first_row + table.header_rows - 1)).tolist()
+            self._columns[key] = {sheet.text_at(cell).strip().lower(): int(sheet.cols[cell]) for cell in headers}
         header = re.sub("'(.)", r"\1", word)
         if header not in self._columns[key]:
             raise IncalculableError(f"the table {table.name} has no column {header}")

@@ -79,6 +79,7 @@ _COMPARISONS = {
     **{"<": operator.lt, "<=": operator.le, "=": operator.eq},
     **{">": operator.gt, ">=": operator.ge, "<>": operator.ne},
 }
+_IMPLIED_CONDITIONS: list[list[tuple[str, float] | None]] = [[None], [(">=", 0), None], [(">", 0), ("<", 0), None]]
 _SHOWS_VALUE = re.compile(r"[0#?.,]*[0#?]|[ymdh@]|s|general|\[(?:h+|m+|s+)\]", re.IGNORECASE)
 _ORDINARY_NUMBERS = 45_000, 1e9, 50, 0.5, -45_000  # the first is as good a date as an amount
 _CURRENCY = re.compile(r"[A-Z]{0,2}[$£¤¥₠-⃀฿]|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|DM|kr|zł|Kč|Ft)\b")
@@ -115,7 +116,7 @@ def sections(code: str) -> list[list[str]]:
 def _conditions(code: str) -> list[tuple[str, float] | None]:
     """For each section that takes numbers, which of those that are left it takes; None for all."""
     numeric = [tokens for no, tokens in enumerate(sections(code)[:3]) if not no or "@" not in tokens]
-    implied = [[None], [(">=", 0.0), None], [(">", 0.0), ("<", 0.0), None]][len(numeric) - 1]
+    implied = _IMPLIED_CONDITIONS[len(numeric) - 1]
     stated = (next(filter(None, map(_CONDITION.fullmatch, tokens)), None) for tokens in numeric)
     return [(own[1], float(own[2])) if own else other for own, other in zip(stated, implied, strict=True)]
 
@@ -150,7 +151,8 @@ def literal(token: str) -> str:
 def analyse_format(code: str) -> NumberFormat:
     """Of the section that ordinary positive numbers take: the first, unless conditions say otherwise."""
     taken = (section_for(code, number) for number in _ORDINARY_NUMBERS) if has_conditions(code) else ()
-    return analyse_section(tuple(next(filter(shows_value, taken), sections(code)[0])))
+    tokens = next((tokens for tokens in taken if shows_value(tokens)), sections(code)[0])
+    return analyse_section(tuple(tokens))
 
 
 @lru_cache(maxsize=4096)

@@ -21,6 +21,7 @@ _LINES = {"None": "", "Double": "double", "Dash": "dashed", "Dot": "dotted"}
 _WEIGHTS = {0: "hair", 2: "medium", 3: "thick"}
 _FIRST_REAL_DAY_AFTER_1900_02_29 = 61
 _LONGEST_DESCRIBED_RUN = 1000
+_OVERFULL_DAY = re.compile(r"1899-12-31T(\d{2,7}):(\d\d):(\d\d(?:\.\d+)?)")  # as LibreOffice writes 36 hours
 _CONTROL_CHARACTER = re.compile(r"&#0*([12]?[0-9]|3[01]);|&#x0*(1?[0-9A-Fa-f]);|[\x01-\x08\x0b\x0c\x0e-\x1f]")
 _STAND_INS = 0xFDD0  # the 32 code points that Unicode keeps for a program's inner use
 _CONTROL_CHARACTERS = {_STAND_INS + code: code for code in range(32)}
@@ -216,6 +217,10 @@ class Xml2003Events:
             return Kind.BOOLEAN, stripped.lower() in ("1", "true"), -1
         if self._data_type == "DateTime" and (moment := parse_iso(stripped)):
             return *_as_shown(*moment, analyse_format(style.number_format).kind), -1
+        if self._data_type == "DateTime" and (clock := _OVERFULL_DAY.match(stripped)):
+            days = (int(clock[1]) + int(clock[2]) / 60 + float(clock[3]) / 3600) / 24
+            is_length = days <= LONGEST_CLOCK_DURATION or analyse_format(style.number_format).kind == Kind.DURATION
+            return Kind.DURATION if is_length else Kind.DATE, days, -1
         kind = Kind.ERROR if self._data_type == "Error" else Kind.TEXT
         return kind, NAN, strings.add(text, superscript_tail(self._runs))
 
@@ -226,6 +231,8 @@ def _a1_formula(formula: str, row_no: int, col_no: int) -> str:
 
 def _as_shown(kind: Kind, days: float, shown: Kind) -> tuple[Kind, float]:
     """Times and durations are written as moments, counted from 1899-12-31."""
+    if kind == shown == Kind.DATE and days == 1:
+        return Kind.NUMBER, 0  # Excel's "0 January 1900"
     if kind == Kind.DATE and 1 <= days < 2 and shown != Kind.DURATION:
         return Kind.TIME, days - 1
     if kind == Kind.DATE and (shown == Kind.DURATION or (shown == Kind.TIME and 2 <= days <= LONGEST_CLOCK_DURATION)):
