@@ -6,8 +6,12 @@ import { LABELS, fromA1 } from "./ranges.js";
 const CURRENT = "Your edits";
 
 export class ComparePanel {
+  form = h("div.method");
+  outcome = h("div.outcome");
+
   constructor(session, input) {
-    Object.assign(this, { session, input, form: h("div.method"), outcome: h("div.outcome") });
+    this.session = session;
+    this.input = input;
     fill(byId("compare"), this.form, this.outcome);
     for (const event of ["result", "view"]) session.on(event, () => this.#drawOutcome());
   }
@@ -26,7 +30,10 @@ export class ComparePanel {
 
   #drawForm() {
     const { plugins, method } = this;
-    const set = (change) => (Object.assign(method, change), this.#drawForm());
+    const set = (change) => {
+      Object.assign(method, change);
+      this.#drawForm();
+    };
     const pick = (title, key, kind) => [
       h("label.pick", {}, title, choice(Object.keys(kind), method[key], { "aria-label": title, onchange: (e) => set({ [key]: e.target.value }) })),
       this.#options(method[key], kind),
@@ -49,7 +56,9 @@ export class ComparePanel {
     const fields = Object.entries(kind[name] ?? {}).map(([option, usual]) => {
       const value = this.method.options[name]?.[option] ?? usual;
       const isSwitch = typeof usual === "boolean";
-      const onchange = ({ target }) => ((this.method.options[name] ??= {})[option] = isSwitch ? target.checked : target.valueAsNumber);
+      const onchange = ({ target }) => {
+        this.method.options[name] = { ...this.method.options[name], [option]: isSwitch ? target.checked : target.valueAsNumber };
+      };
       const field = isSwitch ? { type: "checkbox", checked: value } : { type: "number", step: "any", value };
       return h("label.option", {}, option, h("input", { ...field, onchange }));
     });

@@ -4,11 +4,14 @@ import { byId, chip, counted, fill, h, showError } from "./dom.js";
 import { deleteTables, drawTable, labelRange, markNoTable, vouchForBoxes } from "./edits.js";
 import { LABELS, fromA1, shortA1 } from "./ranges.js";
 
+/** @type {(value: string) => HTMLInputElement} */
 const scopeChoice = (value) => document.querySelector(`input[name=scope][value=${value}]`);
 
 export class Controls {
   constructor(session, grid, input, openSheet) {
-    Object.assign(this, { session, grid, input });
+    this.session = session;
+    this.grid = grid;
+    this.input = input;
     this.#describeSheet(openSheet);
     this.#wire();
     session.on("family", () => this.#describeFamily());
@@ -42,7 +45,10 @@ export class Controls {
 
   #wire() {
     const { session, grid } = this;
-    const thenFocus = (action) => (event) => (action(event), grid.element.focus());
+    const thenFocus = (action) => (event) => {
+      action(event);
+      grid.element.focus();
+    };
     fill(byId("legend"), h("span", {}, "Label the selection"), LABELS.map(({ name, text, meaning }, no) =>
       h("button", { "data-label": name, title: meaning, onclick: thenFocus(() => this.label(no)) }, text, h("kbd", {}, String(no + 1))),
     ));
@@ -53,7 +59,9 @@ export class Controls {
     byId("save").onclick = thenFocus(() => this.save());
     byId("approve").onclick = thenFocus(() => this.approve());
     for (const scope of ["sheet", "family"]) scopeChoice(scope).onchange = thenFocus(() => this.#showState());
-    byId("address").onkeydown = (event) => event.key === "Enter" && this.#goTo(event.target.value);
+    byId("address").onkeydown = (event) => {
+      if (event.key === "Enter") this.#goTo(byId("address").value);
+    };
     const setLooks = () =>
       grid.setLooks({ zoom: Number(byId("zoom").value), showsHidden: byId("show-hidden").checked, showsLabels: byId("show-labels").checked });
     for (const id of ["zoom", "show-hidden", "show-labels"]) byId(id).onchange = thenFocus(setLooks);
@@ -137,7 +145,10 @@ export class Controls {
     const { session } = this;
     const { viewed, rival, current, standing } = session;
     if (viewed || rival) {
-      const use = () => (session.view(null, null), session.edit(() => viewed.markup));
+      const use = () => {
+        session.view(null, null);
+        session.edit(() => viewed.markup);
+      };
       return h("div.info", {},
         h("span", {}, viewed?.name ?? "Your edits", rival && `, against ${rival.name ?? "your edits"}. Differences are marked in red.`),
         viewed && h("button", { onclick: use }, "Use this run"),

@@ -1,16 +1,29 @@
 // Building elements. Strings only ever become text nodes, so nothing in a sheet can become markup.
 
-export const byId = (id) => document.getElementById(id);
+/**
+ * @typedef {Record<"address" | "search" | "show-hidden" | "show-labels", HTMLInputElement>
+ *   & Record<"undo" | "redo" | "save" | "approve", HTMLButtonElement>
+ *   & Record<"zoom" | "no-table", HTMLSelectElement>
+ *   & Record<"help", HTMLDialogElement>} Controls
+ */
 
-/** h("button.primary", { onclick }, "Save"). Keys with a hyphen are attributes, the others properties. */
-export function h(selector, { style, ...properties } = {}, ...children) {
+/** @type {<Id extends string>(id: Id) => Id extends keyof Controls ? Controls[Id] : HTMLElement} */
+export const byId = (id) => /** @type {never} */ (document.getElementById(id));
+
+/**
+ * h("button.primary", { onclick }, "Save"). Keys with a hyphen are attributes, the others properties.
+ * @param {string} selector
+ * @param {Record<string, unknown>} [given]
+ */
+export function h(selector, given = {}, ...children) {
+  const { style, ...properties } = given;
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag);
   element.className = classes.join(" ");
   Object.assign(element.style, style);
   fill(element, ...children);
   for (const [key, value] of Object.entries(properties)) {
-    if (key.includes("-")) element.setAttribute(key, value);
+    if (key.includes("-")) element.setAttribute(key, String(value));
     else element[key] = value;
   }
   return element;

@@ -14,11 +14,21 @@ const SPARE = { rows: 70, cols: 30 };
 const HANDLES = ["top", "bottom", "left", "right", "top left", "top right", "bottom left", "bottom right"];
 
 export class Grid {
+  origin = null;
+  dragged = null;
+  cells = h("div.layer");
+  marks = h("div.layer");
+  colHeads = h("div.layer");
+  rowHeads = h("div.layer");
+
   constructor(session, home) {
-    Object.assign(this, { session, sheet: session.sheet, origin: null, dragged: null });
-    this.tiles = new Tiles(session, () => (this.draw(), session.emit("cells")));
+    this.session = session;
+    this.sheet = session.sheet;
+    this.tiles = new Tiles(session, () => {
+      this.draw();
+      session.emit("cells");
+    });
     this.sign = this.sheet.isRightToLeft ? -1 : 1;
-    [this.cells, this.marks, this.colHeads, this.rowHeads] = [0, 1, 2, 3].map(() => h("div.layer"));
     const heads = [h("div.col-heads", {}, this.colHeads), h("div.row-heads", {}, this.rowHeads), h("div.corner")];
     this.view = h("div.view", {}, this.cells, this.marks, heads);
     this.spacer = h("div.spacer", {}, this.view);
@@ -42,7 +52,8 @@ export class Grid {
     this.cols = axis(Math.max(sheet.colCount + 3, SPARE.cols), sheet.colWidth, sheet.colWidths, sheet.hiddenCols);
     this.gutter = 20 + 7 * String(this.rows.count).length;
     this.css = sheet.styles.map((style) => styleToCss(style, zoom));
-    Object.assign(this, { zoom, showsLabels });
+    this.zoom = zoom;
+    this.showsLabels = showsLabels;
     this.element.style.setProperty("--gutter", `${this.gutter}px`);
     this.spacer.style.width = `${this.cols.length + this.gutter}px`;
     this.spacer.style.height = `${Math.min(this.rows.length, LONGEST_SCROLL) + HEAD}px`;
@@ -91,8 +102,10 @@ export class Grid {
     const { x, y, width, height } = this.#window;
     Object.assign(this.view.style, { width: `${width + this.gutter}px`, height: `${height + HEAD}px` });
     this.origin = { x, y };
-    const rows = (this.shownRows = this.rows.between(y - OVERSCAN, y + height + OVERSCAN));
-    const cols = (this.shownCols = this.cols.between(x - OVERSCAN, x + width + OVERSCAN));
+    const rows = this.rows.between(y - OVERSCAN, y + height + OVERSCAN);
+    const cols = this.cols.between(x - OVERSCAN, x + width + OVERSCAN);
+    this.shownRows = rows;
+    this.shownCols = cols;
     this.shown = { top: rows[0] ?? 1, left: cols[0] ?? 1, bottom: rows.at(-1) ?? 1, right: cols.at(-1) ?? 1 };
     const cells = this.tiles.cellsAt(rows, cols).filter((c) => this.rows.size(c.top, c.bottom) && this.cols.size(c.left, c.right));
     fill(

@@ -7,10 +7,16 @@ const STEPS = { ArrowUp: ["row", -1], ArrowDown: ["row", 1], ArrowLeft: ["col", 
 const SIDES = { row: ["top", "bottom"], col: ["left", "right"] };
 
 export class GridInput {
+  anchor = { row: 1, col: 1 };
+  focus = { row: 1, col: 1 };
+
   constructor(grid) {
-    Object.assign(this, { grid, session: grid.session, anchor: { row: 1, col: 1 }, focus: { row: 1, col: 1 } });
+    this.grid = grid;
+    this.session = grid.session;
     grid.view.onpointerdown = (event) => event.button === 0 && this.#press(event);
-    grid.element.onkeydown = (event) => this.#key(event) && event.preventDefault();
+    grid.element.onkeydown = (event) => {
+      if (this.#key(event)) event.preventDefault();
+    };
     // Only now may it turn out that a selected cell is part of a merge.
     this.session.on("cells", () => {
       if (toA1(grid.rangeOf(this.anchor, this.focus)) !== toA1(this.session.selection)) this.#select(this.anchor, this.focus);
@@ -24,7 +30,8 @@ export class GridInput {
   }
 
   #select(anchor, focus) {
-    Object.assign(this, { anchor, focus });
+    this.anchor = anchor;
+    this.focus = focus;
     this.session.select(this.grid.rangeOf(anchor, focus), anchor);
   }
 
@@ -76,7 +83,10 @@ export class GridInput {
       onMove(this.grid.locate(latest));
     }, 40);
     view.setPointerCapture(event.pointerId);
-    view.onpointermove = (moved) => onMove(this.grid.locate((latest = moved)));
+    view.onpointermove = (moved) => {
+      latest = moved;
+      onMove(this.grid.locate(moved));
+    };
     view.onpointerup = view.onpointercancel = () => {
       clearInterval(timer);
       view.onpointermove = view.onpointerup = view.onpointercancel = null;

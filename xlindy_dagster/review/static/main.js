@@ -13,14 +13,15 @@ import { Session } from "./session.js";
 import { TablePanel } from "./table_panel.js";
 
 const queue = new Queue(openSheet, () => call("apply").then(watchWarehouse).catch(showError));
-const tabs = [...document.querySelectorAll("[role=tab]")];
+const tabs = [...document.querySelector("[role=tablist]").querySelectorAll("button")];
 let open = null;
 let latestAsk = null;
 let statusTimer = null;
 
 async function openSheet(place, { isNewEntry = true } = {}) {
   if (open?.session.isDirty && !confirm("Leave this sheet without saving your edits?")) return;
-  const ask = (latestAsk = {});
+  const ask = {};
+  latestAsk = ask;
   const sheet = await call("open", place).catch((error) => (open ? showError(error) : welcome("This cannot be opened", error.message)));
   if (!sheet || ask !== latestAsk) return;
   clearError();
@@ -89,7 +90,10 @@ function shortcut(event) {
     delete: () => controls.deleteTable(),
     backspace: () => controls.deleteTable(),
     a: () => controls.approve(),
-    g: () => (byId("address").focus(), byId("address").select()),
+    g: () => {
+      byId("address").focus();
+      byId("address").select();
+    },
     n: () => queue.step(1),
     p: () => queue.step(-1),
     "?": () => byId("help").showModal(),
@@ -119,14 +123,19 @@ for (const tab of tabs) tab.onclick = () => showTab(tab);
 byId("toggle-queue").onclick = () => document.body.classList.toggle("without-queue");
 byId("show-help").onclick = () => byId("help").showModal();
 byId("close-help").onclick = () => byId("help").close();
-byId("splitter").onpointerdown = ({ target, pointerId }) => {
+byId("splitter").onpointerdown = ({ pointerId }) => {
+  const target = byId("splitter");
   target.setPointerCapture(pointerId);
   target.onpointermove = ({ clientX }) => document.body.style.setProperty("--side", `${innerWidth - clientX}px`);
-  target.onpointerup = () => (target.onpointermove = null);
+  target.onpointerup = () => {
+    target.onpointermove = null;
+  };
 };
 addEventListener("keydown", (event) => {
   const action = open && shortcut(event);
-  if (action) (event.preventDefault(), action());
+  if (!action) return;
+  event.preventDefault();
+  action();
 });
 addEventListener("popstate", () => placeInAddress() && openSheet(placeInAddress(), { isNewEntry: false }));
 addEventListener("beforeunload", (event) => open?.session.isDirty && event.preventDefault());

@@ -6,8 +6,17 @@ import { byId, chip, confidenceTone, counted, fill, h, percent, showError } from
 const PAGE = 100;
 
 export class Queue {
+  count = PAGE;
+  sheets = [];
+  notices = [];
+  order = [];
+  openId = null;
+  isBehind = false;
+  hasWarehouse = undefined;
+
   constructor(onOpen, onApply) {
-    Object.assign(this, { onOpen, onApply, count: PAGE, sheets: [], order: [], openId: null });
+    this.onOpen = onOpen;
+    this.onApply = onApply;
     byId("search").oninput = () => {
       clearTimeout(this.timer);
       this.timer = setTimeout(() => this.refresh().catch(showError), 200);
@@ -15,7 +24,8 @@ export class Queue {
   }
 
   async refresh() {
-    const ticket = (this.ticket = {});
+    const ticket = {};
+    this.ticket = ticket;
     const answer = await call("queue", { search: byId("search").value, count: this.count });
     if (ticket !== this.ticket) return;
     Object.assign(this, answer);
@@ -38,7 +48,10 @@ export class Queue {
   #draw() {
     const { sheets, notices = [], isBehind } = this;
     const { total = 0, approved_total: approved = 0 } = sheets[0] ?? {};
-    const more = () => ((this.count += PAGE), this.refresh().catch(showError));
+    const more = () => {
+      this.count += PAGE;
+      this.refresh().catch(showError);
+    };
     fill(byId("queue-count"), counted(total, "sheet") + (approved ? `, ${approved} approved` : ""));
     fill(
       byId("queue-list"),

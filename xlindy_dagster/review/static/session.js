@@ -18,15 +18,22 @@ export class Session {
   #listeners = {};
   #turn = Promise.resolve();
   isOpen = true;
+  history = [];
+  position = -1;
+  runs = [];
+  viewed = null;
+  rival = null;
+  tableNo = 0;
+  busy = 0;
 
   constructor(sheet) {
-    Object.assign(this, { sheet, history: [], position: -1, runs: [], viewed: null, rival: null, tableNo: 0, busy: 0 });
+    this.sheet = sheet;
     this.cursor = { row: 1, col: 1 };
     this.selection = span(this.cursor);
   }
 
   on(event, listener) {
-    (this.#listeners[event] ??= []).push(listener);
+    this.#listeners[event] = [...(this.#listeners[event] ?? []), listener];
   }
 
   emit(event) {
@@ -72,7 +79,10 @@ export class Session {
   inTurn(work) {
     this.busy++;
     this.emit("busy");
-    this.#turn = this.#turn.then(clearError).then(work).catch(showError).finally(() => (this.busy--, this.emit("busy")));
+    this.#turn = this.#turn.then(clearError).then(work).catch(showError).finally(() => {
+      this.busy--;
+      this.emit("busy");
+    });
     return this.#turn;
   }
 

@@ -9,8 +9,11 @@ const TOTALS = { agrees: ["Totals agree", "good"], disagrees: ["Totals disagree"
 const isNumeric = (column) => /^(BIGINT|DECIMAL|DOUBLE)/.test(column.type);
 
 export class TablePanel {
+  home = byId("tables");
+
   constructor(session, input) {
-    Object.assign(this, { session, input, home: byId("tables"), start: 0 });
+    this.session = session;
+    this.input = input;
     fill(this.home, h("p.empty", {}, "Extracting…"));
     for (const event of ["result", "view", "table"]) session.on(event, () => this.#draw(0).catch(showError));
     session.on("selection", () => this.#highlight());
@@ -19,7 +22,8 @@ export class TablePanel {
   async #draw(start) {
     const { shown, tableNo } = this.session;
     const table = shown.tables[tableNo];
-    const ticket = (this.ticket = {});
+    const ticket = {};
+    this.ticket = ticket;
     if (!table) return fill(this.home, this.#noTable(shown));
     const count = Math.max(10, Math.min(100, Math.floor(3000 / table.columns.length)));
     const { records } = await this.session.call("records", { ...shown.request, table: tableNo, start, count });
@@ -36,18 +40,22 @@ export class TablePanel {
   /** Redrawing must not take away the scroll position, nor what the user has begun to type in the next column. */
   #keepPlace() {
     const left = this.home.querySelector(".records")?.scrollLeft ?? 0;
-    const active = this.home.contains(document.activeElement) ? document.activeElement : null;
+    const active = this.#fields.find((field) => field === document.activeElement);
     const typed = active?.dataset.isTyping && active.value;
     // Removing a field that is being typed in would count as leaving it.
     if (active) active.onchange = null;
     return () => {
       this.home.querySelector(".records").scrollLeft = left;
-      const twin = active?.name && [...this.home.querySelectorAll("[name]")].find((field) => field.name === active.name);
+      const twin = active?.name && this.#fields.find((field) => field.name === active.name);
       if (!twin) return;
       twin.focus({ preventScroll: true });
       twin.select?.();
       if (typed) document.execCommand("insertText", false, typed);
     };
+  }
+
+  get #fields() {
+    return /** @type {HTMLInputElement[]} */ ([...this.home.querySelectorAll("[name]")]);
   }
 
   #noTable({ markup }) {
@@ -94,7 +102,7 @@ export class TablePanel {
     const rename = h("input", {
       name: `name-${line}`, value: name, size: Math.min(Math.max(name.length, 6), 28), disabled, spellcheck: false,
       title: `${name}\nHeader: ${headers.join(" › ") || "none"}\nType to rename`, "aria-label": `Name of column ${name}`,
-      oninput: (event) => (event.target.dataset.isTyping = "yes"), onchange: change("name"),
+      oninput: (event) => event.target.setAttribute("data-is-typing", "yes"), onchange: change("name"),
     });
     const types = [...new Set([type, ...TYPES]), ["", "Decide for me"]];
     const retype = { name: `type-${line}`, disabled, onchange: change("type"), "aria-label": `Type of column ${name}` };

@@ -11,8 +11,11 @@ const toCell = ([index, top, left, bottom, right, style, kind, before, after, te
 });
 
 export class Tiles {
+  tiles = new Map();
+
   constructor(session, onArrival) {
-    Object.assign(this, { session, onArrival, tiles: new Map() });
+    this.session = session;
+    this.onArrival = onArrival;
   }
 
   /** The cells at hand for these rows and columns. The others are sent for. */
@@ -39,7 +42,10 @@ export class Tiles {
       this.tiles.set(range, []);
       this.session.call("cells", { range }).then(
         ({ cells }) => this.onArrival(this.tiles.set(range, cells.map(toCell))),
-        (error) => showError(error, this.tiles.delete(range)),
+        (error) => {
+          this.tiles.delete(range);
+          showError(error);
+        },
       );
     }
     return this.tiles.get(range);
