@@ -65,7 +65,7 @@ def _copy_rows(con: Connection) -> None:
         same = " AND ".join(f"parent.{identifier(key)} = {column}" for key, column in zip(keys, own, strict=True))
         found = f"EXISTS (FROM {_FRESH}.{identifier(schema)}.{identifier(parent)} parent WHERE {same})"
         conditions[schema, table].append(f"({' OR '.join([*(f'{column} IS NULL' for column in own), found])})")
-    referring = []
+    referring: list[tuple[str, str, str]] = []  # the start of an insert, the rows left, and which are ready
     for schema, table, columns in con.execute(_TABLES).fetchall():
         name, listed = f"{identifier(schema)}.{identifier(table)}", ", ".join(map(identifier, columns))
         insert = f"INSERT INTO {_FRESH}.{name} ({listed}) SELECT {listed} FROM"

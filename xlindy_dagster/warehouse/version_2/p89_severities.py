@@ -13,7 +13,16 @@ _ERRORS = {
     "correction_does_not_fit",
     "table_too_sparse",
 }
-_INFOS = {"missing_value", "totals_not_checked", "macro_sheet", "column_added", "table_added", "encoding_assumed"}
+_INFOS = {
+    "missing_value",
+    "empty_table",
+    "possible_group_header",
+    "totals_not_checked",
+    "macro_sheet",
+    "column_added",
+    "table_added",
+    "encoding_assumed",
+}
 
 
 def first_release_severity(code: str) -> Severity:
