@@ -11,8 +11,10 @@ from xlindy_dagster.stages.cells.limits import check_cell_count, check_file_size
 from xlindy_dagster.stages.cells.refusals import damaged, why_unreadable
 from xlindy_dagster.stages.cells.shown_texts import as_shown
 from xlindy_dagster.stages.cells.text_files import text_encoding
+from xlindy_dagster.text.readings import shown_decimal_mark
 
 __all__ = ["Workbook", "read_workbook"]
+_SAMPLED_STRINGS = 2000
 
 
 class Workbook(NamedTuple):
@@ -42,6 +44,9 @@ def read_workbook(content: bytes, limits: Limits, encoding: str | None = None) -
             from xlindy_dagster.stages.cells.calculation import calculate
 
             sheets = calculate(sheets)
+        mark = shown_decimal_mark(text for sheet in sheets for text in sheet.strings[:_SAMPLED_STRINGS])
+        for sheet in sheets:
+            sheet.decimal_mark = mark
         return Workbook(name, list(map(as_shown, sheets)), encoding if takes_utf8 else None)
     raise UnreadableFileError(why_unreadable(utf8))
 
