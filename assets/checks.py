@@ -1,93 +1,86 @@
-"""The asset checks. None blocks: by the time that they are judged, the rows are committed."""
+"""The checks of the stages and the families. None blocks: by the time that they are judged, the rows are committed."""
 
-import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Mapping
 
 import dagster as dg
 
-from xlindy_dagster.assets import markdown
-from xlindy_dagster.assets.metadata import Metadata
-from xlindy_dagster.assets.partitions import workbook_partitions
-from xlindy_dagster.geometry import address
-from xlindy_dagster.warehouse.summaries import FamiliesSummary, WorkbookSummary
+from xlindy_dagster.assets.installation import Installation
+from xlindy_dagster.assets.metadata import place_of, problem_cause
+from xlindy_dagster.assets.verdicts import Finding, Verdict
+from xlindy_dagster.settings import Settings
+from xlindy_dagster.warehouse.connection import Connection
+from xlindy_dagster.warehouse.summaries import (
+    OpenProblems,
+    WorkbookSummary,
+    open_problems,
+    workbooks_without_table,
+)
+
+_SETTLING = " `xlindy problems` has the whole messages, and acknowledges those that need nothing done."
+CHECKS = {  # name: asset, description
+    "every_file_landed": ("workbooks", "The latest version of every file is in the warehouse." + _SETTLING),
+    "table_found": ("extracted_tables", "Every workbook has a table, or is marked on the review page as having none."),
+    "every_cell_accounted_for": (
+        "tuples",
+        "Every cell that was read is stored, has a label and is in at most one table.",
+    ),
+    "totals_reconcile": ("tuples", "No total disagrees with the sum of the extracted values." + _SETTLING),
+    "no_open_problems": ("tuples", "There is no warning or error beside those of the other checks." + _SETTLING),
+    "no_drift": ("families", "No report has changed its shape, missed a period or been held back." + _SETTLING),
+}
+_CHECK_OF_PROBLEM = """CASE
+    WHEN code IN ('delivery_rejected', 'unreadable_feed') OR (stage, code) = ('feeds', 'period_missing') THEN 'a feed'
+    WHEN stage = 'workbooks' THEN 'every_file_landed'
+    WHEN stage = 'families' THEN 'no_drift'
+    WHEN code = 'total_disagrees' THEN 'totals_reconcile'
+    ELSE 'no_open_problems' END"""
 
 
-class Verdict(NamedTuple):
-    passed: bool
-    description: str
-    metadata: Metadata
+def check_key(installation: Installation, name: str) -> dg.AssetCheckKey:
+    return dg.AssetCheckKey(installation.key(CHECKS[name][0]), name)
 
 
-@dataclass(frozen=True)
-class WorkbookCheck:
-    asset: str
-    name: str
-    severity: dg.AssetCheckSeverity
-    judge: Callable[[WorkbookSummary], Verdict]
-
-    @cached_property
-    def spec(self) -> dg.AssetCheckSpec:
-        with warnings.catch_warnings(action="ignore", category=dg.PreviewWarning):  # partitioned checks
-            return dg.AssetCheckSpec(
-                self.name, asset=self.asset, description=self.judge.__doc__, partitions_def=workbook_partitions
-            )
+def check_specs(installation: Installation, *assets: str) -> list[dg.AssetCheckSpec]:
+    return [
+        dg.AssetCheckSpec(name, asset=installation.key(asset), description=description)
+        for name, (asset, description) in CHECKS.items()
+        if asset in assets
+    ]
 
 
-def _judge_cells(workbook: WorkbookSummary) -> Verdict:
-    """Every cell that was read is stored and has a label, and none lies in two tables."""
+def judge_warehouse(con: Connection, settings: Settings) -> dict[str, Verdict]:
+    """By name, the checks that fail. `every_cell_accounted_for` is judged apart, a workbook at a time."""
+    found = open_problems(con, _CHECK_OF_PROBLEM)
+    verdicts = {name: _judge_problems(problems, settings) for name, problems in found.items() if name in CHECKS}
+    without = [Finding("warning", "has no table", path, i) for i, path in workbooks_without_table(con)]
+    return verdicts | {"table_found": Verdict(without)}
+
+
+def _judge_problems(problems: OpenProblems, settings: Settings) -> Verdict:
+    findings = [
+        Finding(p.severity, problem_cause(p, settings), p.path, p.workbook_id, place_of(p.sheet, p.cell))
+        for p in problems.listed
+    ]
+    return Verdict(findings, problems.count - len(findings))
+
+
+def unaccounted_cells(workbook: WorkbookSummary) -> dict[str, int]:
+    """Empty if all is well."""
     counts, read = workbook.counts, sum(cell_count for _, cell_count, _ in workbook.sheets)
-    passed = read == counts["cells"] == workbook.labels.total() and not counts["unlabelled"] and not counts["overlaps"]
-    metadata = {
-        "read": read,
-        "stored": counts["cells"],
-        "without a label": counts["unlabelled"],
-        "in tables": counts["in_tables"],
-        "titles, notes and others outside tables": counts["context"],
-        "data outside tables": counts["loose_data"],
+    faults = {
+        "cells read and not stored": read - counts["cells"],
+        "cells without a label": counts["unlabelled"],
+        "labels without a cell": workbook.labels.total() + counts["unlabelled"] - counts["cells"],
         "pairs of tables that overlap": counts["overlaps"],
     }
-    return Verdict(passed, f"{counts['in_tables']:,} of {read:,} cells lie in tables.", metadata)
+    return {what: count for what, count in faults.items() if count}
 
 
-def _judge_tables(workbook: WorkbookSummary) -> Verdict:
-    """The workbook has at least one table."""
-    with_table = {table.sheet for table in workbook.tables}
-    without = [name for name, cell_count, _ in workbook.sheets if cell_count and name not in with_table]
-    metadata: Metadata = {"tables": len(workbook.tables)}
-    if without:
-        metadata["sheets with cells and no table"] = ", ".join(without)
-    return Verdict(bool(workbook.tables), f"Tables found: {len(workbook.tables):,}.", metadata)
-
-
-def _judge_totals(workbook: WorkbookSummary) -> Verdict:
-    """No total disagrees with the sum recomputed from the extracted values."""
-    outcomes = [table.reconciliation for table in workbook.tables]
-    metadata: Metadata = {outcome: outcomes.count(outcome) for outcome in ("agrees", "disagrees", "not_checkable")}
-    description = f"Tables whose totals disagree: {metadata['disagrees']:,} of {len(outcomes):,}."
-    if workbook.wrong_totals:
-        rows = [(sheet, address(row, col), *numbers) for sheet, row, col, *numbers in workbook.wrong_totals]
-        metadata["totals"] = markdown.table_value(["Sheet", "Cell", "Stated", "Recomputed"], rows)
-    return Verdict("disagrees" not in outcomes, description, metadata)
-
-
-WORKBOOK_CHECKS = (
-    WorkbookCheck("extracted_tables", "table_found", dg.AssetCheckSeverity.WARN, _judge_tables),
-    WorkbookCheck("tuples", "every_cell_accounted_for", dg.AssetCheckSeverity.ERROR, _judge_cells),
-    WorkbookCheck("tuples", "totals_reconcile", dg.AssetCheckSeverity.WARN, _judge_totals),
-)
-
-NO_DRIFT = dg.AssetCheckSpec(
-    "no_drift",
-    asset="families",
-    description="No member of a family has a changed column or a missing table, or was sent again under another name.",
-)
-
-
-def judge_drift(families: FamiliesSummary) -> Verdict:
-    metadata: Metadata = {"changes": families.drift_count}
-    if families.drift_count:
-        metadata["latest"] = markdown.table_value(["File", "Code", "Message"], families.latest_drift)
-    return Verdict(not families.drift_count, f"Changes of shape: {families.drift_count:,}.", metadata)
+def judge_cells(unaccounted: Mapping[str, Mapping[str, int]], paths: Mapping[str, str]) -> Verdict:
+    return Verdict(
+        [
+            Finding("error", ", ".join(f"{what}: {count:,}" for what, count in faults.items()), paths[i], i)
+            for i, faults in unaccounted.items()
+            if i in paths
+        ]
+    )

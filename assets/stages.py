@@ -4,16 +4,21 @@ from collections.abc import Iterator
 from typing import Any
 
 import dagster as dg
-from pydantic import Field
 
 from xlindy_dagster.assets import runs
-from xlindy_dagster.assets.checks import WORKBOOK_CHECKS
-from xlindy_dagster.assets.partitions import has_partitions, registered_keys, workbook_partitions
+from xlindy_dagster.assets.causes import explained
+from xlindy_dagster.assets.checks import check_specs
+from xlindy_dagster.assets.choices import StagesConfig, choices_in, first_stage_chosen
+from xlindy_dagster.assets.installation import Installation
+from xlindy_dagster.assets.report import Event, Report
+from xlindy_dagster.assets.run_files import job_from_text
+from xlindy_dagster.assets.turns import turn
+from xlindy_dagster.errors import UsageError
 from xlindy_dagster.ingestion.jobs import STAGES
-from xlindy_dagster.resources.settings import RESOURCES, settings_of
+from xlindy_dagster.ingestion.work import pipeline_for
+from xlindy_dagster.models.model import Model
 from xlindy_dagster.settings import Settings
 
-GROUP = "xlindy"
 _DESCRIPTIONS = {
     "workbooks": "A row for each file, with the status of its last attempt.",
     "cells": "Every non-empty cell, with its value, formula and style.",
@@ -27,46 +32,72 @@ _DESCRIPTIONS = {
 _UPSTREAM = {stage: [before] for before, stage in zip(("drop_folder", *STAGES), STAGES, strict=False)}
 _UPSTREAM["cell_labels"].append("corrections")
 
-drop_folder = dg.AssetSpec(
-    "drop_folder", description="The folder that workbooks arrive in.", group_name=GROUP, kinds={"excel"}
-)
+
+def drop_folder_asset(installation: Installation) -> dg.AssetSpec:
+    return dg.AssetSpec(
+        installation.key("drop_folder"),
+        description="The folder that workbooks arrive in.",
+        group_name=installation.group,
+        kinds={"excel"},
+    )
 
 
-class StagesConfig(dg.Config):
-    """Choices for this run alone. Those left unset come from the settings."""
-
-    classifier: str | None = Field(default=None, description="The cell classifier, by name.")
-    revisers: list[str] | None = Field(default=None, description="The label revisers, by name and in order.")
-    detector: str | None = Field(default=None, description="The table detector, by name.")
-    options: dict[str, Any] | None = Field(default=None, description="Options for plug-ins, by the plug-in's name.")
-    scan_folder: bool = Field(default=True, description="Whether a run without partitions looks for new files.")
-
-
-@dg.multi_asset(
-    specs=[
+def stage_assets(installation: Installation, settings: Settings) -> dg.AssetsDefinition:
+    specs = [
         dg.AssetSpec(
-            stage,
-            deps=_UPSTREAM[stage],
+            installation.key(stage),
+            deps=[installation.key(upstream) for upstream in _UPSTREAM[stage]],
             description=_DESCRIPTIONS[stage],
-            partitions_def=workbook_partitions,
-            group_name=GROUP,
+            partitions_def=installation.partitions,
+            group_name=installation.group,
             kinds={"duckdb"},
             metadata={"dagster/table_name": stage},
             skippable=True,
         )
         for stage in STAGES
-    ],
-    check_specs=[check.spec for check in WORKBOOK_CHECKS],
-    can_subset=True,
-    backfill_policy=dg.BackfillPolicy.multi_run(Settings.batch_size),
-    required_resource_keys=set(RESOURCES),
-)
-def stages(context: dg.AssetExecutionContext, config: StagesConfig) -> Iterator[Any]:
-    settings = settings_of(context.resources, **config.model_dump(exclude={"scan_folder"}))
-    first = next((stage for stage in STAGES if dg.AssetKey(stage) in context.selected_asset_keys), None)
-    with runs.at_work(context, settings):
-        if first == STAGES[0] and not has_partitions(context):
-            yield from runs.catch_up(context, settings, config.scan_folder)
-            return
-        keys = context.partition_keys if has_partitions(context) else registered_keys(context.instance)
-        yield from runs.redo(context, settings, keys, first) if first else runs.check(context, settings, keys)
+    ]
+
+    @dg.multi_asset(
+        name=installation.name("stages"),
+        specs=specs,
+        check_specs=check_specs(installation, *STAGES),
+        can_subset=True,
+        backfill_policy=dg.BackfillPolicy.multi_run(settings.batch_size),
+        required_resource_keys=set(installation.resources),
+    )
+    def stages(context: dg.AssetExecutionContext, config: StagesConfig) -> Iterator[Any]:
+        report = Report(context, installation, installation.settings(context.resources, **choices_in(config)))
+        fault = None
+        with turn(context.run.run_id, report.settings):
+            try:
+                yield from _run(report, config)
+            except Exception as error:  # Dagster would log its message, and with it any cell that it quotes
+                fault = explained(error, report.settings)
+        yield from report.end(fault)
+
+    return stages
+
+
+def _run(report: Report, config: StagesConfig) -> Iterator[Event]:
+    settings, choices = report.settings, choices_in(config)
+    try:
+        chosen = first_stage_chosen(choices, settings)
+        if choices:
+            pipeline_for(settings, Model.load(settings.model))
+    except UsageError:
+        yield from runs.leave_as_they_are(report)
+        raise
+    first = min(filter(None, [*report.selected, chosen]), key=STAGES.index, default=None)
+    if first is None:
+        yield from runs.check(report)
+    elif config.files is not None and not chosen:
+        yield from runs.catch_up(report, [job_from_text(text) for text in config.files], config.ends_scan)
+    elif report.planned:
+        yield from runs.redo(report, list(report.planned), first)
+    else:
+        if first == STAGES[0]:
+            yield from runs.catch_up(report, None if config.scan_folder else [])
+        if stage := chosen if first == STAGES[0] else first:
+            commits = report.backlog().commits
+            rest = [i for i, commit in commits.items() if i not in report.settled and not commit.has_failed]
+            yield from runs.redo(report, rest, stage)

@@ -7,12 +7,14 @@ from contextlib import contextmanager
 import dagster as dg
 import filelock
 
+from xlindy_dagster.assets.installation import Installation
+from xlindy_dagster.assets.ledger import read_state, write_state
+from xlindy_dagster.assets.partitions import RANGE_START, Partitions, workbook_id_of
 from xlindy_dagster.settings import Settings
+from xlindy_dagster.util.access import private_as
 
-JOB_NAME = "ingest_workbooks"
-TURN_TAG = "xlindy/turn"
-SECONDS_TO_START = 180.0
-_HEARTBEAT_SECONDS = 20.0
+_SECONDS_TO_START = 180.0
+_TURNS_REMEMBERED = 20
 _UNFINISHED = [
     dg.DagsterRunStatus.QUEUED,
     dg.DagsterRunStatus.NOT_STARTED,
@@ -23,56 +25,49 @@ _UNFINISHED = [
 
 
 @contextmanager
-def turn(instance: dg.DagsterInstance, run_id: str, settings: Settings) -> Iterator[None]:
-    lock = _lock(settings)
-    while not _acquired(lock, _HEARTBEAT_SECONDS):
-        instance.add_run_tags(run_id, {TURN_TAG: "waiting"})  # moves the run's update time, as a sign of life
+def turn(run_id: str, settings: Settings) -> Iterator[None]:
+    with _locked(settings, -1):
+        write_state(settings, "turns", " ".join([run_id, *_have_had_a_turn(settings)][:_TURNS_REMEMBERED]))
+        yield
+
+
+def is_a_run_under_way(instance: dg.DagsterInstance, installation: Installation, settings: Settings) -> bool:
+    """One has the turn or is on its way to it. A run that was killed with its launcher stays "started" in Dagster."""
+    runs = unfinished_runs(instance, installation.job_name)
     try:
-        instance.add_run_tags(run_id, {TURN_TAG: "working"})
+        with _locked(settings, 0):
+            done = _have_had_a_turn(settings)
+    except filelock.Timeout:
+        return True
+    return any(
+        run.dagster_run.status == dg.DagsterRunStatus.QUEUED
+        or time.time() - run.update_timestamp.timestamp() < _SECONDS_TO_START
+        for run in runs
+        if run.dagster_run.run_id not in done
+    )
+
+
+def is_a_range_in_use(instance: dg.DagsterInstance, installation: Installation, partitions: Partitions) -> bool:
+    """By a backfill or a user's own job, whose run would get other partitions if keys changed their order."""
+    others = [run.dagster_run for run in unfinished_runs(instance) if run.dagster_run.job_name != installation.job_name]
+    return any(workbook_id_of(run.tags.get(RANGE_START, "")) in partitions.key_by_id for run in others)
+
+
+def unfinished_runs(instance: dg.DagsterInstance, job_name: str | None = None) -> list[dg.RunRecord]:
+    return list(instance.get_run_records(dg.RunsFilter(job_name=job_name, statuses=_UNFINISHED)))
+
+
+def _have_had_a_turn(settings: Settings) -> list[str]:
+    return read_state(settings, "turns").split()
+
+
+@contextmanager
+def _locked(settings: Settings, timeout: float) -> Iterator[None]:
+    lock = filelock.FileLock(settings.state_folder / "dagster-run.lock", thread_local=False)
+    with private_as(settings.db):
+        settings.state_folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire(timeout=timeout)
+    try:
         yield
     finally:
-        instance.add_run_tags(run_id, {TURN_TAG: "over"})
         lock.release()
-
-
-def is_a_run_under_way(instance: dg.DagsterInstance, settings: Settings) -> bool:
-    fail_abandoned_runs(instance, settings)
-    return bool(_unfinished_runs(instance))
-
-
-def fail_abandoned_runs(
-    instance: dg.DagsterInstance, settings: Settings, seconds_to_start: float = SECONDS_TO_START
-) -> None:
-    """A run that was killed along with its launcher would stay "started" for ever."""
-    if not _unfinished_runs(instance):
-        return
-    lock = _lock(settings)
-    if not _acquired(lock, 0):
-        return
-    try:
-        for record in _unfinished_runs(instance):
-            run = record.dagster_run
-            is_silent = time.time() - record.update_timestamp.timestamp() >= seconds_to_start
-            if run.tags.get(TURN_TAG) == "working" or (is_silent and run.status != dg.DagsterRunStatus.QUEUED):
-                instance.report_run_failed(run, "The run's process has gone. A later run does what it left undone.")
-    finally:
-        lock.release()
-
-
-def _unfinished_runs(instance: dg.DagsterInstance) -> list[dg.RunRecord]:
-    """Those of the sensors and the schedule, and manual ones that have got as far as the lock."""
-    records = instance.get_run_records(dg.RunsFilter(statuses=_UNFINISHED))
-    return [r for r in records if r.dagster_run.job_name == JOB_NAME or TURN_TAG in r.dagster_run.tags]
-
-
-def _lock(settings: Settings) -> filelock.BaseFileLock:
-    settings.state_folder.mkdir(parents=True, exist_ok=True)
-    return filelock.FileLock(settings.state_folder / "dagster-run.lock", thread_local=False)
-
-
-def _acquired(lock: filelock.BaseFileLock, timeout: float) -> bool:
-    try:
-        lock.acquire(timeout=timeout)
-    except filelock.Timeout:
-        return False
-    return True

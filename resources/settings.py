@@ -1,17 +1,13 @@
-"""The resources. Each field overrides the setting of the same name, and one left unset comes from `load_settings`."""
-
-from typing import Any
+"""The resources. Each field overrides the setting of the same name for one run."""
 
 import dagster as dg
 from pydantic import Field
-
-from xlindy_dagster.settings import Settings, load_settings
 
 
 class DropFolderResource(dg.ConfigurableResource[None]):
     """The folder that workbooks arrive in. Its files are never changed, moved or deleted."""
 
-    drop_folder: str | None = Field(default=None, description="The folder, searched recursively.")
+    drop_folder: str | None = Field(default=None, description="The folder or URL, searched recursively.")
     source: str | None = Field(default=None, description="The name of the source, in place of the folder's path.")
 
 
@@ -35,15 +31,9 @@ class ExecutorResource(dg.ConfigurableResource[None]):
     dask_address: str | None = Field(default=None, description="The address of a Dask scheduler.")
 
 
-RESOURCES = {
-    "drop_folder": DropFolderResource(),
-    "warehouse": WarehouseResource(),
-    "model": ModelResource(),
-    "executor": ExecutorResource(),
+RESOURCES: dict[str, type[dg.ConfigurableResource[None]]] = {
+    "drop_folder": DropFolderResource,
+    "warehouse": WarehouseResource,
+    "model": ModelResource,
+    "executor": ExecutorResource,
 }
-
-
-def settings_of(resources: Any, **overrides: Any) -> Settings:
-    """The settings for a run or a tick, given its context's resources."""
-    fields = {name: value for key in RESOURCES for name, value in getattr(resources, key).model_dump().items()}
-    return load_settings(**(fields | overrides))

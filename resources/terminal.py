@@ -1,26 +1,25 @@
 """The logger of automatic runs: a line for what landed and one for each file that did not."""
 
 import logging
+import re
 import sys
 
 import dagster as dg
 
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # a file's name may hold a terminal's escapes
+NEWS = {"is_news": True}  # the `extra` of a message for the terminal
+
 
 class _Brief(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        meta = getattr(record, "dagster_meta", {})
-        text = record.getMessage() if _event(record) else meta.get("orig_message", record.getMessage())
-        return f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {text}"
-
-
-def _event(record: logging.LogRecord) -> dg.DagsterEvent | None:
-    return getattr(record, "dagster_event", None)
+        # Dagster puts the job, the run and the step before the message.
+        text = record.getMessage().split(" - ", 3)[-1]
+        return f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {_CONTROL.sub('?', text)}"
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """The run's own messages, and of Dagster's only a fault. A `Failure` has been explained, and needs no traceback."""
-    event = _event(record)
-    return event is None or (event.is_step_failure and event.step_failure_data.user_failure_data is None)
+    """The run's own messages, which explain each failure, and none of Dagster's."""
+    return getattr(record, "is_news", False)
 
 
 @dg.logger

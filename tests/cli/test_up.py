@@ -11,16 +11,16 @@ import dagster as dg
 import psutil
 import pytest
 
-from support.dagster_project import GREEN, PLUG_INS, RED, statuses, write_broken, write_sales
+from support.dagster_project import GREEN, PLUG_INS, RED, SALES_FEED, slug_of, statuses, write_broken, write_sales
 from support.dagster_servers import fetch, graphql, serving
 from support.warehouses import COMMAND, environment, query, snapshot, xlindy
 from xlindy_dagster.assets.cron import local_timezone
-from xlindy_dagster.assets.partitions import registered_keys
 from xlindy_dagster.cli.up import REVIEW_PORT_OFFSET, choose_review_port
+from xlindy_dagster.cli.up_instance import claimed_instance
 from xlindy_dagster.cli.up_processes import any_free_port
 from xlindy_dagster.errors import UsageError
 from xlindy_dagster.settings import Settings
-from xlindy_dagster.warehouse.connection import reading
+from xlindy_dagster.warehouse.connection import reading, writing
 
 ROOT = Path(__file__).parents[2]
 LOCATION = {"repositoryLocationName": "xlindy", "repositoryName": "__repository__"}
@@ -37,13 +37,13 @@ def users_environment(**settings):
 
 
 @contextmanager
-def up(folder, *flags, sensor_seconds=1):
+def up(folder, *flags):
     port = any_free_port()
     with serving(
         [*COMMAND, "up", "drop", "--db", "w.duckdb", "--port", port, *flags],
         folder / "up.log",
         cwd=folder,
-        env=users_environment(sensor_seconds=sensor_seconds),
+        env=users_environment(sensor_seconds=2),
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN),  # as in a shell's background
     ) as server:
         server.wait_for(lambda: "Stop with Ctrl-C" in server.output)
@@ -79,6 +79,9 @@ def test_the_sensor_lands_good_files_beside_a_broken_one_and_only_once(tmp_path,
     write_broken(sent / "b.xlsx")
     write_sales(sent / "2024" / "c.xlsx", north=20)
 
+    with writing(db):
+        db.chmod(0o600)
+
     with up(tmp_path) as (server, port, instance):
         assert not instance.telemetry_enabled
         family = psutil.Process(server.process.pid).children(recursive=True)
@@ -107,12 +110,20 @@ def test_the_sensor_lands_good_files_beside_a_broken_one_and_only_once(tmp_path,
 
         backfill = {
             "assetSelection": [{"path": [asset]} for asset in ("extracted_tables", "tuples", "families")],
-            "partitionNames": [key for key in registered_keys(instance) if not key.startswith("b_")],
+            "partitionNames": [key for key in instance.get_dynamic_partitions("workbooks") if slug_of(key)[0] != "b"],
             "runConfigData": {"ops": {"stages": {"config": {"detector": "tirs"}}}},
         }
         launch = "mutation($b: LaunchBackfillParams!) { launchPartitionBackfill(backfillParams: $b) { __typename } }"
         assert graphql(port, launch, b=backfill) == {"__typename": "LaunchBackfillSuccess"}
         server.wait_for(lambda: len(materialisations(instance)) == 4)
+
+        (tmp_path / "feeds").mkdir()
+        (tmp_path / "feeds" / "sales.toml").write_text(SALES_FEED.replace("sales*", "a.xlsx").replace("every", "#"))
+        feed = {"assetKey": {"path": ["feeds", "sales"]}}
+        server.wait_for(lambda: feed in graphql(port, "{ assetNodes { assetKey { path } } }"))
+        server.wait_for(lambda: materialisations(instance, ["feeds", "sales"]))
+        state = tmp_path / "w.duckdb.state"
+        assert [path for path in [state, state / "dagster", state / "reported"] if path.stat().st_mode & 0o077] == []
 
         second = xlindy("up", drop, "--db", db, "--port", any_free_port(), **PLUG_INS)
         assert second.returncode == 1
@@ -122,15 +133,14 @@ def test_the_sensor_lands_good_files_beside_a_broken_one_and_only_once(tmp_path,
     assert query(db, "SELECT DISTINCT settings ->> 'detector' FROM workbooks WHERE status = 'ingested'") == [("tirs",)]
 
 
-def test_after_a_kill_sensor_and_schedule_together_ingest_each_file_once(tmp_path, drop):
+def test_after_a_kill_the_schedule_ingests_each_file_once_though_the_sensor_is_turned_on(tmp_path, drop):
     write_sales(drop / "a.xlsx")
     under_way = dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED])
     with up(tmp_path) as (server, _, instance):
         server.wait_for(lambda: instance.get_runs(under_way) or statuses(instance))
         server.kill()
 
-    # The sensor looks once, when it is turned on. The second file is left to the schedule.
-    with up(tmp_path, "--schedule", "* * * * *", sensor_seconds=3600) as (server, port, instance):
+    with up(tmp_path, "--schedule", "* * * * *") as (server, port, instance):
         assert sensor(port)["status"] == "STOPPED"
         start = "mutation($s: SensorSelector!) { startSensor(sensorSelector: $s) { __typename } }"
         graphql(port, start, s=LOCATION | {"sensorName": "drop_folder_sensor"})
@@ -144,7 +154,7 @@ def test_after_a_kill_sensor_and_schedule_together_ingest_each_file_once(tmp_pat
         assert server.stop(signal.SIGTERM) == (0, [])
         records = materialisations(instance)
         assert len(records) == earlier + 1
-        assert instance.get_run_by_id(records[0].run_id).tags["dagster/schedule_name"] == "drop_folder_schedule"
+        assert instance.get_run_by_id(records[0].run_id).tags["xlindy/reason"] == "scheduled"
     assert query(tmp_path / "w.duckdb", "SELECT count(*), max(version) FROM workbook_history") == [(2, 1)]
 
 
@@ -182,6 +192,19 @@ def test_a_wrong_call_is_refused_before_anything_starts(tmp_path, arguments, mes
     assert result.returncode == 2
     assert message.format(**ports) in result.stderr
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_first_releases_event_log_is_taken_out_of_its_instance(db, monkeypatch):
+    for name in "DAGSTER_HOME", "DAGSTER_DISABLE_TELEMETRY":  # so that they are put back
+        monkeypatch.setenv(name, "")
+    file = Settings(db=db).state_folder / "dagster" / "dagster.yaml"
+    file.parent.mkdir(parents=True)
+    before, after = "telemetry:\n  enabled: false\n", "# mine\nrun_queue:\n  max_concurrent_runs: 2\n"
+    former = "event_log_storage:\n  module: xlindy_dagster.resources.event_log\n  class: EventLog\n"
+    former += '  config:\n    home: "/a"\n'
+    file.write_text(before + former + after)
+    with claimed_instance(Settings(db=db)):
+        assert file.read_text() == before + after
 
 
 def test_the_review_page_keeps_clear_of_a_neighbours_ports():

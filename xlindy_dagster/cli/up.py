@@ -11,35 +11,38 @@ import click
 from xlindy_dagster.cli.options import config_option, db_option
 from xlindy_dagster.errors import UsageError
 from xlindy_dagster.settings import Settings, as_environment, load_settings
+from xlindy_dagster.util.access import private_as
 
 # Not the next port up, which is where people put a second `xlindy up`.
 REVIEW_PORT_OFFSET = 1000
 _LAST_PORT = 65535
+_FEEDS_SECONDS = 2.0
 _PORT = click.IntRange(1, _LAST_PORT)
 
 
 @click.command()
-@click.argument("drop_folder", type=click.Path(path_type=Path))
+@click.argument("drop_folder", type=click.Path())
 @db_option
 @click.option("--port", type=_PORT, default=3000, show_default=True, help="The port of the Dagster UI.")
 @click.option("--review-port", type=_PORT, help="The port of the review page.  [default: --port + 1000, if free]")
 @click.option("--schedule", metavar="CRON", help="Look at the folder at these times only, as in '0 6 * * *'.")
 @config_option
 def command(
-    drop_folder: Path, db: Path | None, port: int, review_port: int | None, schedule: str | None, config: Path | None
+    drop_folder: str, db: Path | None, port: int, review_port: int | None, schedule: str | None, config: Path | None
 ) -> None:
     """Watch DROP_FOLDER and ingest what arrives, with the Dagster UI and the review page on this machine."""
     from xlindy_dagster.cli.up_processes import HOST
 
     settings = load_settings(config, drop_folder=drop_folder, db=db, schedule=schedule)
-    if not settings.drop_folder.is_dir():
+    if isinstance(settings.drop_folder, Path) and not settings.drop_folder.is_dir():
         raise UsageError(f"{drop_folder} is not a folder. Create it, or name the folder that workbooks arrive in.")
     _require_free(port, "--port")
     review_port = choose_review_port(review_port, port, settings)
     if settings.review_url == Settings.review_url or _port_named_by(settings):
         settings = replace(settings, review_url=f"http://{HOST}:{review_port}")
     _check_before_starting(settings)
-    _serve(settings, port, review_port)
+    with private_as(settings.db):
+        _serve(settings, port, review_port)
 
 
 def _require_free(port: int, flag: str) -> None:
@@ -86,29 +89,38 @@ def _check_before_starting(settings: Settings) -> None:
 
 
 def _serve(settings: Settings, port: int, review_port: int) -> None:
-    from xlindy_dagster.cli.up_instance import claimed_instance
+    from xlindy_dagster.cli.up_instance import LOCATION, claimed_instance
     from xlindy_dagster.cli.up_processes import HOST, Services, any_free_port
+    from xlindy_dagster.cli.up_requests import cancel_run, reload_location
+    from xlindy_dagster.feeds.folder import load_feeds
 
-    with claimed_instance(settings) as home, Services(_environment(settings)) as services:
+    feeds = load_feeds(settings.feeds_folder).stamp
+    with claimed_instance(settings) as (home, abandoned), Services(_environment(settings)) as services:
         code_port = any_free_port(port, review_port)
         workspace = home / "xlindy-workspace.yaml"
-        location = {"host": HOST, "port": code_port, "location_name": "xlindy"}
+        location = {"host": HOST, "port": code_port, "location_name": LOCATION}
         workspace.write_text(json.dumps({"load_from": [{"grpc_server": location}]}), encoding="utf-8")
 
         code = ["-m", "xlindy_dagster.definitions", "--empty-working-directory", "--log-level", "warning"]
-        services.start("code server", "dagster", "api", "grpc", "-h", HOST, "-p", str(code_port), *code)
-        services.start("review page", "xlindy_dagster", "review", "--port", str(review_port))
+        services.start("code server", "dagster", "code-server", "start", "-h", HOST, "-p", str(code_port), *code)
+        services.start("review page", "xlindy", "review", "--port", str(review_port))
         services.wait_for_port(code_port)
-        services.start("Dagster daemon", "dagster._daemon", "run", "-w", str(workspace), "--log-level", "warning")
+        services.start("Dagster daemon", "dagster-daemon", "run", "-w", str(workspace), "--log-level", "warning")
         web = ["-h", HOST, "-p", str(port), "--dagster-log-level", "warning"]
-        services.start("Dagster UI", "dagster_webserver", "-w", str(workspace), *web)
+        services.start("Dagster UI", "dagster-webserver", "-w", str(workspace), *web)
         services.wait_for_port(port)
         services.wait_for_port(review_port)
+        for run_id in abandoned:
+            cancel_run(port, run_id)
 
         when = f"on the schedule {settings.schedule}" if settings.schedule else "as files arrive"
         click.echo(f"Ingesting {settings.drop_folder} into {settings.db} {when}. Stop with Ctrl-C.")
         click.echo(f"  Dagster: http://{HOST}:{port}\n  Review:  http://{HOST}:{review_port}")
-        services.wait_until_stopped()
+        while True:
+            services.pause(_FEEDS_SECONDS)
+            # Runs see a feed's file at once. Its asset in the graph is part of the definitions.
+            if (now := load_feeds(settings.feeds_folder).stamp) != feeds and reload_location(port, LOCATION):
+                feeds = now
 
 
 def _environment(settings: Settings) -> dict[str, str]:

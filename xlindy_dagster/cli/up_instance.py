@@ -1,7 +1,8 @@
 """The Dagster instance of `xlindy up`."""
 
-import json
 import os
+import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,10 +10,13 @@ from pathlib import Path
 import dagster as dg
 import filelock
 
-from xlindy_dagster.assets.turns import fail_abandoned_runs
+from xlindy_dagster.assets.turns import unfinished_runs
 from xlindy_dagster.errors import UsageError, XlindyError
 from xlindy_dagster.settings import Settings
+from xlindy_dagster.util.access import narrow
+from xlindy_dagster.util.files import replacing
 
+LOCATION = "xlindy"
 _NO_TELEMETRY = """\
 # Written once by `xlindy up`, and yours to edit.
 telemetry:
@@ -21,11 +25,6 @@ nux:
   enabled: false
 """
 _FOR_A_NEW_INSTANCE = """\
-event_log_storage:
-  module: xlindy_dagster.resources.event_log
-  class: EventLog
-  config:
-    home: {home}
 run_queue:
   dequeue_interval_seconds: 1
   max_concurrent_runs: 2
@@ -36,40 +35,51 @@ retention:
     purge_after_days:
       skipped: 1
 """
+# The first release wrote this. Its class used the same files as Dagster's default.
+_FORMER_EVENT_LOG = re.compile(
+    rb"^event_log_storage:\s+module: xlindy_dagster\.resources\.event_log\r?\n(?: .*\n?)*", re.MULTILINE
+)
 
 
 @contextmanager
-def claimed_instance(settings: Settings) -> Iterator[Path]:
-    """The instance's folder, set up and named in the environment. Dagster allows one daemon an instance."""
-    home = Path(os.environ.get("DAGSTER_HOME") or settings.state_folder / "dagster").expanduser().resolve()
+def claimed_instance(settings: Settings) -> Iterator[tuple[Path, list[str]]]:
+    """The instance's folder, set up and named in the environment, and the ids of the runs that a kill left behind."""
+    own = settings.state_folder / "dagster"
+    home = Path(os.environ.get("DAGSTER_HOME") or own).expanduser().resolve()
     os.environ.update(DAGSTER_HOME=str(home), DAGSTER_DISABLE_TELEMETRY="1")
-    lock = filelock.FileLock(home / "xlindy-up.lock")
+    lock = filelock.FileLock(home / "xlindy-up.lock")  # Dagster allows one daemon an instance
     try:
         _configure(home)
+        narrow(own, settings.db)
         lock.acquire(blocking=False)
     except filelock.Timeout as error:
         raise XlindyError(f"Another `xlindy up` is using the Dagster instance in {home}. Stop it first.") from error
     except OSError as error:
         raise UsageError(f"The Dagster instance cannot be kept in {home}: {error.strerror}.") from error
     try:
-        _clear_up_after_last_time(home, settings)
-        yield home
+        yield home, _abandoned_runs(home)
     finally:
         lock.release()
 
 
 def _configure(home: Path) -> None:
     home.mkdir(parents=True, exist_ok=True)
-    if not any((home / name).exists() for name in ("dagster.yaml", "dagster.yml")):
-        is_new = not any(home.iterdir())
-        rest = _FOR_A_NEW_INSTANCE.format(home=json.dumps(str(home), ensure_ascii=False)) if is_new else ""
-        (home / "dagster.yaml").write_text(_NO_TELEMETRY + rest, encoding="utf-8", errors="replace")
+    file = next((home / name for name in ("dagster.yaml", "dagster.yml") if (home / name).exists()), None)
+    if file is None:
+        rest = "" if any(home.iterdir()) else _FOR_A_NEW_INSTANCE
+        (home / "dagster.yaml").write_text(_NO_TELEMETRY + rest, encoding="utf-8")
+    elif _FORMER_EVENT_LOG.search(content := file.read_bytes()):
+        with replacing(file.resolve()) as unfinished:
+            unfinished.write_bytes(_FORMER_EVENT_LOG.sub(b"", content))
+            shutil.copymode(file, unfinished)
 
 
-def _clear_up_after_last_time(home: Path, settings: Settings) -> None:
+def _abandoned_runs(home: Path) -> list[str]:
     """Opening the instance also creates its tables, which the services would otherwise race to do."""
     try:
-        with dg.DagsterInstance.from_config(str(home)) as instance:
-            fail_abandoned_runs(instance, settings, seconds_to_start=0)
+        with dg.DagsterInstance.get() as instance:
+            runs = [record.dagster_run for record in unfinished_runs(instance)]
     except Exception as error:  # bad YAML, a missing storage package, an unreachable database
         raise XlindyError(f"The Dagster instance in {home} cannot be opened. See its dagster.yaml. {error}") from error
+    ours = [run for run in runs if run.tags.get("dagster/code_location") == LOCATION]
+    return [run.run_id for run in ours if run.status != dg.DagsterRunStatus.QUEUED]

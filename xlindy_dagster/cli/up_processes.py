@@ -19,6 +19,9 @@ _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP
 _SECONDS_TO_STOP = 8.0
 _POLL_SECONDS = 0.2
 _PR_SET_PDEATHSIG = 1
+_RUN_SCRIPT = (
+    "import sys, importlib.metadata as m; sys.exit(m.entry_points(group='console_scripts')[{script!r}].load()())"
+)
 
 
 class StopRequestedError(Exception):
@@ -45,10 +48,10 @@ class Services:
             signal.signal(number, handler)
         return isinstance(error, StopRequestedError)
 
-    def start(self, name: str, module: str, *arguments: str) -> None:
-        # By module, since this environment's scripts may not be on PATH. -P keeps the user's folder off sys.path.
+    def start(self, name: str, script: str, *arguments: str) -> None:
+        # By entry point, since this environment's scripts may not be on PATH. -P keeps the user's folder off sys.path.
         self._children[name] = subprocess.Popen(
-            [sys.executable, "-P", "-m", module, *arguments],
+            [sys.executable, "-P", "-c", _RUN_SCRIPT.format(script=script), *arguments],
             env=self._environment,
             stdin=subprocess.DEVNULL,
             preexec_fn=_die_with_parent if sys.platform == "linux" else None,
@@ -58,8 +61,8 @@ class Services:
         while not is_listening(port):
             self._pause()
 
-    def wait_until_stopped(self) -> None:
-        while True:
+    def pause(self, seconds: float) -> None:
+        for _ in range(round(seconds / _POLL_SECONDS)):
             self._pause()
 
     def _on_signal(self, _number: int, _frame: object) -> None:

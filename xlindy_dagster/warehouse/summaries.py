@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.stage_results import Label
 from xlindy_dagster.warehouse.connection import Connection
+from xlindy_dagster.warehouse.problem_rows import ListedProblem
 from xlindy_dagster.warehouse.sql_text import identifier, literal
 
 PREVIEW_ROWS = 5
@@ -44,8 +45,7 @@ class WorkbookSummary:
     tables: list[TableSummary] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     labels: Counter[str] = field(default_factory=Counter)
-    problems: list[tuple[str, str]] = field(default_factory=list)  # code, message; the first few
-    wrong_totals: list[tuple[str, int, int, float | None, float | None]] = field(default_factory=list)
+    problems: list[ListedProblem] = field(default_factory=list)  # the gravest few
 
 
 _COUNTS = """
@@ -73,15 +73,16 @@ _LABELS = """
         AND row_no BETWEEN first_row AND last_row AND col_no BETWEEN first_col AND last_col
     GROUP BY ALL ORDER BY ALL
 """
-_PROBLEMS = f"""
-    SELECT workbook_id, code, message FROM problems SEMI JOIN w USING (workbook_id)
-    QUALIFY row_number() OVER (PARTITION BY workbook_id ORDER BY code, message) <= {LISTED_AT_MOST} ORDER BY ALL
+_LISTED_PROBLEM = """
+    problem_id, severity, code, message, p.workbook_id, path, sheets.name, row_no, col_no, is_acknowledged
+    FROM problems p LEFT JOIN _workbooks USING (workbook_id) LEFT JOIN sheets USING (sheet_id)
 """
-_WRONG_TOTALS = f"""
-    SELECT workbook_id, sheet, row_no, col_no, stated, recomputed FROM total_checks JOIN t USING (table_id)
-    WHERE outcome = 'disagrees'
-    QUALIFY row_number() OVER (PARTITION BY workbook_id ORDER BY sheet, row_no, col_no) <= {LISTED_AT_MOST}
-    ORDER BY ALL
+_GRAVEST_AND_LATEST = (
+    "list_position(['error', 'warning'], severity), read_ns DESC, path, sheet_no, row_no, col_no, code, message"
+)
+_PROBLEMS = f"""
+    SELECT row_number() OVER (PARTITION BY p.workbook_id ORDER BY {_GRAVEST_AND_LATEST}) AS place, {_LISTED_PROBLEM}
+    WHERE p.workbook_id IN (SELECT workbook_id FROM w) QUALIFY place <= {LISTED_AT_MOST} ORDER BY place
 """
 _TABLES = """
     SELECT workbook_id, table_id, name, sheet, first_row, first_col, last_row, last_col,
@@ -120,10 +121,8 @@ def summarise(con: Connection, workbook_ids: Sequence[str]) -> dict[str, Workboo
         summary = summaries[workbook_id]
         summary.labels[Label(label).name.lower()] += count
         summary.counts["in_tables" if is_in_table else "loose_data" if label == Label.DATA else "context"] += count
-    for row in rows(_PROBLEMS):
-        summaries[row[0]].problems.append(row[1:])
-    for row in rows(_WRONG_TOTALS):
-        summaries[row[0]].wrong_totals.append(row[1:])
+    for _, *row in rows(_PROBLEMS):
+        summaries[row[4]].problems.append(ListedProblem(*row))
 
     tables = {}
     for workbook_id, table_id, name, sheet, *rest in rows(_TABLES):
@@ -142,27 +141,55 @@ def columns_of(con: Connection, relation: str) -> list[tuple[str, str]]:
 
 @dataclass(frozen=True)
 class FamiliesSummary:
-    sizes: list[tuple[str, int]]  # name, sheets; the largest first
-    relations: list[tuple[str, str]]  # family, relation
-    drift_count: int
-    latest_drift: list[tuple[str | None, str, str]]  # path, code, message
+    sizes: list[tuple[str, int]] = field(default_factory=list)  # name, sheets; the largest first
+    relations: list[tuple[str, str]] = field(default_factory=list)  # family, relation
 
 
 def summarise_families(con: Connection) -> FamiliesSummary:
     sizes = "SELECT family, count(*) FROM sheets WHERE family IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1"
-    drift = con.execute(f"""
-        SELECT count(*) OVER (), path, code, message FROM problems LEFT JOIN _workbooks USING (workbook_id)
-        WHERE stage = 'families' ORDER BY arrival DESC, code, message LIMIT {LISTED_AT_MOST}
+    relations = "SELECT family, relation FROM families ORDER BY ALL"
+    return FamiliesSummary(con.execute(sizes).fetchall(), con.execute(relations).fetchall())
+
+
+@dataclass
+class OpenProblems:
+    count: int = 0
+    listed: list[ListedProblem] = field(default_factory=list)  # the gravest and latest few
+
+
+def open_problems(con: Connection, subject: str) -> dict[str, OpenProblems]:
+    """The warnings and errors that nobody has acknowledged, by what the SQL expression `subject` gives for each."""
+    rows = con.execute(f"""
+        SELECT {subject} AS subject, count(*) OVER (PARTITION BY subject),
+            row_number() OVER (PARTITION BY subject ORDER BY {_GRAVEST_AND_LATEST}) AS place, {_LISTED_PROBLEM}
+        WHERE severity <> 'info' AND NOT is_acknowledged QUALIFY place <= {LISTED_AT_MOST} ORDER BY place
     """).fetchall()
-    return FamiliesSummary(
-        sizes=con.execute(sizes).fetchall(),
-        relations=con.execute("SELECT family, relation FROM families ORDER BY ALL").fetchall(),
-        drift_count=drift[0][0] if drift else 0,
-        latest_drift=[row[1:] for row in drift],
-    )
+    found: dict[str, OpenProblems] = {}
+    for name, count, _, *row in rows:
+        found.setdefault(name, OpenProblems(count)).listed.append(ListedProblem(*row))
+    return found
 
 
-def commit_stamps(con: Connection) -> dict[str, str]:
-    """By workbook, in order of arrival: when its file was last read, a space, and when its rows last changed."""
-    query = "SELECT workbook_id, concat(read_ns, ' ', epoch_us(ingested_at)) FROM _workbooks ORDER BY arrival"
-    return dict(con.execute(query).fetchall())
+def workbooks_without_table(con: Connection) -> list[tuple[str, str]]:
+    """Ids and paths, the latest first. One whose sheets a person has all marked as having no table is left out."""
+    return con.execute("""
+        SELECT workbook_id, path FROM _workbooks
+        WHERE workbook_id IN (SELECT workbook_id FROM sheets WHERE no_table_reason IS NULL AND cell_count > 0)
+            AND workbook_id NOT IN (SELECT workbook_id FROM sheets SEMI JOIN extracted_tables USING (sheet_id))
+        ORDER BY arrival DESC
+    """).fetchall()
+
+
+class Commit(NamedTuple):
+    stamp: str  # when its file was last read, a space, and when its rows last changed
+    path: str
+    has_failed: bool
+
+
+def latest_commits(con: Connection) -> dict[str, Commit]:
+    """By workbook, in order of arrival."""
+    rows = con.execute("""
+        SELECT workbook_id, concat(read_ns, ' ', epoch_us(ingested_at)), path, status = 'failed'
+        FROM _workbooks ORDER BY arrival
+    """).fetchall()
+    return {row[0]: Commit(*row[1:]) for row in rows}
