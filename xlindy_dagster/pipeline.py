@@ -16,6 +16,7 @@ from xlindy_dagster.settings import Settings
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stage_results import CellFeatures, CellLabels, DetectedTable, Label, Layout
 from xlindy_dagster.stages.cell_features import sheet_to_features
+from xlindy_dagster.stages.extracted_tables.blocks import without_key_lines
 from xlindy_dagster.stages.extracted_tables.plain import PlainTable, comment_cells, find_plain_table
 from xlindy_dagster.stages.region_edges import regions_to_edges
 from xlindy_dagster.stages.regions import labels_to_regions
@@ -102,7 +103,8 @@ class Pipeline:
             if any(other.overlaps(table.box) for other in reaching):
                 raise XlindyError(f"The detector gave tables that overlap at {layout.sheet.name}!{table.box.a1}.")
             reaching.append(table.box)
-        return tables
+        is_default = self.settings.detector == Settings.detector
+        return without_key_lines(layout.sheet, layout.labels, tables) if is_default else tables
 
     def extract(
         self, layout: Layout, tables: Sequence[DetectedTable], edits: Mapping[Box, TableEdits] = {}

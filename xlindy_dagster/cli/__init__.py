@@ -19,6 +19,7 @@ COMMANDS = (
     "tables",
     "problems",
     "export",
+    "feeds",
     "families",
     "forget",
     "annotations",
