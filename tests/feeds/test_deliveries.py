@@ -1,13 +1,17 @@
 """Which deliveries count, through ingest, edits of the feed and forget."""
 
+import lzma
 import shutil
+import zipfile
 from datetime import date
 from decimal import Decimal
+from pathlib import Path
 
 import duckdb
 import pytest
 
 from support.feeds import COLUMNS, MONTHLY, Project, report
+from support.sheets import write_xlsx
 from support.warehouses import analyst
 from xlindy_dagster.errors import UsageError
 from xlindy_dagster.ingestion.feeding import add_header, apply_feeds, feeds_have_changed, save_feed
@@ -16,6 +20,7 @@ from xlindy_dagster.ingestion.runs import commit_waiting
 from xlindy_dagster.warehouse.connection import reading
 from xlindy_dagster.warehouse.feeds.reports import feed_states
 
+RELEASED = Path(__file__).parents[1] / "warehouse/released/1"
 WITH_STAFF = MONTHLY + '[columns.staff]\nheaders = ["Staff"]\ntype = "INTEGER"\n'
 
 
@@ -233,3 +238,34 @@ def test_names_stay_text_and_a_users_own_schema_stays(tmp_path):
     (tmp_path / "feeds/sales.toml").unlink()
     project.ingest()
     assert project.query("FROM feeds.sales UNION ALL FROM feed_deliveries") == [(1,), (2,)]
+
+
+def test_a_change_of_scale_is_a_warning(project):
+    project.put("sales_2026-01.xlsx", report())
+    project.put("sales_2026-02.xlsx", "\n        (in thousands)\n" + report())
+    project.ingest()
+    [(_, severity, message)] = project.problems()
+    assert severity == "warning" and "revenue is in units of 1,000" in message
+
+
+def test_the_members_of_an_archive_are_deliveries(project):
+    project.declare("sales", 'one_per = "{region}/*/*"\n' + MONTHLY)
+    with zipfile.ZipFile(project.drop / "mail.zip", "w") as archive:
+        for north, folder in enumerate(["east/Jan 2026", "west/Jan 2026"]):
+            archive.write(write_xlsx(project.folder / "member.xlsx", report(north)), f"{folder}/sales.xlsx")
+    project.ingest()
+    assert project.query("SELECT path, period, branch, status FROM feed_deliveries ORDER BY 1") == [
+        ("mail.zip/east/Jan 2026/sales.xlsx", "2026-01", "east", "accepted"),
+        ("mail.zip/west/Jan 2026/sales.xlsx", "2026-01", "west", "accepted"),
+    ]
+
+
+def test_a_feed_takes_the_workbooks_of_a_first_release_warehouse(tmp_path):
+    project = Project(tmp_path)
+    project.db.write_bytes(lzma.decompress((RELEASED / "warehouse.duckdb.xz").read_bytes()))
+    project.declare(
+        "spend", 'files = ["**/expenses*"]\nevery = "month"\n[columns.amount]\nheaders = ["Amount"]\ntype = "DOUBLE"'
+    )
+    apply_feeds(project.settings)
+    counts = project.query("SELECT _period, count(*) FROM feeds.spend GROUP BY 1 ORDER BY 1")
+    assert counts == [("2026-01", 7), ("2026-02", 9), ("2026-03", 11)]

@@ -81,6 +81,7 @@ class Delivery:
     slot: str | None = None  # of the deliveries that share one, only one counts
     row_count: int | None = None  # None when it has no rows to give
     sums: dict[str, float] = field(default_factory=dict)  # of the columns with `max_change`
+    units: dict[str, list[str]] = field(default_factory=dict)  # the unit and scale of each column of numbers
     rejection: Finding | None = None
     notes: list[Finding] = field(default_factory=list)
 

@@ -85,7 +85,7 @@ class _Reader:
                 raise RejectedError(finding)
             delivery.notes.append(replace(finding, code="feed_rule"))
         delivery.notes += [note for table in tables for note in self._doubts(table)]
-        delivery.row_count = len(rows)
+        delivery.row_count, delivery.units = len(rows), tables[0].units
         watched = [name for name, column in feed.columns.items() if column.max_change]
         delivery.sums = {name: pc.sum(as_doubles(rows[name])).as_py() or 0.0 for name in watched}
         return rows.combine_chunks()

@@ -20,7 +20,7 @@ from xlindy_dagster.settings import Settings
 from xlindy_dagster.sheet import Kind
 from xlindy_dagster.stage_results import DetectedTable
 from xlindy_dagster.stages.tuples import extract
-from xlindy_dagster.stages.tuples.results import ColumnEdit, Table, TableEdits
+from xlindy_dagster.stages.tuples.results import ColumnEdit, Role, Table, TableEdits
 from xlindy_dagster.text.periods import Period
 from xlindy_dagster.text.readings import Form, read_text
 from xlindy_dagster.util import ids
@@ -64,13 +64,24 @@ class TypedTable:
     def sections(self) -> Iterator["Section"]:
         head, records = self.found.head, np.flatnonzero(~self.table.record_is_derived)
         all_lines = self.table.record_lines
+        valued = all_lines[self.table.record_roles != int(Role.HEADING)]
         tops = [head.last_row, *self.found.extent.repeats]
         parts = np.split(records, all_lines[records].searchsorted(tops[1:]))
         before = [other.box.last_row for other in self._siblings if other.box.last_row < head.first_row]
         before += [box.last_row for box in self.locator.boxes if box.last_row < head.first_row]
         for index, (top, part) in enumerate(zip(tops, parts, strict=True)):
-            after = all_lines[all_lines < top].max(initial=0) if index else max(before, default=0)
+            after = valued[valued < top].max(initial=0) if index else max(before, default=0)
             yield Section(self, top, int(after) + 1, part)
+
+    @property
+    def units(self) -> dict[str, list[str]]:
+        """For each column of numbers its unit and its scale, as the sheet states them."""
+        by_line = {column.line: column for column in self.table.columns}
+        return {
+            name: [column.unit or "", f"{column.scale or 1:,.0f}"]
+            for name, lines in self.lines.items()
+            if self._feed.columns[name].is_number and (column := by_line.get(min(lines.values())))
+        }
 
     def cells(self, records: Ints, line: int) -> Ints:
         along, across = self.table.record_lines[records], np.full(len(records), line)

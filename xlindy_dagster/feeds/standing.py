@@ -122,6 +122,17 @@ def _changes(feed: Feed, version: Version, by_place: dict[tuple[str, str | None]
             yield Finding("max_change", message, severity=rule.severity, column=name)
 
 
+def _other_units(before: Version, version: Version) -> Iterator[Finding]:
+    for name, (unit, scale) in version.delivery.units.items():
+        old_unit, old_scale = before.delivery.units.get(name, (unit, scale))
+        if scale != old_scale or (unit and old_unit and unit != old_unit):
+            message = (
+                f"Its {name} is in units of {f'{scale} {unit}'.strip()}, but that of {before.path} in units of "
+                f"{f'{old_scale} {old_unit}'.strip()}. Values are taken as written, so do not add them up."
+            )
+            yield Finding("delivery_doubt", message, severity="warning")
+
+
 def _problems(
     feed: Feed, kept: Sequence[Version], counted: Sequence[Version]
 ) -> Iterator[tuple[Version | None, Finding]]:
@@ -136,8 +147,9 @@ def _problems(
             severity: Literal["info", "error"] = "info" if is_resolved else "error"
             place = found.sheet_id, found.row_no, found.col_no
             yield version, Finding("delivery_rejected", f"{start} {found.message}", *place, severity)
-    for version in counted:
-        notes = list(version.delivery.notes)
+    in_order = sorted(counted, key=lambda version: (version.place, version.order))
+    for at, version in enumerate(in_order):
+        notes = [*version.delivery.notes, *_other_units(in_order[max(at - 1, 0)], version)]
         for change in _changes(feed, version, by_place):  # the period before may have come, or changed, later
             notes.append(
                 Finding("feed_rule", change.message, severity="info" if change.severity == "info" else "warning")
