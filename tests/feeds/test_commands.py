@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from support.feeds import MONTHLY, Project, report
 from support.warehouses import EXAMPLES
 from xlindy_dagster.cli import xlindy
+from xlindy_dagster.ingestion.feed_trials import drafted_text, read_files
 
 SALES = EXAMPLES.parent / "sales"
 
@@ -78,12 +79,11 @@ def test_new_from_a_family_fills_the_table_at_once(tmp_path, run):
         (["sales_2026-01-05", "sales_2026-01-12"], "week", None),
     ],
 )
-def test_new_never_drafts_an_every_that_would_drop_a_branch(tmp_path, run, paths, every, one_per):
+def test_new_never_drafts_an_every_that_would_drop_a_branch(tmp_path, paths, every, one_per):
     project = Project(tmp_path)
     for north, path in enumerate(paths):
         project.put(f"{path}.xlsx", report(north))
-    run("feeds", "new", "sales", *project.drop.rglob("*.xlsx"))
-    feed = tomllib.loads((tmp_path / "feeds/sales.toml").read_text())
+    feed = tomllib.loads(drafted_text(read_files([project.drop], project.settings), project.settings))
     assert (feed.get("every"), feed.get("one_per")) == (every, one_per)
 
 

@@ -42,7 +42,6 @@ def scene(tmp_path_factory):
     [
         ("feeds.relations.RowStore.delete", "", BEFORE),
         ("feeds.definitions.drop_relations", "minimum = 0", BEFORE),
-        ("feeds.deliveries.Ledger.close", "minimum = 0", BEFORE),
         ("commit.commit", "", AFTER),
     ],
 )

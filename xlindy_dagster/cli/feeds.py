@@ -184,6 +184,7 @@ def export(target: str, out: Path, database: str | None, config: Path | None, **
     """Write the feeds as dbt sources, with their types and descriptions."""
     from xlindy_dagster.feeds.texts import DBT_MARK, dbt_sources
     from xlindy_dagster.ingestion.feeding import feeds_in_force
+    from xlindy_dagster.util.access import private_as
     from xlindy_dagster.util.files import replacing
 
     settings = load_settings(config, **flags)
@@ -199,7 +200,7 @@ def export(target: str, out: Path, database: str | None, config: Path | None, **
     try:
         if file.exists() and file.stat().st_size and not file.read_bytes().startswith(DBT_MARK.encode()):
             raise UsageError(f"{file} is not a file that this command wrote, and stays. Name another with --out.")
-        with replacing(file) as unfinished:
+        with private_as(settings.db), replacing(file) as unfinished:
             unfinished.write_bytes(text.encode())
     except OSError as error:
         raise XlindyError(f"{file} cannot be written: {error.strerror}.") from error

@@ -182,7 +182,7 @@ def _sightings(sample: Sample) -> list[Sighting]:
 
 
 def _aligned(tables: Sequence[Sequence[Sighting]]) -> list[DraftColumn]:
-    """Equal headers first, then like ones, then a lone new header in the place of a lone lost one."""
+    """Equal headers first, then like ones, then a new header between the neighbours of a lost one."""
     columns: list[DraftColumn] = []
     for sightings in tables:
         homes: dict[Sighting, DraftColumn] = {}
@@ -194,10 +194,13 @@ def _aligned(tables: Sequence[Sequence[Sighting]]) -> list[DraftColumn]:
                 if len(rivals) == 1:
                     homes[one] = rivals[0]
                     free.remove(rivals[0])
-        new, lost = [one for one in sightings if one not in homes], [c for c in columns if c not in homes.values()]
-        is_in_its_place = len(new) == len(lost) == 1 and columns.index(lost[0]) == sightings.index(new[0])
-        if is_in_its_place and _may_be_renamed(new[0], lost[0]):
-            homes[new[0]], lost[0].is_guessed = lost[0], True
+        own = [None, *(homes.get(one, one) for one in sightings), None]
+        known = [None, *columns, None]
+        lost = {(known[at], known[at + 2]): column for at, column in enumerate(columns) if column not in own}
+        for at, one in enumerate(sightings):
+            column = lost.get((own[at], own[at + 2]))  # type: ignore[arg-type]
+            if column and one not in homes and _may_be_renamed(one, column):
+                homes[one], column.is_guessed = column, True
         for one in sightings:
             if one in homes:
                 homes[one].seen.append(one)

@@ -5,6 +5,7 @@ from pathlib import Path
 from xlindy_dagster.errors import UsageError
 from xlindy_dagster.feeds.folder import feed_file, load_feeds, with_header, write_feed
 from xlindy_dagster.settings import Settings
+from xlindy_dagster.util.access import private_as
 from xlindy_dagster.warehouse.connection import reading, transaction, writing
 from xlindy_dagster.warehouse.feeds.definitions import Recorded, changed_files, recorded_feeds
 from xlindy_dagster.warehouse.feeds.update import update_feeds
@@ -37,14 +38,16 @@ def apply_feeds(settings: Settings) -> list[str]:
 def save_feed(name: str, text: str, settings: Settings, replaces: bool = False) -> Path:
     """Write a feed's file and evaluate it."""
     folder = settings.feeds_folder
-    if not folder.exists():  # a folder that held only the new file would delete the others
-        for other in feeds_in_force(settings).values():
-            if other.text is not None:
+    # A folder that held only the new file would delete the others.
+    for other in () if folder.exists() else feeds_in_force(settings).values():
+        if other.text is not None:
+            with private_as(settings.db):
                 write_feed(folder, other.name, other.text)
     feeds = load_feeds(folder)
     if not replaces and name.lower() in map(str.lower, (*feeds.by_name, *feeds.errors)):
         raise UsageError(f"{feed_file(folder, name)} exists already. Edit it, delete it, or choose another name.")
-    file = write_feed(folder, name, text)
+    with private_as(settings.db):
+        file = write_feed(folder, name, text)
     apply_feeds(settings)
     return file
 
