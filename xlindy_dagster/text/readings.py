@@ -111,7 +111,7 @@ MAY_BE_VALUE = re.compile(
 def read_text(text: str) -> Reading:
     text = " ".join(text.split())
     if len(text) > 60:
-        return Reading(Form.CODE) if text.isdigit() else WORDS
+        return Reading(Form.CODE) if text.isdigit() else _PLACEHOLDER if _SYMBOLS.fullmatch(text) else WORDS
     if not text.isascii():
         text = "".join(str(unicodedata.decimal(letter, letter)) for letter in text.translate(_LOOK_ALIKES))
         text = text.strip("\u200b\u200e\u200f\ufeff ")

@@ -9,6 +9,7 @@ import numpy as np
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.sheet import Kind, Sheet
 from xlindy_dagster.stage_results import CellLabels, DetectedTable, Label
+from xlindy_dagster.stages.extracted_tables.sections import typed_sections
 from xlindy_dagster.text.pivots import FILTER_CHOICE, PIVOT_HEADER
 from xlindy_dagster.text.readings import Form, read_text
 from xlindy_dagster.text.words import CAPTION, NOTE, TOTAL
@@ -110,7 +111,12 @@ def _is_key(text: str) -> bool:
 
 
 def without_key_lines(sheet: Sheet, labels: CellLabels, tables: Sequence[DetectedTable]) -> list[DetectedTable]:
-    """The tables, cut at the key lines of their blocks, and less those that are only a pivot table's filters."""
+    """The tables, cut at the key lines of their blocks, and less those that are only a pivot table's filters.
+
+    In a file whose every line says which list it belongs to, those lists are the tables.
+    """
+    if not (labels.is_corrected & (labels.labels <= Label.HEADER)).any() and (sections := typed_sections(sheet)):
+        return [DetectedTable(box, 1.0) for box in sections]
     blocks = keyed_blocks(sheet, labels) if tables else []
     tables = [table for table in tables if not _is_filters(sheet, labels, table.box)]
     return sorted((part for table in tables for part in _parts(sheet, table, blocks)), key=lambda table: table.box)

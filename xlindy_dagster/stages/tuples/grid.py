@@ -13,6 +13,7 @@ from xlindy_dagster.problems import Problem, Severity
 from xlindy_dagster.sheet import Kind, Sheet
 from xlindy_dagster.stage_results import CellLabels, DetectedTable, Label
 from xlindy_dagster.stages.cells.number_formats import NumberFormat, analyse_format
+from xlindy_dagster.stages.extracted_tables.blocks import Block, keyed_blocks
 from xlindy_dagster.stages.tuples.array_tools import ranks
 from xlindy_dagster.stages.tuples.footnotes import without_mark
 from xlindy_dagster.stages.tuples.rules import RULES
@@ -92,6 +93,10 @@ class SheetFacts:
     @cached_property
     def is_padded(self) -> Bools:
         return np.array([len(s.number_format) > 1 and not s.number_format.strip("0") for s in self.sheet.styles], bool)
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return keyed_blocks(self.sheet, self.labels)
 
     def text(self, cell: int) -> str:
         return tidy(self.sheet.text_at(cell))

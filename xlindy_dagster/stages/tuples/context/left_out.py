@@ -24,7 +24,8 @@ def report_left_out(facts: SheetFacts, outside: Ints, extraction: Extraction) ->
     cells = outside[(labels == int(Label.DATA)) | (labels == int(Label.DERIVED))]
     if not len(cells):
         return
-    cells = _numbers(facts, cells)
+    key_rows = [row for block in facts.blocks for row in range(block.first_row, block.header.first_row)]
+    cells = _numbers(facts, cells[~np.isin(sheet.rows[cells], key_rows)])
     found: dict[int | None, list[tuple[Box, Ints]]] = {}
     for block in islice(_blocks(sheet.rows, sheet.cols, cells), RULES.max_problems):
         rows, cols = sheet.rows[block], sheet.cols[block]

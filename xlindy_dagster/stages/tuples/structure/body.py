@@ -91,7 +91,8 @@ def _count_label_columns(grid: Grid, header: Header, is_record: Bools) -> int:
     width = grid.cells.shape[1]
     if width == 1:
         return 0
-    forms = grid.forms[is_record]
+    is_full = is_record & (grid.filled[:, 0] | (grid.filled.sum(axis=1) > 1) | any_in_row(grid.forms >= Form.NUMBER))
+    forms = grid.forms[is_full]  # a lone text may be a banner
     words = ((forms == Form.TEXT) | (forms == Form.CODE)).sum(axis=0)
     amounts = ((forms >= Form.NUMBER) & (forms != Form.DATE)).sum(axis=0)
     dates, marks = (forms == Form.DATE).sum(axis=0), (forms == Form.PLACEHOLDER).sum(axis=0)

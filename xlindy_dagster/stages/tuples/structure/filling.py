@@ -106,5 +106,7 @@ def _names_a_level(outline: Outline, col: int, starts: Ints, sizes: Ints) -> boo
     is_in_order = len(keys) > 5 and (np.diff(keys) > 0).all()
     if PERIOD.fullmatch(name) or (is_time and (is_in_order or not name or _DAY.fullmatch(name))):
         return bool((np.diff(keys) != 0).all())
-    is_level = not name or _LEVEL.fullmatch(name)
-    return bool(is_level and len(np.unique(keys)) == len(keys) and 4 * (sizes == 1).sum() <= len(sizes))
+    is_level = (
+        (_LEVEL.fullmatch(name) and sizes.min() > 1 < len(sizes)) if name else 4 * (sizes == 1).sum() <= len(sizes)
+    )
+    return bool(is_level and len(np.unique(keys)) == len(keys))

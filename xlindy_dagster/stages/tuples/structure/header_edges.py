@@ -7,7 +7,7 @@ import numpy as np
 from xlindy_dagster.stages.tuples.grid import Grid
 from xlindy_dagster.text.pivots import FILTER_CHOICE, PIVOT_HEADER
 from xlindy_dagster.text.readings import Form
-from xlindy_dagster.text.units import UNITS_WORD, is_unit_name
+from xlindy_dagster.text.units import AMOUNT, UNITS_WORD, is_unit_name
 from xlindy_dagster.util.arrays import Bools
 
 _MOST_FILTERS = 10
@@ -45,7 +45,8 @@ def _end_of_filters(grid: Grid, start: int) -> int:
             continue
         names = (grid.forms[row + 1] == Form.TEXT) | grid.is_year[row + 1]
         is_header = len(below) > 1 and grid.filled[row + 1, 0] and (names & _holds_values(grid, row + 2)).any()
-        stands_out = len(below) > 2 or (grid.is_bold[row + 1, :2].all() and not grid.is_bold[row].any())
+        # Two names, a blank row and two words could also be a header and a record whose amount is a remark.
+        stands_out = len(below) > 2 or not (grid.is_bold[row].any() or AMOUNT.search(grid.text(row, 1).lower()))
         is_filtered = any(FILTER_CHOICE.fullmatch(grid.text(above, 1)) for above in range(start, row + 1))
         if is_pivot or (has_gap and is_header and (stands_out or is_filtered)):
             return row + 1
@@ -59,17 +60,18 @@ def _is_key_line(grid: Grid, row: int) -> bool:
     texts, names = _texts(grid, row), _texts(grid, row + 1)
     is_word, is_value = grid.forms[row] == Form.TEXT, _is_value(grid, row) | (grid.forms[row] == Form.CODE)
     is_unbroken = len(texts) > 1 and grid.filled[row, : len(texts)].all() and len(set(texts)) == len(texts)
-    names_all = (grid.forms[row + 1] == Form.TEXT).all() and len(set(names)) == len(names) > 2
-    # Periods over their columns are values too, but they stand side by side.
-    is_mixed = is_word[0] and is_value.any() and not (is_value[1:] & is_value[:-1]).any() and is_word.sum() > 1
+    is_used = grid.filled[row + 1 : row + _BODY_SAMPLE].any(axis=0)
+    names_all = (grid.forms[row + 1, is_used] == Form.TEXT).all() and len(set(names)) == len(names) > 2
+    if not (is_unbroken and names_all and _holds_values(grid, row + 2).any()):
+        return False
+    # Periods over their columns are values too, but they stand side by side, after the corner.
+    is_mixed = is_value.any() and is_word.sum() > 1 and (is_value[0] or not (is_value[1:] & is_value[:-1]).any())
     has_keys = len(texts) % 2 == 0 and all(text.endswith(":") for text in texts[::2])
-    return bool(
-        is_unbroken
-        and names_all
-        and (is_mixed or has_keys)
-        and _holds_values(grid, row + 2).any()
-        and sum(map(is_unit_name, names)) < len(names) / 2
-    )
+    lines = grid.row_lines[row : row + 3]
+    own, below, data = grid.sheet.rows.searchsorted(lines, "right") - grid.sheet.rows.searchsorted(lines)
+    overhangs = not grid.is_transposed and own > below + 1 and below >= data
+    is_short = len(texts) < len(names) and is_unit_row(grid, row + 2, row + 3)
+    return bool((is_mixed or has_keys or overhangs or is_short) and sum(map(is_unit_name, names)) < len(names) / 2)
 
 
 def is_unit_row(grid: Grid, row: int, body: int) -> bool:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from xlindy_dagster.stages.extracted_tables.blocks import keyed_blocks
 from xlindy_dagster.stages.tuples.grid import SheetFacts
 from xlindy_dagster.stages.tuples.results import Column, Table
 from xlindy_dagster.stages.tuples.structure.names import column_names
@@ -32,7 +31,7 @@ def insert_column(
 
 def add_block_keys(facts: SheetFacts, tables: Sequence[Table]) -> None:
     """Put the keys that open a block on each of its rows: as columns, and the first that varies in the path."""
-    blocks = keyed_blocks(facts.sheet, facts.labels) if len(tables) > 1 else []
+    blocks = facts.blocks if len(tables) > 1 else []
     by_row = {block.header.first_row: block for block in blocks}
     values: dict[str, set[str]] = {}
     for key, value in (pair for block in blocks for pair in block.keys.items()):

@@ -70,7 +70,7 @@ def _evidence_of_column(grid: Grid, is_record: Bools, rows: Ints, col: int) -> i
         + 3 * bool(PER_UNIT.search(heading))
         + 2 * bool(is_priced_finely and not PER_UNIT.search(heading))
         - bool(units)  # money seldom has a third decimal
-        - bool(units and AMOUNT.search(heading) and not PER_UNIT.search(heading))
+        - bool(units and max(leans) < 3 and AMOUNT.search(heading) and not PER_UNIT.search(heading))
         - bool(units and all(rest.endswith("00") for _, _, rest in parts))
         # Beside 148, which has no decimals, 1,662 has none either.
         - 4 * bool(((beside >= 10) & (beside < 1000) & (beside == np.floor(beside))).any())

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from xlindy_dagster.sheet import Kind, spell
+from xlindy_dagster.sheet import Kind, Sheet, spell
 from xlindy_dagster.stage_results import Label
 from xlindy_dagster.stages.tuples.grid import Grid
 from xlindy_dagster.text.readings import LETTER, Form, Reading, read_text
@@ -14,6 +14,7 @@ from xlindy_dagster.text.units import AMOUNT, PRICE
 from xlindy_dagster.text.words import IDENTIFIER
 from xlindy_dagster.util.arrays import Bools, Floats, Ints
 
+_NO, _PERHAPS, _YES = range(3)
 _SAMPLE = 2000  # different texts of a column
 _MEASURED = re.compile(
     r"temp|kelvin|size|length|height|width|depth|distance|weight|duration|tenor|term|maturity|age\b|resolution|seat|room"
@@ -91,46 +92,64 @@ def settle_look_alikes(grid: Grid, is_record: Bools) -> None:
         heading, numbers = grid.heading(col, is_record), grid.numbers[is_number[:, col], col]
         if has_dates[col]:
             _read_serials(grid, is_record, col, heading)
+        if ((numbers < 0) & (numbers > -1)).any():
+            _read_no_francs(grid, is_number[:, col] & is_spelled[:, col], col)
         if AMOUNT.search(heading) or PRICE.search(heading) or numbers.min() < 0:
             continue
-        texts = _texts(grid, is_spelled[:, col], col)
+        texts, plain = _texts(grid, is_spelled[:, col], col), grid.numbers[is_number[:, col] & ~is_spelled[:, col], col]
         is_whole = bool((numbers == np.floor(numbers)).all())
-        if (
-            _are_lists(texts, heading, numbers)
-            or _are_versions(texts, heading, numbers, grid.numbers[is_number[:, col] & ~is_spelled[:, col], col])
-            or _are_classes(texts, heading, numbers, is_whole and flagged_cols == 1)
-            or (is_whole and _are_guarded_codes(grid, is_number[:, col], col))
-        ):
+        verdict = max(
+            _are_lists(grid.sheet, texts, heading, numbers),
+            _are_versions(texts, heading, numbers, plain),
+            _YES * _are_classes(texts, heading, numbers, is_whole and flagged_cols == 1),
+            _YES * (is_whole and _are_guarded_codes(grid, is_number[:, col], col)),
+        )
+        if verdict:
             grid.read_as_words(is_record & (is_number[:, col] | is_letter[:, col]), col)
+        if verdict == _PERHAPS:
+            message = "The column of {cells} looks like codes, so it is text. If it holds fractions, give it a type."
+            grid.report_cells("mixed_types", [(int((is_number & is_spelled)[:, col].argmax()), col)], message)
     _read_letters_as_words(grid, is_record)
 
 
-def _are_lists(texts: list[str], heading: str, numbers: Floats) -> bool:
+def _read_no_francs(grid: Grid, is_written: Bools, col: int) -> None:
+    """Who writes 12.– for twelve francs writes –.80 for eighty cents."""
+    if any(re.search(r"\d[.,][-–—]", text) for text in _texts(grid, is_written, col)):
+        small = np.flatnonzero(is_written & (grid.numbers[:, col] < 0) & (grid.numbers[:, col] > -1)).tolist()
+        texts = {row: re.subn(r"–(?=[.,]\d)", "0", grid.text(row, col)) for row in small}
+        readings = {row: read_text(text) for row, (text, count) in texts.items() if count}
+        grid.reread(np.array(list(readings), np.int64), col, list(readings.values()), np.arange(len(readings)))
+
+
+def _are_lists(sheet: Sheet, texts: list[str], heading: str, numbers: Floats) -> int:
     """The codes of a question with several answers: 1,3 beside 2 and 1,2,5."""
     lists = [text for text in texts if re.match(r"\d+[,;|]", text)]
     if not lists or numbers.max() >= 100 or not all(map(_LIST.fullmatch, lists)):
-        return False
-    codes = [list(map(int, re.findall(r"\d+", text))) for text in lists]
-    is_no_number = any(read_text(text).form != Form.NUMBER for text in lists)
-    return is_no_number or (bool(_CHOICES.search(heading)) and all(one < two for one, two in codes))
+        return _NO
+    if any(read_text(text).form != Form.NUMBER for text in lists):
+        return _YES
+    pairs = [list(map(int, text.split(","))) for text in lists]
+    if not all(one < two for one, two in pairs):
+        return _NO
+    is_odd = sheet.delimiter == "," and sheet.decimal_mark != "," and any(two != 5 for _, two in pairs)
+    return _YES if _CHOICES.search(heading) else _PERHAPS * (is_odd and all(two < 20 for _, two in pairs))
 
 
-def _are_versions(texts: list[str], heading: str, numbers: Floats, plain: Floats) -> bool:
+def _are_versions(texts: list[str], heading: str, numbers: Floats, plain: Floats) -> int:
     """1.10 follows 1.9, and is not 1.1. `plain` are the numbers that have no text of their own."""
     dotted = [text for text in texts if re.fullmatch(r"\d+\.\d+", text)]
     if _VERSIONS.search(heading):
-        return bool(dotted) or any(map(_DOTTED.fullmatch, texts))
-    plain = np.append(plain, [float(text) for text in dotted if text[-1] != "0"])
+        return _YES * (bool(dotted) or any(map(_DOTTED.fullmatch, texts)))
     minors = np.round(numbers % 1 * 100, 6)
     if not ((minors % 10 == 0) | ((minors > 10) & (minors < 30) & (minors % 1 == 0))).all():
-        return False
-    tens = [float(text) for text in dotted if text.endswith((".10", ".20"))]
-    has_twin = np.isin(tens, plain).any() and all(
-        text.endswith((".0", ".10", ".20")) for text in dotted if text[-1] == "0"
-    )
-    is_in_order = bool((np.diff(np.floor(numbers)) >= 0).all())
-    has_third_parts = minors.any() and sum(map(bool, map(_DOTTED.fullmatch, texts))) > 1
-    return bool((has_twin and is_in_order) or has_third_parts)
+        return _NO
+    if minors.any() and sum(map(bool, map(_DOTTED.fullmatch, texts))) > 1:
+        return _YES
+    padded = [text for text in dotted if text[-1] == "0" and not text.endswith(".0")]
+    plain = np.append(plain, [float(text) for text in dotted if text[-1] != "0"])
+    if not (np.isin(list(map(float, padded)), plain).any() and all(text.endswith((".10", ".20")) for text in padded)):
+        return _NO
+    return _YES if (np.diff(np.floor(numbers)) >= 0).all() else _PERHAPS
 
 
 def _are_classes(texts: Iterable[str], heading: str, numbers: Floats, has_the_only_letters: bool) -> bool:
