@@ -131,7 +131,9 @@ def compare(paths: list[Path]) -> Report:
                 _compare_workbook(
                     path.name, workbook.sheets, CalamineWorkbook.from_filelike(io.BytesIO(content)), report
                 )
-            except CalamineError as error:
+            except BaseException as error:  # a panic in Rust is no `Exception`
+                if not isinstance(error, CalamineError) and type(error).__name__ != "PanicException":
+                    raise
                 report.not_compared.append(f"{path.name}: {error}")
     return report
 

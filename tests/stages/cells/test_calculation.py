@@ -40,6 +40,11 @@ def by_openpyxl(cells, adjust=None):
         ('=A2&" ""M"" TODAY()"', 'TEXT Bolt "M" TODAY()'),
         ("=B2>=B3", "BOOLEAN FALSE"),
         ("=ROUND(2.675,2)", "NUMBER 2.68"),
+        ("=0.1+0.2-0.3", "NUMBER 0"),
+        ("=-B2*50%-B3*-2+B99", "NUMBER 5"),
+        ("=B99-1e-20", "NUMBER -0.00000000000000000001"),
+        ('="7"+TRUE', "NUMBER 8"),
+        ("=B2-B3&A2", "TEXT -1Bolt"),
         ("=B2/0", "ERROR #DIV/0!"),
         ("=IFERROR(B2/0,-1)", "NUMBER -1"),
         ('=IF(B2>5,1,"")', None),
@@ -139,6 +144,13 @@ def test_subtotal_knows_hidden_rows():
 
     found = texts(read(by_openpyxl({"E1": "=SUBTOTAL(109,B2:B4)", "F1": "=SUBTOTAL(9,B2:B4)"}, hide)))
     assert (found["E1"], found["F1"]) == ("5", "10")
+
+
+def test_a_subtotal_never_counts_another():
+    column = {"E1": 5, "E2": "=SUBTOTAL(9,E1:E1)", "E3": "=SUBTOTAL(9,E1:E2)"}
+    assert texts(read(by_openpyxl(column)))["E3"] == "5"
+    sheet = read(by_openpyxl(column | {"E2": "=ROUND(SUBTOTAL(9,E1:E1),2)"}))
+    assert (texts(sheet)["E2"], texts(sheet)["E3"], problem_codes(sheet)) == ("5", None, ["uncalculated_formula"])
 
 
 def test_a_workbook_that_rounds_as_displayed_is_not_calculated_otherwise():

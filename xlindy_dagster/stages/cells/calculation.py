@@ -55,6 +55,7 @@ class _Calculation:
         preparer = Preparer(self._sheets, self._add_sheets(), _is_known)
         for sheet_no in range(len(self._sheets)):
             self._prepare(sheet_no, preparer)
+        self._refuse_double_counting()
         read = {no for formula in self._formulas.values() for no, _ in formula.reads} | {
             no for no, _, _ in self._formulas
         }
@@ -118,6 +119,13 @@ class _Calculation:
             # An array formula of one cell is entered as a plain one, to see whether it spills.
             if (box := sheet.workings.arrays.get(formula_id)) and box.area > 1 and box[:2] == place[1:]:
                 arrays[formula_id], self._arrays[place] = place, box
+
+    def _refuse_double_counting(self) -> None:
+        subtotals = {place: formula for place, formula in self._formulas.items() if "SUBTOTAL(" in formula.pieces}
+        dependents = Dependents(subtotals)
+        for inner in (place for place, formula in subtotals.items() if formula.hides_subtotal):
+            for place in dependents.take(inner):
+                self._failures[place] = "its SUBTOTAL would count another that is only a part of a formula"
 
     def _enter_values(self, sheet_no: int) -> None:
         sheet, model = self._sheets[sheet_no], self._model

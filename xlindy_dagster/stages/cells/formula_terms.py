@@ -46,6 +46,13 @@ class Prepared:
     reads_anywhere: bool = False
 
     @property
+    def hides_subtotal(self) -> bool:
+        """Excel leaves any formula with a SUBTOTAL out of another; the calculator only one that is nothing else."""
+        return "SUBTOTAL(" in self.pieces and (
+            self.pieces[0] != "SUBTOTAL(" or self.pieces.index(")") < len(self.pieces) - 1
+        )
+
+    @property
     def text(self) -> str:
         return "=" + "".join(self.pieces)
 
@@ -65,11 +72,29 @@ class Preparer:
         self._result, self._place = Prepared(), (sheet_no, row_no, col_no)
         self._opened: list[str] = []  # brackets, and the names of functions
         self._ranges: list[int] = []  # the pieces that are ranges, where Excel expects no array
+        self._operators: list[int] = []  # the pieces that stand between two values, outside all brackets
         self._write(self._sheets[sheet_no].formulas[formula_id], sheet_no, 0)
-        if formula_id not in self._sheets[sheet_no].workings.arrays and any(map(self._is_operand, self._ranges)):
+        if formula_id in self._sheets[sheet_no].workings.arrays:
+            return self._result
+        if any(map(self._is_operand, self._ranges)):
             # Excel takes one cell of the range, and the calculator all of them.
             raise IncalculableError("it calculates with a range where Excel takes one cell, as it is no array formula")
+        self._cancel_exactly()
         return self._result
+
+    def _cancel_exactly(self) -> None:
+        """If a formula's last step adds two numbers that cancel but for rounding, Excel gives 0, which others test."""
+        pieces = self._result.pieces
+        sums = [at for at in self._operators if pieces[at] in "+-"]
+        if sums and not any(pieces[at] in "&=<>" for at in self._operators):
+            left, result = pieces[: sums[-1]], pieces[sums[-1] :]
+            self._result.pieces = [
+                "LET(left_,",
+                *left,
+                ",all_,left_",
+                *result,
+                ",IF(ABS(all_)<ABS(left_)*2^-48,0,all_))",
+            ]
 
     def _is_operand(self, at: int) -> bool:
         pieces, reach = self._result.pieces, 1
@@ -94,6 +119,8 @@ class Preparer:
                 raise IncalculableError("it refers to another file")
             if follows_value and (not sign or sign in "({"):
                 raise IncalculableError(_NOT_EXCELS)
+            if follows_value and sign and not opened and not depth:
+                self._operators.append(len(result.pieces))
             follows_value = not term["function"] and (not sign or sign in ")}%")
             if sign:
                 self._sign(sign, opened[-1] if len(opened) > outer else "")
