@@ -34,12 +34,12 @@ class SourceSheet:
 
     @cached_property
     def settled(self) -> tuple[Sheet, CellLabels]:
-        """With what the file itself settles, as the pipeline hands it to extraction: comments, and bare records."""
+        """With what the file itself settles, as the pipeline hands it to extraction: comments, and odd records."""
         sheet, labels = self.sheet, self.labels.take(np.arange(len(self.sheet)))
         known = [(comment_cells(sheet), Label.NOTE)]
         plain = find_plain_table(sheet) if len(self.tables) == 1 and not self.tables[0].is_transposed else None
         if plain and plain.box[:2] == self.tables[0].box[:2]:
-            known.append((plain.bare_records, Label.DATA))
+            known.append((plain.odd_records, Label.DATA))
             sheet = plain.declared_on(sheet)
         for cells, label in known:
             free = cells[~self.labels.is_corrected[cells]]
