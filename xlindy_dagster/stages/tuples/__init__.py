@@ -14,6 +14,7 @@ from xlindy_dagster.stages.tuples.footnotes import marked_cells
 from xlindy_dagster.stages.tuples.grid import SheetFacts
 from xlindy_dagster.stages.tuples.results import Extraction, FootnoteMark, TableEdits
 from xlindy_dagster.stages.tuples.tables import box_to_table
+from xlindy_dagster.stages.tuples.values.added_columns import add_block_keys
 from xlindy_dagster.stages.tuples.values.column_units import inherit_unit
 from xlindy_dagster.text.words import ADMITS_ROUNDING
 from xlindy_dagster.util.arrays import Ints
@@ -55,6 +56,7 @@ def extract(
     for table, around in zip(extraction.tables, own, strict=True):
         table.title = context.title_of(around, table.box)
         inherit_unit(table, context.unit_passages(around, table.box))
+    add_block_keys(facts, extraction.tables)
     report_left_out(facts, outside, extraction)
     return extraction
 

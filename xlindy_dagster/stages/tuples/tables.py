@@ -22,6 +22,7 @@ from xlindy_dagster.stages.tuples.results import (
     TotalCheck,
     ValueCells,
 )
+from xlindy_dagster.stages.tuples.structure.filling import proven_sources
 from xlindy_dagster.stages.tuples.structure.hierarchy import row_paths
 from xlindy_dagster.stages.tuples.structure.names import column_names
 from xlindy_dagster.stages.tuples.structure.outline import Outline, grid_to_outline
@@ -32,7 +33,7 @@ from xlindy_dagster.stages.tuples.totals.reconciliation import Reconciler
 from xlindy_dagster.stages.tuples.totals.rows import TotalFinder
 from xlindy_dagster.stages.tuples.totals.sums import measure_precision
 from xlindy_dagster.stages.tuples.values.column_types import ColumnType, TypeFinder, named_type
-from xlindy_dagster.stages.tuples.values.column_units import add_units
+from xlindy_dagster.stages.tuples.values.column_units import add_currency_columns, add_units
 from xlindy_dagster.stages.tuples.values.conventions import Spellings, settle_conventions
 from xlindy_dagster.stages.tuples.values.fields import table_values, unless_ambiguous
 from xlindy_dagster.util.arrays import Bools, Floats, Ints
@@ -74,6 +75,7 @@ def box_to_table(
         is_approved=edits.is_approved,
         problems=grid.problems,
     )
+    add_currency_columns(table, grid)
     return table, body.asides
 
 
@@ -111,7 +113,7 @@ def _columns(
         for column, name in zip(columns, family_names, strict=True):
             column.family_name = name if name != column.name else None
     add_units(grid, finder, columns, kept, types)
-    values = table_values(grid, spellings, types, outline.sources[records], is_total, label_count)
+    values = table_values(grid, spellings, types, proven_sources(outline, is_total), is_total, label_count)
     if len(kept) < len(paths):
         values = values.take((np.arange(len(records))[:, None] * len(paths) + kept).ravel())
     return columns, values
