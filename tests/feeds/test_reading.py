@@ -203,6 +203,12 @@ def test_a_value_that_its_type_would_lose_rejects(kind, good, bad):
     assert why.code == "value_lost" and "Sheet1!B3 holds" in why.message
 
 
+def test_a_value_that_reads_two_ways_needs_a_word_in_the_feed():
+    picture = "*Store* | *X*\nNorth | '1.234\nSouth | '2.500"
+    assert "Add decimal_mark" in rejection(picture, feed=amount('["X"]', "DOUBLE")).message
+    assert rows(picture, feed='decimal_mark = ","\n' + amount('["X"]', "DOUBLE")) == [("North", 1234), ("South", 2500)]
+
+
 def test_a_repeated_key_no_period_and_no_table_reject():
     picture = "Store | Revenue\nNorth | 10\nSouth | 7\nNorth | 4"
     assert "A4 repeats the key of Sheet1!A2" in rejection(picture, feed='key = ["store"]' + COLUMNS).message
@@ -248,6 +254,24 @@ def test_two_tables_of_the_same_rows_are_never_added_up_unless_told_apart():
     assert rows(picture, feed='titles = "this month"' + COLUMNS) == STORES[:2]
     feed = COLUMNS + '[columns.region]\nfrom_cell = "Region"\ntype = "VARCHAR"'
     assert rows(twice("Region: A", "Region: B"), feed=feed)[1:3] == [("South", 7, "A"), ("North", 30, "B")]
+
+
+def test_tables_under_different_titles_stack_with_a_warning():
+    picture = twice("Income", "Assets").replace("North    | 30", "Cash | 30").replace("South    | 21", "Stock | 21")
+    assert len(rows(picture, warns=True)) == len(rows(picture, feed='titles = "*"' + COLUMNS)) == 4
+
+
+def test_a_heading_in_a_ledger_does_not_end_it():
+    picture = """
+        *Date*        | *Store*   | *Revenue*
+        2026-03-01    | North     | 10
+        2026-03-02    | South     | 7
+                      |           |
+        *Department:* | *Outdoor* |
+        2026-03-03    | East      | 25
+        2026-03-04    | West      | 4
+    """
+    assert [row for row in rows(source(picture, boxes=["A1:C3", "A5:C7"])) if row[1]] == STORES
 
 
 def test_sheets_stack_but_neither_a_copy_nor_a_sheet_with_a_renamed_header_passes():

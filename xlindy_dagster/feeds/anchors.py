@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,8 @@ import pyarrow.compute as pc
 
 from xlindy_dagster.feeds.patterns import HeaderPattern, loosened
 from xlindy_dagster.sheet import Kind, Sheet
+from xlindy_dagster.text.readings import Form, read_text
+from xlindy_dagster.text.spelling import EPOCH
 from xlindy_dagster.util.arrays import Ints
 
 _MANY_STRINGS = 2000
@@ -23,8 +26,15 @@ def anchor_cells(sheet: Sheet, patterns: Mapping[str, Sequence[HeaderPattern]]) 
         text_ids = [index for index, text in texts.items() if any(pattern.may_head(text) for pattern in own)]
         is_anchor = np.isin(sheet.text_ids, text_ids)
         for pattern in own:
-            if re.fullmatch(r"\d{1,9}", pattern.anchor or ""):  # a year or a size, stored as a number
-                is_anchor |= (sheet.numbers == int(pattern.anchor or 0)) & (sheet.kinds == Kind.NUMBER)
+            reading = read_text(
+                pattern.text.rpartition(" / ")[2]
+            )  # a year, a size or a date, which is not stored as text
+            if reading.form == Form.NUMBER and reading.first:
+                is_anchor |= (sheet.numbers == float(reading.first)) & (sheet.kinds == Kind.NUMBER)
+            elif reading.form == Form.DATE and reading.first:
+                is_anchor |= (sheet.numbers == (datetime.fromisoformat(reading.first) - EPOCH).days) & (
+                    sheet.kinds == Kind.DATE
+                )
         found[name] = np.flatnonzero(is_anchor)
     return found
 

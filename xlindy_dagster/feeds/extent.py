@@ -55,8 +55,11 @@ class Extent:
 class Rows:
     """The occupied rows under a header, to the end of the sheet, by what each holds."""
 
-    def __init__(self, sheet: Sheet, labels: CellLabels, head: Box, leaves: Ints, typed: Collection[int]) -> None:
-        """`leaves` are the feed's own cells of the header's last row, and `typed` its columns that hold values."""
+    def __init__(
+        self, sheet: Sheet, labels: CellLabels, head: Box, leaves: Ints, typed: Collection[int], detected_end: int
+    ) -> None:
+        """`leaves` are the last header cells of the feed's columns, and `typed` those columns that hold values."""
+        self.detected_end = detected_end
         self.sheet, self.head = sheet, head
         below = Box(head.last_row + 1, head.first_col, int(sheet.rows[-1]), head.last_col)
         self.cells = cells = sheet.cells_in(below) if below.height > 0 else np.empty(0, np.int64)
@@ -69,7 +72,7 @@ class Rows:
         firsts = np.flatnonzero(self.follows_gap[:SAMPLE_ROWS] & (np.cumsum(self.filled[:SAMPLE_ROWS] > 1) > 2))
         sample = slice(0, int(firsts[0]) if len(firsts) else SAMPLE_ROWS)
         valued = value_columns(sheet, below._replace(last_row=int(self.lines[sample][-1]))) | set(typed)
-        self.has_values = bool(valued)
+        self.valued_count = len(valued)
         in_valued, in_typed = np.isin(sheet.cols[cells], list(valued)), np.isin(sheet.cols[cells], list(typed))
         forms = np.full(len(cells), WORDS, np.uint8)
         forms[in_valued] = cell_forms(sheet, cells[in_valued])
@@ -84,7 +87,7 @@ class Rows:
         self.stands_out = is_bold & (is_bold[sample].mean() < 0.5)
         is_full = self.filled >= min(2, head.width)
         is_dense = is_full & (2 * self.filled >= np.median(self.filled[sample]))
-        self.is_repeat = self._repeats(leaves)
+        self.is_repeat = self._repeats(leaves, detected_end)
         is_record = (is_dense & (self._count(forms > WORDS) > 0)) | (self._count(self.is_amount) > 0)
         self.is_record = (is_record if valued else is_dense) & ~self.is_repeat
         self.is_slip = is_dense & ~self.is_aside & (self._count(in_typed & (forms == WORDS)) > 0) & ~self.is_repeat
@@ -92,13 +95,16 @@ class Rows:
     def _count(self, where: Bools) -> Ints:
         return np.bincount(self.of_cell[where], minlength=len(self.lines))
 
-    def _repeats(self, leaves: Ints) -> Bools:
+    def _repeats(self, leaves: Ints, detected_end: int) -> Bools:
+        """Within the detector's box, a section's name may take the corner of its copy of the header."""
         sheet = self.sheet
-        is_same = np.zeros(len(self.cells), bool)
+        is_repeat = np.full(len(self.lines), len(leaves) > 0)
+        last_row = sheet.rows[leaves].max(initial=0)
         for leaf in leaves.tolist():
             keys = sheet.text_ids if sheet.text_ids[leaf] >= 0 else sheet.numbers
-            is_same |= (sheet.cols[self.cells] == sheet.cols[leaf]) & (keys[self.cells] == keys[leaf])
-        is_repeat: Bools = (self._count(is_same) == len(leaves)) & (len(leaves) > 0)
+            theirs = sheet.find(self.lines - (last_row - sheet.rows[leaf]), np.full(len(self.lines), sheet.cols[leaf]))
+            is_corner = len(leaves) > 1 and sheet.cols[leaf] == self.head.first_col
+            is_repeat &= ((theirs >= 0) & (keys[theirs] == keys[leaf])) | (is_corner & (self.lines <= detected_end))
         return is_repeat
 
     def cells_of(self, rows: Sequence[int] | Ints) -> Ints:
@@ -117,17 +123,21 @@ class Rows:
     def is_foreign(self, row: int) -> bool:
         """A line of a form, or a stray number, rather than a record."""
         is_lone = self.filled[row] == 1 < self.head.width
-        return bool(self.is_aside[row] or is_lone or any(text.endswith(":") for text in self._texts(row)[:1]))
+        return bool(self.is_aside[row] or is_lone or self.is_key_and_value(row))
+
+    def is_key_and_value(self, row: int) -> bool:
+        return bool(self.filled[row] == 2 and any(text.endswith(":") for text in self._texts(row)[:1]))
 
     def next_header(self, box_tops: Collection[int], own_headers: Collection[int]) -> int:
         """The index of the first row that heads another table."""
         starts_box = np.isin(self.lines, list(box_tops))
         follows_title = np.r_[False, self.filled[:-1] == 1] & (self.head.width > 1)
         starts_box |= np.r_[False, starts_box[:-1]] & follows_title
-        if self.has_values:
+        if self.valued_count:
             is_named = (self.words > 0) & (self.values == self.years * (self.years + self.words > 1))
             is_named |= (self.years > 1) & (self.values == self.years) & self.is_header
-            is_named &= starts_box | self.stands_out | (self.is_header & (self.words + self.years > 1))
+            names_most = 2 * (self.words + self.years) > self.valued_count  # not just a section's heading
+            is_named &= starts_box | (names_most & (self.stands_out | (self.is_header & (self.words + self.years > 1))))
         else:
             is_named = starts_box & (self.stands_out | follows_title)
         is_named &= self.filled > 1
@@ -138,6 +148,8 @@ class Rows:
             if any(not self.is_record[min(row, at) + 1 : max(row, at)].any() for at in near):
                 continue  # another row of a repeated header, or the heading of its page
             is_apart = self.follows_gap[row] or follows_title[row] or self.stands_out[row] or self.is_total(row - 1)
+            is_apart |= starts_box[row] and self.is_header[row] and self.words[row] > 2
+            is_apart = is_apart and not self.is_key_and_value(row)
             if row and (is_own[row] or (is_apart and not (self.is_total(row) and self.values[row]))):
                 return int(row)
         return len(self.lines)
@@ -156,12 +168,13 @@ class Rows:
         return [row for row, heads in zip(range(first, last), is_heading.tolist(), strict=True) if not heads]
 
 
-def find_extent(rows: Rows, detected_end: int, box_tops: Collection[int], own_headers: Collection[int]) -> Extent:
+def find_extent(rows: Rows, box_tops: Collection[int], own_headers: Collection[int]) -> Extent:
     """The detector's rows stand, up to another table's header. After them, each run of rows must go on the table."""
     if not len(rows.cells):
         return Extent(rows.head.last_row)
     stop = rows.next_header(box_tops, own_headers)
-    end = int(rows.lines.searchsorted(detected_end, "right"))
+    end = int(rows.lines.searchsorted(rows.detected_end, "right"))
+    cut_off = (stop + np.flatnonzero(rows.is_record[stop:end])).tolist()
     if end > stop:
         end = int(np.flatnonzero(rows.is_record[:stop]).max(initial=-1)) + 1
     starts = sorted({end, stop, *(end + np.flatnonzero((rows.follows_gap | rows.is_repeat)[end:stop])).tolist()})
@@ -189,6 +202,8 @@ def find_extent(rows: Rows, detected_end: int, box_tops: Collection[int], own_he
     repeats = np.flatnonzero(rows.is_repeat[:end]).tolist()
     furniture = [row for repeat in repeats for row in rows.page_furniture(repeat)]
     doubtful = [row for row in foreign if row not in set(furniture)] + [row for row in after_total if row >= end]
+    if cut_off and end and not rows.is_total(end - 1) and rows.lines[stop] not in own_headers:
+        doubtful += cut_off  # the detector saw one table, and no total says otherwise
     lost = rows.cells[np.isin(rows.of_cell, doubtful) & rows.is_amount]
     asides = furniture + [row for row in foreign if row < end]
     return Extent(

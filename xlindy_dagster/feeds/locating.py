@@ -74,11 +74,15 @@ class Locator:
     def tables(self) -> list[Found]:
         found: list[Found] = []
         false_starts = 0
-        for start in self._starts:
+        cells = np.concatenate(list(self.anchors.values()))
+        spots = list(map(self._spot, cells[:_MAX_FALSE_STARTS].tolist()))
+        tops = [box._replace(last_row=box.first_row) for box in self.boxes if any(map(box.overlaps, spots))]
+        for start in [*self._starts, *tops]:
             if any(table.box.overlaps(start) for table in found):
                 continue
             if glimpse := self._best_glimpse(start, [table.box for table in found]):
-                found.append(self._whole(glimpse, start))
+                whole = self._whole(glimpse, start)
+                found += [whole] * (not any(whole.box.overlaps(table.box) for table in found))
             elif (false_starts := false_starts + 1) > _MAX_FALSE_STARTS:
                 break
         return found
@@ -172,7 +176,7 @@ class Locator:
             box = head._replace(first_row=detected.first_row, last_row=max(detected.last_row, head.last_row))
             if not any(map(box.overlaps, taken)):
                 yield self._glimpse(box, (), detected)
-        if not self._needed:
+        if not self._needed or start not in self._starts:
             return
         patterns = [pattern for own in self.matcher.patterns.values() for pattern in own]
         floor = max((box.last_row for box in taken if box.overlaps(head._replace(first_row=1))), default=0)
@@ -221,15 +225,22 @@ class Locator:
         own = [name for name in self.anchors if not len(self._within(name, band.union(head)._replace(**_cols(head))))]
         wanted = {col for name in own for col in sheet.cols[self._within(name, band)].tolist()}
         others = [box for box in (*self.boxes, *taken) if box.overlaps(band) and not box.overlaps(head)]
+        # Columns that no words announce, such as months, may be anywhere; others are next door's.
+        is_open = not all(
+            pattern.ends_in_anchor for own in self.matcher.patterns.values() for pattern in own if pattern.text
+        )
+        boxed = {col: box for box in others for col in range(box.first_col, box.last_col + 1)}
         first, last = head.first_col, head.last_col
         for col in sorted(col for col in named if col > last):
-            is_apart = col > last + 1 or any(box.first_col == col for box in others)
-            if col > last + 3 or (is_apart and col not in wanted and col not in valued):
+            is_apart = col > last + 1 or (col in boxed and boxed[col].first_col == col)
+            goes_on = col in wanted or (col in valued and (is_open or col not in boxed))
+            if col > last + 3 or (is_apart and not goes_on):
                 break
             last = col
         for col in sorted((col for col in named | dense if col < first), reverse=True):
-            is_apart = col < first - 1 or any(box.last_col == col for box in others)
-            if col < first - 3 or (is_apart and col not in wanted and (first not in valued or col in valued)):
+            is_apart = col < first - 1 or (col in boxed and boxed[col].last_col == col)
+            are_labels = not any(boxed.get(other) is boxed.get(col, head) for other in valued) and col not in valued
+            if col < first - 3 or (is_apart and col not in wanted and not (first in valued and are_labels)):
                 break
             first = col
         wide = head._replace(first_col=first, last_col=last)
@@ -251,10 +262,10 @@ class Locator:
         head = box._replace(last_row=self._header_end(glimpse, start))
         cells = sheet.cells_in(head)
         cells = cells[np.isin(sheet.cols[cells], list(glimpse.mapping.taken))]
-        leaves = cells[sheet.rows[cells] == sheet.rows[cells].max(initial=0)]
-        rows = Rows(sheet, self.labels, head, leaves, self._typed_lines(glimpse.mapping))
+        leaves = np.array(list(dict(zip(sheet.cols[cells].tolist(), cells.tolist(), strict=True)).values()), np.int64)
+        end = glimpse.detected.last_row if glimpse.detected else 0
+        rows = Rows(sheet, self.labels, head, leaves, self._typed_lines(glimpse.mapping), end)
         if glimpse.detected and self._is_drawn(glimpse.detected):
-            end = glimpse.detected.last_row
             repeats = rows.lines[rows.is_repeat & (rows.lines <= end)].tolist() if len(rows.cells) else []
             return Found(glimpse, head, Extent(end, repeats))
         columns = Box(head.last_row + 1, head.first_col, int(sheet.rows[-1]), head.last_col)
@@ -262,8 +273,7 @@ class Locator:
         own_headers = [
             s.first_row for s in islice(self._starts, 10_000) if len(self._needed) > 1 and s.overlaps(columns)
         ]
-        detected_end = glimpse.detected.last_row if glimpse.detected else 0
-        return Found(glimpse, head, find_extent(rows, detected_end, tops, own_headers))
+        return Found(glimpse, head, find_extent(rows, tops, own_headers))
 
     def _header_end(self, glimpse: Glimpse, start: Box) -> int:
         """The last row above the first record that has a cell in a column of values."""

@@ -1,12 +1,9 @@
 """One file as a delivery: accepted whole, or rejected whole."""
 
 import json
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations, islice
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -16,6 +13,7 @@ from xlindy_dagster.feeds.locating import Found, Glimpse, Locator
 from xlindy_dagster.feeds.model import Feed
 from xlindy_dagster.feeds.patterns import PERIOD, PathPattern, loosened, matches_name, matches_text
 from xlindy_dagster.feeds.periods import delivery_period
+from xlindy_dagster.feeds.rivals import weigh_rivals
 from xlindy_dagster.feeds.rules import Block, as_doubles, broken_rules
 from xlindy_dagster.feeds.sections import Section, TypedTable, typed_constant
 from xlindy_dagster.feeds.values import LostValueError, arrow_type
@@ -23,10 +21,15 @@ from xlindy_dagster.settings import Settings
 from xlindy_dagster.text.periods import Period, split_period
 from xlindy_dagster.util import ids
 
-_ALIKE = 0.8  # of two sections' row labels, for them to be two views of the same things
-_MOST_PAIRS = 2000
-# The feed judges these itself, by its own types.
-_OF_VALUES = ("value_does_not_fit", "error_value", "mixed_types", "ambiguous_date", "ambiguous_number")
+# The feed judges these itself, by its own types and bounds.
+_JUDGED_HERE = (
+    "data_outside_tables",
+    "value_does_not_fit",
+    "error_value",
+    "mixed_types",
+    "ambiguous_date",
+    "ambiguous_number",
+)
 _EXAMPLES = {"day": "2026-03-31", "week": "2026-W14", "month": "2026-03", "quarter": "2026-Q1", "year": "2026"}
 
 
@@ -77,7 +80,7 @@ class _Reader:
         tables = self._of_own_period(self._tables(filled))
         sections = self._under_titles([section for table in tables for section in table.sections()])
         groups = [list(self._blocks(section)) for section in sections]
-        self._refuse_twins(groups)
+        delivery.notes += weigh_rivals(feed, [group[0] for group in groups])
         blocks = [block for group in groups for block in group]
         rows = pa.concat_tables(block.rows for block in blocks)
         for finding in broken_rules(feed, blocks, rows):
@@ -207,7 +210,7 @@ class _Reader:
         finding = self._missing(locator, glimpse)
         if is_alone and (self.feed.sheets or (closest and closest[0] >= 0.75)):
             raise RejectedError(finding)
-        if closest and closest[0] >= 0 and self.feed.columns[missing[0]].is_number:
+        if closest and closest[0] >= (0 if self.feed.columns[missing[0]].is_number else 0.75):
             message = f"A table like the feed's is left out. {finding.message}"
             self.delivery.notes.append(replace(finding, code="delivery_doubt", message=message, severity="warning"))
 
@@ -234,9 +237,11 @@ class _Reader:
             return sections
         chosen, is_chosen = [], False
         for section in sections:
-            goes_on = section.header_row in section.table.found.extent.repeats and len(section.titles) <= 1
+            goes_on = section.header_row in section.table.found.extent.repeats and not section.has_title
             if not goes_on:
-                is_chosen = any(matches_text(title, text) for title in self.feed.titles for text in section.titles)
+                is_chosen = any(
+                    matches_text(title, text) for title in self.feed.titles for text in [*section.titles, ""]
+                )
             chosen += [section] * is_chosen
         if not chosen:
             message = (
@@ -296,53 +301,6 @@ class _Reader:
         message += f" Mend the file, or [columns.{name}] in {self.file}."
         raise RejectedError(Finding(code, message, source.sheet_id, *section.corner, column=name))
 
-    def _refuse_twins(self, groups: Sequence[Sequence[Block]]) -> None:
-        """This month and the year to date, or a sheet and its copy, have the same headers and must not be added up."""
-        feed = self.feed
-        filled = [name for name, column in feed.columns.items() if not column.headers]
-        named = [name for name, c in feed.columns.items() if c.headers and not c.is_number] or ["_row_path"]
-        numbers = [name for name, column in feed.columns.items() if column.headers and column.is_number]
-        alike: dict[str, list[Block]] = {}
-        for block in (group[0] for group in groups if len(group[0].rows) and len(groups) > 1):
-            alike.setdefault(repr([block.period, *(block.rows[name][0].as_py() for name in filled)]), []).append(block)
-        for blocks in alike.values():
-            labels = {block: set(map(repr, block.rows.select(named).slice(0, 200).to_pylist())) for block in blocks}
-            for one, other in islice(combinations(blocks, 2), _MOST_PAIRS):
-                counts = [len(labels[one]), len(labels[other])]
-                are_unique = counts == [min(len(block.rows), 200) for block in (one, other)]
-                are_alike = are_unique and len(labels[one] & labels[other]) >= max(_ALIKE * max(counts), 2)
-                is_copy = len(one.rows) > 1 and one.rows.select(named + numbers) == other.rows.select(named + numbers)
-                if is_copy or (are_alike and one.section.source is other.section.source):
-                    raise RejectedError(self._twins(one.section, other.section))
-            self._doubt_summary(blocks, numbers)
-
-    def _twins(self, one: Section, other: Section) -> Finding:
-        title = (
-            f"titles = [{json.dumps(one.titles[min(1, len(one.titles) - 1)], ensure_ascii=False)}]"
-            if one.titles
-            else "titles"
-        )
-        choice = title if one.source is other.source else "sheets"
-        message = (
-            f"The tables at {one.source.place(*one.corner)} and {other.source.place(*other.corner)} match equally "
-            f"well and have the same rows, which would count twice. In {self.file}, choose one with {choice}, or tell "
-            "them apart by a column with from_cell or from_sheet."
-        )
-        return Finding("ambiguous_table", message, other.source.sheet_id, *other.corner)
-
-    def _doubt_summary(self, blocks: Sequence[Block], numbers: Sequence[str]) -> None:
-        if len(blocks) < 3 or not numbers:
-            return
-        sums = [pc.sum(as_doubles(block.rows[numbers[0]])).as_py() or 0.0 for block in blocks]
-        largest = int(np.abs(sums).argmax())
-        if np.count_nonzero(sums) > 2 and math.isclose(2 * sums[largest], sum(sums), rel_tol=1e-9):
-            section = blocks[largest].section
-            message = (
-                f"The table at {section.source.place(*section.corner)} adds up to as much as the others together. "
-                f"If it sums them up, it counts twice: choose with sheets or titles in {self.file}."
-            )
-            self._note(message, section.source, section.corner)
-
     def _doubts(self, table: TypedTable) -> Iterator[Finding]:
         source, sheet = table.source, table.locator.sheet
         if (cell := table.found.extent.left_out) is not None:
@@ -354,7 +312,7 @@ class _Reader:
             yield Finding("delivery_doubt", message, source.sheet_id, *place, "warning")
         if all(detected.box != table.box for detected in source.tables):  # else they are that table's own problems
             for problem in table.table.problems:
-                if problem.severity != "info" and problem.code not in _OF_VALUES:
+                if problem.severity != "info" and problem.code not in _JUDGED_HERE:
                     yield Finding(
                         "delivery_doubt", problem.message, source.sheet_id, problem.row_no, problem.col_no, "warning"
                     )

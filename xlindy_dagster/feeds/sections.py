@@ -95,16 +95,14 @@ class TypedTable:
 
     def values(self, name: str, line: int, records: Ints, period: Period | None, notes: list[Finding]) -> pa.Array:
         column, sheet = self._feed.columns[name], self.source.sheet
-        texts = self._texts(self.table, line, records, column)
-        if texts is None:
-            texts = self._settled(name, line, records, period)
-        cells = self.cells(records, line)
+        texts, cells = self._texts(self.table, line, records), self.cells(records, line)
+        if len(lost := self._lost(texts, cells)) and _reads_two_ways(sheet.text_at(cells[lost[0]]), column):
+            texts = self._settled(name, line, records, period, int(lost[0]))
         try:
-            nulls = np.flatnonzero(texts.is_null().to_numpy(zero_copy_only=False) & (cells >= 0))
-            is_error = sheet.kinds[cells[nulls]] == int(Kind.ERROR)
-            if len(lost := nulls[(cell_forms(sheet, cells[nulls]) != MARK) & ~is_error]):
+            if len(lost := self._lost(texts, cells)):
                 raise LostValueError(int(lost[0]))
-            if len(errors := nulls[is_error]) and (text := sheet.text_at(cells[errors[0]])) != "#N/A":
+            is_error = (cells >= 0) & (sheet.kinds[cells] == int(Kind.ERROR)) & (column.type != "VARCHAR")
+            if len(errors := np.flatnonzero(is_error)) and (text := sheet.text_at(cells[errors[0]])) != "#N/A":
                 message = f"holds {text}, so {name} is NULL there. Mend the formula and send the file again."
                 notes.append(
                     replace(self.finding("error_value", records[errors[0]], line, message), severity="warning")
@@ -122,37 +120,47 @@ class TypedTable:
                 )
             raise RejectedError(self.finding("value_lost", records[error.index], line, message, name)) from None
 
-    def _texts(self, table: Table, line: int, records: Ints, column: FeedColumn) -> pa.Array | None:
-        """None for a column that reads two ways."""
+    def _texts(self, table: Table, line: int, records: Ints) -> pa.Array:
         position = next((index for index, own in enumerate(table.columns) if own.line == line), None)
         if position is None:
             return pa.nulls(len(records), pa.string())
-        if table.columns[position].data_type == "VARCHAR" != column.type:
-            return None
         return table.values.take(records * len(table.columns) + position).cast(pa.string())
 
-    def _settled(self, name: str, line: int, records: Ints, period: Period | None) -> pa.Array:
+    def _lost(self, texts: pa.Array, cells: Ints) -> Ints:
+        """Where a cell holds something, and not a mark for "no value", but its field is NULL."""
+        sheet = self.source.sheet
+        nulls = np.flatnonzero(texts.is_null().to_numpy(zero_copy_only=False) & (cells >= 0))
+        lost: Ints = nulls[(cell_forms(sheet, cells[nulls]) != MARK) & (sheet.kinds[cells[nulls]] != int(Kind.ERROR))]
+        return lost
+
+    def _settled(self, name: str, line: int, records: Ints, period: Period | None, index: int) -> pa.Array:
         """The one reading that the type, or for dates the delivery's period, leaves."""
-        column = self._feed.columns[name]
+        column, cells = self._feed.columns[name], self.cells(records, line)
         setting, choices = ("day_first", (True, False)) if column.is_date else ("decimal_mark", (".", ","))
-        fitting = []
+        readings = []
         for choice in choices:
             if (setting, choice) not in self._readings:
                 told = replace(self.locator.settings, **{setting: choice})  # type: ignore[arg-type]
                 self._readings[setting, choice] = self._extracted(told)
             table = self._readings[setting, choice]
-            is_alike = np.array_equal(table.record_lines, self.table.record_lines)
-            texts = self._texts(table, line, records, column) if is_alike else None
-            if texts is not None and (_lie_in(texts, period) if column.is_date else fits_as_written(texts, column)):
-                fitting.append(texts)
-        fitting = [texts for texts in fitting if texts.null_count == min(other.null_count for other in fitting)]
-        if len(fitting) == 1 or (fitting and fitting[0].equals(fitting[1])):
+            if np.array_equal(table.record_lines, self.table.record_lines):
+                readings.append(self._texts(table, line, records))
+        readings = [texts for texts in readings if texts[index].is_valid]
+        fitting = [t for t in readings if (_lie_in(t, period) if column.is_date else fits_as_written(t, column))]
+        if len(fitting) == 1:
             return fitting[0]
-        texts = [self.source.sheet.text_at(cell) if cell >= 0 else "" for cell in self.cells(records, line).tolist()]
-        index = next((i for i, text in enumerate(texts) if len({None, *read_text(text)[1:3]}) > 2), 0)
+        if not readings:
+            return self._texts(self.table, line, records)
         ways = "day_first = true or false" if column.is_date else 'decimal_mark = "." or ","'
-        message = f"holds {texts[index]!r}, which reads two ways. Add {ways} at the top of the feed's file."
+        text = self.source.sheet.text_at(cells[index])
+        message = f"holds {text!r}, which reads two ways. Add {ways} at the top of {self._feed.name}.toml."
         raise RejectedError(self.finding("ambiguous_value", records[index], line, message, name))
+
+
+def _reads_two_ways(text: str, column: FeedColumn) -> bool:
+    reading = read_text(text)
+    is_of_type = column.is_date if reading.form == Form.DATE else column.is_number and reading.form == Form.NUMBER
+    return is_of_type and len({None, reading.first, reading.second}) > 2
 
 
 def _lie_in(dates: pa.Array, period: Period | None) -> bool:
@@ -175,15 +183,28 @@ class Section:
     def corner(self) -> tuple[int, int]:
         return self.table.locator.position(self.header_row, self.table.found.head.first_col)
 
+    @property
+    def ends_in_total(self) -> bool:
+        following = self.table.table.record_roles[self.records[-1] + 1 :][:1] if len(self.records) else []
+        return int(Role.TOTAL) in following
+
     @cached_property
     def titles(self) -> list[str]:
-        """The cells above it, the nearest row first, and those rows as a whole."""
+        """The cells above it, nearest first; those rows as a whole; and its corner, which may name a section."""
         sheet, head = self.table.locator.sheet, self.table.found.head
-        above = Box(max(self.first_row, self.header_row - head.height - _TITLE_ROWS), 1, self.header_row, 1)
-        cells = sheet.cells_in(above._replace(first_col=head.first_col, last_col=head.last_col))
-        cells = cells[(sheet.rows[cells] < self.header_row) | (sheet.cols[cells] == head.first_col)]
-        texts = [sheet.text_at(cell).strip() for cell in cells[::-1].tolist()]
-        return texts + lines_between(sheet, above.first_row, self.header_row - 1)
+        top = max(self.first_row, self.header_row - head.height - _TITLE_ROWS)
+        cells = sheet.cells_in(Box(top, head.first_col, self.header_row, head.last_col))
+        is_above = sheet.rows[cells] < self.header_row
+        corner = cells[~is_above & (sheet.cols[cells] == head.first_col)]
+        above, own = ([sheet.text_at(c).strip() for c in part.tolist()] for part in (cells[is_above][::-1], corner))
+        return above + lines_between(sheet, top, self.header_row - 1) + own
+
+    @property
+    def has_title(self) -> bool:
+        """Whether anything but a copy of the first header stands over its records."""
+        sheet, head = self.table.locator.sheet, self.table.found.head
+        first = {sheet.text_at(cell).strip() for cell in sheet.cells_in(head).tolist()}
+        return not first.union(lines_between(sheet, head.first_row, head.last_row)).issuperset(self.titles)
 
     def keyed_value(self, keys: Sequence[str]) -> str | None:
         """What follows the nearest of these keys above the table: in its cell after a colon, or in the next cell."""
