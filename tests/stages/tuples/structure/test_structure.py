@@ -283,6 +283,11 @@ def test_a_users_labels_are_obeyed():
     assert len(given(picture, told={"A3:B3": Label.NOTE}).rows) == 1
 
 
+def test_a_figure_that_a_user_calls_a_note_leaves_the_sum():
+    landed = given("Name | Q1 | Q2\nAnn | 10 | 12\nBo | 7 | 999\nCy | 3 | 4", told={"C3": Label.NOTE})
+    assert (landed.column("q2"), landed.context("note")[0].text) == ([12, None, 4], "999")
+
+
 def test_an_empty_box_is_reported():
     assert given("Name | Pay\nAnn | 1", boxes=["D4:E9"]).problems == [("empty_table", "D4")]
 

@@ -11,9 +11,9 @@ from xlindy_dagster.stages.tuples.grid import Grid
 from xlindy_dagster.stages.tuples.rules import RULES
 from xlindy_dagster.stages.tuples.structure.continuations import join_continuations
 from xlindy_dagster.stages.tuples.structure.header import Header, label_share
-from xlindy_dagster.stages.tuples.values.look_alikes import settle_look_alikes
+from xlindy_dagster.stages.tuples.structure.look_alikes import settle_look_alikes
 from xlindy_dagster.text.readings import Form
-from xlindy_dagster.text.units import AMOUNT
+from xlindy_dagster.text.units import AMOUNT, is_unit_name
 from xlindy_dagster.text.words import IDENTIFIER, NOTE, PERIOD
 from xlindy_dagster.util.arrays import Bools, Ints
 
@@ -39,6 +39,7 @@ def read_body(grid: Grid, header: Header) -> Body:
     asides: list[int] = [*grid.asides, *grid.cells[: header.start][grid.filled[: header.start]].tolist()]
     repeats = _repeated_headers(grid, header)
     is_record[repeats] = False
+    asides += _take_out_told_cells(grid, is_record)
     for row in _remarks(grid, is_record):
         is_record[row] = False
         asides += grid.cells[row][grid.filled[row]].tolist()
@@ -78,6 +79,17 @@ def _repeated_headers(grid: Grid, header: Header) -> list[int]:
             is_repeat[offset] |= is_exact and not has_more and not is_named_data
     repeats: list[int] = (header.stop + np.flatnonzero(is_repeat)).tolist()
     return repeats
+
+
+def _take_out_told_cells(grid: Grid, is_record: Bools) -> list[int]:
+    """Figures that a user called a note or the like, in rows that are otherwise data."""
+    is_told = grid.is_corrected & (grid.labels >= int(Label.TITLE)) & is_record[:, None]
+    if not is_told.any():
+        return []
+    is_told &= (2 * is_told.sum(axis=1) <= grid.filled.sum(axis=1))[:, None] & (grid.forms == Form.NUMBER)
+    cells: list[int] = grid.cells[is_told].tolist()
+    grid.clear(is_told)
+    return cells
 
 
 def _remarks(grid: Grid, is_record: Bools) -> list[int]:
@@ -187,17 +199,21 @@ def _set_aside_lone_cells(grid: Grid, body: Body) -> None:
         ~is_data & (~has_values[rows] | (grid.forms[rows, leads[rows]] == Form.TEXT) | _merged(grid, rows, leads))
     ]
     holds_values = 2 * (grid.forms[full] >= Form.NUMBER).sum(axis=0) > grid.filled[full].sum(axis=0)
-    are_labelled = bool(any_in_row(grid.filled[full, : body.label_count]).all())
+    may_have_banners = any_in_row(grid.filled[full, : body.label_count]).all() and has_values[rows].sum() > 1
     for row, col in zip(rows.tolist(), leads[rows].tolist(), strict=True):
         is_wide = grid.stops(row, col)[1] > max(col, body.label_count) + 1
         if _is_note(grid, row, col, row > full[-1], is_wide):
             _make_aside(grid, body, row)
-        elif col < body.label_count or is_wide or (holds_values[col] and _may_be_banner(grid, row, are_labelled)):
+        elif (
+            col < body.label_count
+            or is_wide
+            or (holds_values[col] and (may_have_banners or _is_no_datum(grid, row, col)))
+        ):
             body.is_record[row], body.is_heading[row], body.is_banner[row] = False, True, col >= body.label_count
 
 
-def _may_be_banner(grid: Grid, row: int, are_records_labelled: bool) -> bool:
-    return are_records_labelled or label_share(grid, row, Label.DATA) < 1
+def _is_no_datum(grid: Grid, row: int, col: int) -> bool:
+    return label_share(grid, row, Label.DATA) < 1 or is_unit_name(grid.text(row, col))
 
 
 def _merged(grid: Grid, rows: Ints, leads: Ints) -> Bools:

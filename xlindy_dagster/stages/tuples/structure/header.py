@@ -11,7 +11,7 @@ from xlindy_dagster.stages.tuples.array_tools import any_in_column
 from xlindy_dagster.stages.tuples.grid import Grid
 from xlindy_dagster.stages.tuples.rules import RULES
 from xlindy_dagster.stages.tuples.structure.header_edges import end_of_preamble, is_first_banner, is_unit_row
-from xlindy_dagster.stages.tuples.values.look_alikes import settle_suffixes
+from xlindy_dagster.stages.tuples.structure.look_alikes import settle_suffixes
 from xlindy_dagster.text.readings import Form
 from xlindy_dagster.text.units import UNITS_WORD, is_unit_name, read_unit
 from xlindy_dagster.text.words import CAPTION, TOTAL

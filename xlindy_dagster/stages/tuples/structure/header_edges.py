@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from xlindy_dagster.stages.tuples.array_tools import any_in_column
 from xlindy_dagster.stages.tuples.grid import Grid
 from xlindy_dagster.text.pivots import FILTER_CHOICE, PIVOT_HEADER
 from xlindy_dagster.text.readings import Form
@@ -98,7 +99,7 @@ def is_first_banner(grid: Grid, row: int) -> bool:
     if len(cols) > 1 or not cols[0] or grid.forms[row, cols[0]] != Form.TEXT or grid.is_corrected[row].any():
         return False
     holds_values = _holds_values(grid, row + 1)
-    if holds_values.sum() < 2 or not grid.filled[:row].any(axis=0)[holds_values].all():
+    if holds_values.sum() < 2 or not any_in_column(grid.filled[:row])[holds_values].all():
         return False
     later = slice(row + 2, None)
     is_lone = (grid.filled[later].sum(axis=1) == 1) & (grid.forms[later, 1:] == Form.TEXT)[:, holds_values[1:]].any(

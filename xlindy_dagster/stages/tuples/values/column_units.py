@@ -110,7 +110,7 @@ def add_currency_columns(table: Table, grid: Grid) -> None:
 def _report_clashes(grid: Grid, finder: TypeFinder, clashes: list[tuple[int, int, list[str]]]) -> None:
     """A statement has rows of per cents among its amounts: that is worth knowing, and no fault."""
     cols = [col for _, col, _ in clashes]
-    slots = np.ix_(finder.rows, cols)
+    slots = np.ix_(finder.rows, np.array(cols))
     is_number = (grid.forms[slots] == Form.NUMBER) & (grid.numbers[slots] != 0)
     is_percent = np.array([reading.unit == "%" for reading in grid.readings])[grid.reading_ids[slots]]
     is_percent |= (np.array(grid.facts.format_units) == "%")[grid.sheet.style_ids[grid.cells[slots]]]

@@ -209,4 +209,4 @@ def _days(grid: Grid, rows: Ints, col: int) -> Floats:
     reading_ids, which = np.unique(grid.reading_ids[rows, col], return_inverse=True)
     readings = (grid.readings[index] for index in reading_ids.tolist())
     written = np.array([(reading.first or reading.second or "NaT")[:10] for reading in readings], "datetime64[D]")
-    return np.where(np.isnan(days), (written - np.datetime64(EPOCH, "D")).astype(float)[which], days)
+    return np.asarray(np.where(np.isnan(days), (written - np.datetime64(EPOCH, "D")).astype(float)[which], days))
