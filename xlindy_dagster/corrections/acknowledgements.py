@@ -24,3 +24,10 @@ def write_acknowledgement(corrections_folder: Path, problem_id: str, about: Mapp
         write_decision(corrections_folder, f"{_FOLDER}{problem_id}.toml", text.encode())
     except OSError as error:
         raise XlindyError(f"The acknowledgement cannot be saved in {corrections_folder}: {error.strerror}.") from error
+
+
+def remove_acknowledgement(corrections_folder: Path, problem_id: str) -> None:
+    try:
+        (corrections_folder / f"{_FOLDER}{problem_id}.toml").unlink(missing_ok=True)
+    except OSError as error:
+        raise XlindyError(f"The acknowledgement {problem_id}.toml cannot be removed: {error.strerror}.") from error

@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path, PurePath
 
 from xlindy_dagster.corrections.decision_files import is_whole, write_decision
@@ -77,6 +77,7 @@ def load_corrections(folder: Path, absent: Mapping[str, bytes] | None = None) ->
     return Corrections(folder.resolve(), by_id, errors, digests, was_whole and is_whole(folder))
 
 
+@lru_cache(maxsize=4096)  # the review page reads the folder at every step
 def _parse(content: bytes) -> Correction:
     values = tomllib.loads(content.decode("utf-8-sig"))
     version = values.pop("format_version", None)
