@@ -7,8 +7,12 @@ EVALUATE = $(BIN)/xlindy evaluate $(CORPUS) --fold-models build/folds
 
 .PHONY: demo setup quick test lint lint-js typecheck accuracy
 
+demo: export XLINDY_FEEDS = examples/feeds
 demo: setup
-	$(BIN)/xlindy ingest examples/drop
+	$(BIN)/xlindy ingest examples/drop examples/sales/first
+	$(BIN)/xlindy ingest examples/sales/later --fail-on never
+	$(BIN)/xlindy feeds sales
+	$(BIN)/xlindy sql "SELECT _period, sum(revenue) AS revenue FROM feeds.sales GROUP BY 1 ORDER BY 1"
 
 setup: $(VENV)/installed
 

@@ -11,6 +11,8 @@ from xlindy_dagster.sheet import Kind, Sheet, TableObject
 from xlindy_dagster.stage_results import CellLabels, Label
 from xlindy_dagster.stages.cells.arrow_text import from_strings, to_bools
 from xlindy_dagster.stages.cells.delimited import COMMENT_STYLE
+from xlindy_dagster.stages.extracted_tables.sections import typed_sections
+from xlindy_dagster.text.units import UNITS_WORD
 from xlindy_dagster.text.words import NOTE, PLACEHOLDERS, TOTAL_SIGNS, TOTAL_WORDS
 from xlindy_dagster.util.arrays import Bools, Ints
 
@@ -75,7 +77,7 @@ def comment_cells(sheet: Sheet) -> Ints:
 def find_plain_table(sheet: Sheet) -> PlainTable | None:
     cells: Ints = np.delete(np.arange(len(sheet)), comment_cells(sheet))
     cells = _without_lines_around(sheet, cells) if len(cells) else cells
-    if not len(cells):
+    if not len(cells) or typed_sections(sheet):
         return None
     rows, cols = sheet.rows[cells], sheet.cols[cells]
     box = Box(int(rows[0]), int(cols.min()), int(rows[-1]), int(cols.max()))
@@ -288,7 +290,9 @@ class _Block:
     def bare_records(self) -> Ints:
         """There are none where the table is a report, whose rows without values are its headings."""
         is_bare = (self.counts <= 2) & (self._per_row(self.is_value & (self.cols > 0)) == 0)
+        is_bare &= self._per_row(self._matches(r"[\pL\d]") | ~self.is_text) > 0  # not a rule of dashes
         is_bare[0] = False
+        is_bare[1] &= not UNITS_WORD.fullmatch(self.sheet.text_at(int(self.cells[self.starts[1]])))
         is_first = self.cols == 0
         if not is_bare.any():
             return self.cells[:0]
