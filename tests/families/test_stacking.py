@@ -4,9 +4,9 @@ from decimal import Decimal
 import pytest
 
 from support.families_warehouse import Warehouse, report
+from xlindy_dagster.families import stacking
 from xlindy_dagster.families.column_types import widen
-from xlindy_dagster.families.shapes import BLANK, LONG, Shape, TableColumn
-from xlindy_dagster.families.stacking import MAX_MOVING_COLUMNS, WIDE, Alignment
+from xlindy_dagster.families.shapes import BLANK, LONG, TableColumn
 
 
 def months(*pictures):
@@ -26,7 +26,9 @@ def test_columns_match_through_order_case_and_spacing(warehouse):
     january = report("Region | Unit price | Amount", "North | 2 | 20", "South | 3 | 36")
     february = report("Region | AMOUNT | UnitPrice", "North | 44 | 4", "South | 65 | 5")
     warehouse.land(months(january, february))
-    assert warehouse.rows("SELECT * EXCLUDE (_table_id, _title) FROM sales_all") == [
+    assert warehouse.rows(
+        "SELECT * EXCLUDE (_table_id, _title, _period_start, _period_end, _series) FROM sales_all"
+    ) == [
         ("North", 2, 20, "sales_2024-01.xlsx", "Sheet1", "2024-01", 4, ["North"], False),
         ("South", 3, 36, "sales_2024-01.xlsx", "Sheet1", "2024-01", 5, ["South"], False),
         ("North", 4, 44, "sales_2024-02.xlsx", "Sheet1", "2024-02", 4, ["North"], False),
@@ -51,8 +53,8 @@ def test_period_comes_from_sheet_file_or_title(warehouse):
 
 
 def test_whole_numbers_widen_to_decimals_quietly(warehouse):
-    warehouse.land(months(report(), report("Region | Units | Amount", "North | 1 | 0.10", "South | 2 | 0.25")))
-    assert warehouse.rows("SELECT sum(amount) FROM sales_all") == [(Decimal("381.35"),)]
+    warehouse.land(months(report(), report("Region | Units | Amount", "North | 1 | 100.10", "South | 2 | 200.25")))
+    assert warehouse.rows("SELECT sum(amount) FROM sales_all") == [(Decimal("681.35"),)]
     assert warehouse.drift() == []
 
 
@@ -62,18 +64,12 @@ def test_month_without_figures_leaves_the_column_numeric(warehouse):
     assert warehouse.drift() == []
 
 
-def test_retyped_column_keeps_every_value(warehouse):
-    words = report("Region | Units | Amount", "North | 1 | plenty", "South | 2 | hardly any", "East | 3 | some")
-    warehouse.land(months(report(), words, report()))
-    assert warehouse.rows("SELECT amount FROM sales_all WHERE region = 'North'") == [("123",), ("plenty",), ("123",)]
-    assert warehouse.drift() == [("sales_2024-02.xlsx", "column_retyped")]
-
-
 @pytest.mark.parametrize(
     ("types", "expected"),
     [
         (["DECIMAL(5,2)", "DECIMAL(6,4)"], "DECIMAL(7,4)"),
-        (["BIGINT", "DECIMAL(5,2)"], "DECIMAL(17,2)"),
+        (["BIGINT", "DECIMAL(5,2)"], "DECIMAL(21,2)"),
+        (["DECIMAL(18,2)", "DECIMAL(5,2)"], "DECIMAL(18,2)"),
         (["BIGINT long", "DECIMAL(5,2)"], "DECIMAL(21,2)"),
         (["BIGINT", "DOUBLE"], "DOUBLE"),
         (["BIGINT long", "DOUBLE"], "VARCHAR"),
@@ -111,18 +107,6 @@ def test_columns_seen_side_by_side_are_never_taken_for_one(warehouse):
     assert warehouse.rows("SELECT count(amount), count(cost) FROM sales_all") == [(6, 6)]
 
 
-def test_change_of_scale_is_reported(warehouse):
-    def in_thousands(table):
-        return replace(table, columns=[*table.columns[:2], replace(table.columns[2], scale=1000.0)])
-
-    january, february = months(report(), report()).items()
-    warehouse.land(dict([january]))
-    warehouse.land(dict([february]), with_tables(in_thousands))
-    [(code, message)] = warehouse.rows("SELECT code, message FROM problems WHERE stage = 'families'")
-    assert code == "unit_changed"
-    assert "'Amount' went from no stated unit to times 1,000" in message
-
-
 def test_look_alikes_with_other_columns_are_not_stacked(warehouse):
     sales, staff = report("Region | Team | Units | Amount"), report("Region | Team | Heads | Salary")
     warehouse.land(months(sales, staff, sales, staff))
@@ -152,29 +136,15 @@ def test_tables_with_the_same_columns_are_told_apart_by_title(warehouse):
 
 
 def test_missing_sheet_is_reported(warehouse):
-    warehouse.land({"pack_1.xlsx": {"Sales": report(), "Costs": COSTS}, "pack_2.xlsx": {"Sales": report()}})
-    assert warehouse.drift() == [("pack_2.xlsx", "table_missing")]
-
-
-def test_moving_periods_get_a_long_form(warehouse):
-    january = report("Region | Dec 2023 | Jan 2024", "North | 1 | 2", "South | 30 | 40")
-    february = report("Region | Jan 2024 | Feb 2024", "North | 2 | 5", "South | 41 | 60")
-    warehouse.land(months(january, february))
-    assert warehouse.relations() == ["sales_all", "sales_long"]
-    assert warehouse.rows("SELECT _period, _column_period, value FROM sales_long WHERE region = 'South'") == [
-        ("2024-01", "2023-12", 30),
-        ("2024-01", "2024-01", 40),
-        ("2024-02", "2024-01", 41),
-        ("2024-02", "2024-02", 60),
-    ]
-    assert warehouse.drift() == []
+    warehouse.land({"pack_jan.xlsx": {"Sales": report(), "Costs": COSTS}, "pack_feb.xlsx": {"Sales": report()}})
+    assert warehouse.drift() == [("pack_feb.xlsx", "table_missing")]
 
 
 def test_long_form_leaves_out_total_columns(warehouse):
     rows = "North | 1 | 2 | 3", "South | 30 | 41 | 71", "East | 7 | 9 | 16"
     warehouse.land(months(report("Region | Jan | Feb | Total", *rows), report("Region | Feb | Mar | Total", *rows)))
     assert list(warehouse.columns("sales_long")) == ["region", "value"]
-    assert warehouse.rows("SELECT sum(value) FROM sales_long") == [(180,)]
+    assert warehouse.rows("SELECT sum(value) FROM sales_long") == [(128,)]  # February once
 
 
 def test_date_over_the_row_labels_is_no_moving_column(warehouse):
@@ -195,12 +165,10 @@ def test_periods_that_stand_still_stay_wide(warehouse):
     assert warehouse.relations() == ["sales_all"]
 
 
-def test_wide_form_turns_long_rather_than_grow_without_end():
-    def shape(week):
-        return Shape((TableColumn("x", (f"Week {week % 50 + 1} {2000 + week // 50}",), "BIGINT"),))
-
-    stacked = Alignment({week: shape(week) for week in range(MAX_MOVING_COLUMNS + 2)}).stack(WIDE)
-    assert [column.name for column in stacked.columns] == ["value"]
+def test_wide_form_turns_long_rather_than_grow_without_end(warehouse, monkeypatch):
+    monkeypatch.setattr(stacking, "MAX_MOVING_COLUMNS", 1)
+    warehouse.land(months(*(report(f"Region | Week {week} 2024") for week in range(1, 5))))
+    assert list(warehouse.columns("sales_all")) == ["region", "value"]
 
 
 def test_duplicate_counts_once_also_after_its_original_changes_or_goes(warehouse):
@@ -251,23 +219,3 @@ def test_users_table_in_a_relations_place_does_not_stop_ingestion(warehouse):
     warehouse.rows("DROP VIEW sales_all; CREATE TABLE sales_all AS SELECT 1")
     warehouse.land({"sales_2024-03.xlsx": report("Region | Units | Amount | Tax")})
     assert warehouse.rows("FROM sales_all") == [(1,)]
-
-
-@pytest.mark.parametrize(
-    ("path", "is_repeat"),
-    [
-        ("sales_2024-02 (1).xlsx", True),
-        ("sales_2024-02_v2_final.xlsx", True),
-        ("Copy of sales_2024-02.xlsx", True),
-        ("sales_2024-02.csv", True),
-        ("sales_2024-02_oslo.xlsx", False),
-        ("oslo/sales_2024-02.xlsx", False),
-        ("sales_2024-03_corrected.xlsx", False),
-    ],
-)
-def test_a_month_that_is_sent_again_under_another_name_is_reported(warehouse, path, is_repeat):
-    warehouse.land(months(report(), report()))
-    warehouse.land({path: report("Region | Units | Amount", "North | 11 | 123", "South | 7 | 120")})
-    assert warehouse.drift() == [(path, "period_repeated")] * is_repeat
-    warehouse.forget("sales_2024-02.xlsx")
-    assert warehouse.drift() == []

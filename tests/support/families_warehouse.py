@@ -22,8 +22,10 @@ def pipeline():
     return Pipeline(Settings())
 
 
+@cache
 def analyse(picture, name="Sheet1"):
-    return pipeline().analyse(sheet_from(picture, name=name))
+    """A sheet whose name begins with "." is hidden."""
+    return pipeline().analyse(replace(sheet_from(picture, name=name.lstrip(".")), is_hidden=name.startswith(".")))
 
 
 def described(picture):
@@ -44,9 +46,9 @@ class Warehouse:
     def __init__(self, con, **settings):
         self.con, self.settings = con, Settings(**settings)
 
-    def land(self, files, change=None):
+    def land(self, files, change=None, source=SOURCE):
         """One batch. `files` gives for each path a picture, or pictures by sheet name. `change` alters an analysis."""
-        commit(self.con, [_landing(path, sheets, change) for path, sheets in files.items()], self.settings)
+        commit(self.con, [_landing(path, sheets, change, source) for path, sheets in files.items()], self.settings)
 
     def forget(self, *paths):
         forget(self.con, [workbook_id(SOURCE, path) for path in paths], self.settings)
@@ -68,13 +70,23 @@ class Warehouse:
             "SELECT path, code FROM problems JOIN workbooks USING (workbook_id) WHERE stage = 'families' ORDER BY ALL"
         )
 
+    def alarms(self):
+        """What a user who reads only warnings and errors sees."""
+        return self.rows(
+            """SELECT path, code, severity FROM problems JOIN workbooks USING (workbook_id)
+            WHERE stage = 'families' AND severity <> 'info' ORDER BY ALL"""
+        )
 
-def _landing(path, sheets, change):
+    def sums(self, column="amount", relation="sales_all", by="_period"):
+        return dict(self.rows(f"SELECT {by}, sum({column}) FROM {relation} GROUP BY 1"))
+
+
+def _landing(path, sheets, change, source):
     sheets = {"Sheet1": sheets} if isinstance(sheets, str) else sheets
     file = {"root": "", "location": path, "size": 0, "mtime_ns": 0, "ctime_ns": 0, "attempted_recipe": ""}
     sha256 = hashlib.sha256(repr(sheets).encode()).hexdigest()
     landing = Landing(
-        workbook_id(SOURCE, path), SOURCE, path, "workbooks", time.time_ns(), sha256, file, is_forced=True
+        workbook_id(source, path), source, path, "workbooks", time.time_ns(), sha256, file, is_forced=True
     )
     writer = RowWriter(landing)
     for name, picture in sheets.items():

@@ -1,175 +1,173 @@
-"""How a family's report changes from one issue to the next. A change is reported on the sheet where it begins."""
+"""How a stack's columns change from one issue to the next. A change is reported on the sheet where it begins."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
 
+from xlindy_dagster.families.alignment import Alignment, Identity, Place, unit_of
 from xlindy_dagster.families.column_types import kind_of
-from xlindy_dagster.families.naming import Origin
-from xlindy_dagster.families.shapes import ColumnKey, TableColumn
-from xlindy_dagster.families.stacking import Alignment
-from xlindy_dagster.problems import Problem
-from xlindy_dagster.text.periods import split_period
+from xlindy_dagster.families.members import Member, shared
+from xlindy_dagster.families.shapes import Shape, TableColumn
+from xlindy_dagster.families.stacks import Stack
+from xlindy_dagster.problems import Problem, Severity
+
+_LISTED = 6
+_USUAL = 0.75  # of the series of a stack, for a column that one of them lacks to be news
+_THOUSANDFOLD = 0.4  # how near to three powers of ten a jump must be to look like another scale
 
 
-class StackHistory:
-    """Follows the shapes of one stack's tables in order of time."""
-
-    def __init__(self, relation: str, alignment: Alignment, issues_by_shape: Mapping[int, int]) -> None:
-        self.relation, self.alignment = relation, alignment
-        self._issues_by_periods: Counter[frozenset[str]] = Counter()
-        for number, shape in alignment.shapes.items():
-            self._issues_by_periods[shape.periods] += issues_by_shape.get(number, 0)
-        self._previous: tuple[int | None, str] = None, ""
-        self._first: dict[ColumnKey, TableColumn] = {}
-        self._known_changes: dict[tuple[int | None, int], list[tuple[str, str]]] = {}
-        self._may_retype = alignment.has_mixed_values
-        self._first_kind: dict[ColumnKey, str] = {}
-        self._last_kind: dict[ColumnKey, str] = {}
-
-    def advance(self, shape_no: int, sheet: str) -> list[Problem]:
-        """What changed since the table before. `sheet` says where this one is."""
-        (before, previous_sheet), self._previous = self._previous, (shape_no, sheet)
-        if before == shape_no:
-            return []
-        if before is None:
-            self._first = self._columns(shape_no)
-        if (before, shape_no) not in self._known_changes:
-            self._known_changes[before, shape_no] = [] if before is None else list(self._changes(before, shape_no))
-        found = self._known_changes[before, shape_no]
-        if self._may_retype:
-            found = [*found, *self._retyped(self._columns(shape_no))]
-        return [Problem(code, f"In {self.relation}, compared with {previous_sheet}, {text}") for code, text in found]
-
-    def _columns(self, shape_no: int) -> dict[ColumnKey, TableColumn]:
-        return dict(zip(self.alignment.keys[shape_no], self.alignment.shapes[shape_no].columns, strict=True))
-
-    def _changes(self, before: int, after: int) -> Iterator[tuple[str, str]]:
-        old, new = self._columns(before), self._columns(after)
-        old_shape, new_shape = self.alignment.shapes[before], self.alignment.shapes[after]
-        written = dict(zip(self.alignment.keys[before], old_shape.keys, strict=True))
-        # Periods that change with every issue are the report's nature. After a standstill, a change is news.
-        is_moving = self._issues_by_periods[old_shape.periods] < 2
-        by_measure = {key.timeless: column for key, column in old.items()}
-        unit_changes = set()  # one is enough for all the periods of a measure
-        for (key, column), as_written in zip(new.items(), new_shape.keys, strict=True):
-            earlier = old.get(key) or by_measure.get(key.timeless)
-            if key in old and written[key] != as_written:
-                yield (
-                    "column_renamed",
-                    (
-                        f"the column {old[key].header!r} has become {column.header!r}. Both are stacked as one "
-                        "column; if they are different things, part them with `xlindy families --keep-apart`."
-                    ),
+def report_column_changes(stack: Stack, alignment: Alignment, family: str) -> None:
+    by_series = defaultdict(list)
+    for member in stack.members:
+        if member.state == "counted":
+            by_series[member.series].append(member)
+    comparer = _Comparer(alignment, family)
+    firsts = [members[0] for members in by_series.values()]
+    for member, other in comparer.odd_ones(firsts):
+        _report(stack, member, other, [change for change in comparer.changes(other.shape, member.shape) if change[1]])
+    for members in by_series.values():
+        seen: set[tuple[str, str]] = set()
+        for before, member in pairwise(members):
+            if before.shape != member.shape:
+                # To change back is no news.
+                seen.update(
+                    (problem.code, problem.message) for problem, _ in comparer.changes(member.shape, before.shape)
                 )
-            elif key not in old and key not in self._first and not (earlier and is_moving):
-                yield "column_added", f"the column {column.header!r} is new. It is NULL in earlier rows."
-            is_news = key.timeless not in unit_changes
-            if is_news and earlier and _unit(earlier) != _unit(column) and _may_have_unit(earlier, column):
-                unit_changes.add(key.timeless)
-                yield (
-                    "unit_changed",
-                    (
-                        f"the column {column.header!r} went from {_unit(earlier)} to {_unit(column)}. Values "
-                        "are stacked as written: convert them before you add them up."
-                    ),
-                )
-        for key, column in old.items():
-            if key not in new and not (key.period and is_moving and key.timeless in new_shape.measures):
-                yield "column_missing", f"the column {column.header!r} has gone. It is NULL in these rows."
+                changes = comparer.changes(before.shape, member.shape)
+                _report(stack, member, before, [c for c in changes if c[1] or (c[0].code, c[0].message) not in seen])
+            _report(stack, member, before, [(problem, True) for problem in comparer.oddities(before, member)])
 
-    def _retyped(self, columns: Mapping[ColumnKey, TableColumn]) -> Iterator[tuple[str, str]]:
-        for key, column in columns.items():
-            if (kind := kind_of(column)) is None:
-                continue
-            known = key if key in self._last_kind else ColumnKey(key.timeless)
-            last, first = self._last_kind.get(known, kind), self._first_kind.get(known, kind)
-            for remembered in {key, ColumnKey(key.timeless)}:
-                self._last_kind[remembered] = kind
-                self._first_kind.setdefault(remembered, kind)
-            if kind not in (last, first):
-                yield (
-                    "column_retyped",
-                    (
-                        f"the column {column.header!r} went from {last} to {kind}. It is stacked as VARCHAR so "
-                        "that no value is lost."
-                    ),
+
+def _report(stack: Stack, member: Member, before: Member, changes: Iterable[tuple[Problem, bool]]) -> None:
+    for problem, _ in changes:
+        message = f"In {stack.relation}, compared with {before.sheet.label}, {problem.message}"
+        member.problems.append(replace(problem, message=message))
+
+
+class _Comparer:
+    def __init__(self, alignment: Alignment, family: str) -> None:
+        self.alignment, self.family = alignment, family
+        self._changes: dict[tuple[Shape, Shape], list[tuple[Problem, bool]]] = {}
+        self._places: dict[Shape, dict[Identity, Place]] = {}
+
+    def places(self, shape: Shape) -> dict[Identity, Place]:
+        if shape not in self._places:
+            identities = self.alignment.identities[shape]
+            self._places[shape] = {found.timeless: Place(shape, index) for index, found in enumerate(identities)}
+        return self._places[shape]
+
+    def odd_ones(self, firsts: Sequence[Member]) -> Iterator[tuple[Member, Member]]:
+        """Series that lack a column which most others have, each with one that has them all."""
+        counts = Counter(identity for member in firsts for identity in self.places(member.shape))
+        usual = {identity for identity, count in counts.items() if count >= _USUAL * len(firsts)}
+        if len(firsts) == 2:
+            usual = set(self.places(firsts[0].shape))
+        whole = next((member for member in firsts if usual <= self.places(member.shape).keys()), None)
+        yield from ((m, whole) for m in firsts if whole and not usual <= self.places(m.shape).keys())
+
+    def changes(self, before: Shape, after: Shape) -> list[tuple[Problem, bool]]:
+        """Each with whether it leaves a column without this member's values."""
+        if (before, after) not in self._changes:
+            self._changes[before, after] = list(self._compare(self.places(before), self.places(after)))
+        return self._changes[before, after]
+
+    def _compare(self, old: Mapping[Identity, Place], new: Mapping[Identity, Place]) -> Iterator[tuple[Problem, bool]]:
+        gone = {key.measure: place.column for key, place in old.items() if key not in new}
+        come = {key.measure: place.column for key, place in new.items() if key not in old}
+        if moved := [(gone.pop(measure), come.pop(measure)) for measure in list(gone) if measure in come]:
+            units = "; ".join(
+                f"{b.header!r} went from {a.unit or 'no stated unit'} to {b.unit}" for a, b in moved[:_LISTED]
+            )
+            yield Problem("unit_changed", f"{units}. Each unit has a column of its own."), False
+        if gone:
+            message = f"{_the_columns(gone.values())} gone, and NULL in these rows."
+            if come:
+                a, b = next(iter(gone.values())), next(iter(come.values()))
+                message += (
+                    f" New: {listed_headers(come.values())}. If one is the other renamed, run for instance "
+                    f"`xlindy families --join-columns {self.family} {a.header!r} {b.header!r}`."
                 )
+            is_loss = any(kind_of(c) and (c.header_path or kind_of(c) != "text") for c in gone.values())
+            yield Problem("column_missing", message, severity="warning" if is_loss else "info"), is_loss
+        elif come:
+            yield Problem("column_added", f"{_the_columns(come.values())} new.", severity="info"), False
+        pairs = [(old[key], place) for key, place in new.items() if key in old]
+        yield from ((problem, False) for check in (self._renames, self._units, self._kinds) for problem in check(pairs))
+
+    def _renames(self, pairs: Sequence[tuple[Place, Place]]) -> Iterator[Problem]:
+        measures = [(a, b, [place.shape.keys[place.index].timeless for place in (a, b)]) for a, b in pairs]
+        renamed = [(a, b, names) for a, b, names in measures if names[0].lstrip("@") != names[1].lstrip("@")]
+        is_sure = self.alignment.matching.is_sure
+        unsure = [(a, b, names) for a, b, names in renamed if not all(is_sure.get(name, True) for name in names)]
+        if shown := (unsure or renamed)[:_LISTED]:
+            message = "; ".join(f"{a.column.header!r} has become {b.column.header!r}" for a, b, _ in shown)
+            message += ". Both are stacked as one column. If they are different things, run "
+            message += f"`xlindy families --keep-apart {self.family} {shown[0][1].column.header!r}`."
+            yield Problem("column_renamed", message, severity="warning" if unsure else "info")
+
+    def _units(self, pairs: Sequence[tuple[Place, Place]]) -> Iterator[Problem]:
+        scales = self.alignment.scales
+        figures = [(a, b) for a, b in pairs if kind_of(a.column) == kind_of(b.column) == "number"]
+        changed = [(a, b) for a, b in figures if _unit(a.column) != _unit(b.column)]
+        converted = [(a, b) for a, b in changed if scales.get(a) != scales.get(b)]
+        if not changed:
+            return
+        a, b = (converted or changed)[0]
+        message = f"the column {b.column.header!r} went from {_unit(a.column)} to {_unit(b.column)}. "
+        severity: Severity = "warning"
+        if converted:
+            message += "All its values are stacked in the smallest scale that it has had."
+            severity = "info" if scales.get(b, 1) > scales.get(a, 1) else "warning"
+        else:
+            message += "Its values are stacked as written, since only one of the two says what they are counted in."
+        yield Problem("unit_changed", message, severity=severity)
+
+    def _kinds(self, pairs: Sequence[tuple[Place, Place]]) -> Iterator[Problem]:
+        for a, b in pairs:
+            kinds = kind_of(a.column), kind_of(b.column)
+            is_read = any(
+                c.index == place.index for place in (a, b) for c in self.alignment.conversions.get(place.shape, ())
+            )
+            if None not in kinds and kinds[0] != kinds[1] and not is_read:
+                message = (
+                    f"the column {b.column.header!r} went from {kinds[0]} to {kinds[1]}. It is stacked as VARCHAR."
+                )
+                yield Problem("column_retyped", message, severity="info" if b.column.is_row_label else "warning")
+
+    def oddities(self, before: Member, member: Member) -> Iterator[Problem]:
+        """What only the values show."""
+        old = self.places(before.shape)
+        for key, place in self.places(member.shape).items():
+            if key in old and place.column.scale == old[key].column.scale and not place.column.is_row_label:
+                a, b = before.profile.sizes[old[key].index], member.profile.sizes[place.index]
+                if a and b and member.profile.row_count > 1 and abs(abs(math.log10(a / b)) - 3) < _THOUSANDFOLD:
+                    size = "small" if b < a else "large"
+                    message = f"the figures of {place.column.header!r} are a thousand times as {size}"
+                    yield Problem("unit_changed", f"{message}, and no scale is stated. They are stacked as written.")
+                    break
+        has_grown = 1 < before.profile.row_count < member.profile.row_count and before.period != member.period
+        is_journal = has_grown and any(kind_of(column) == "date" for column in member.shape.columns)
+        if is_journal and shared(before.profile.rows, member.profile.rows) == 1:
+            yield Problem(
+                "rows_repeated", "this one has all the same rows and more. A sum over both counts them twice."
+            )
 
 
 def _unit(column: TableColumn) -> str:
     scale = f"times {column.scale:,.10g}" if column.scale not in (None, 1) else ""
-    return " ".join(filter(None, (column.unit, scale))) or "no stated unit"
+    return " ".join(filter(None, (unit_of(column), scale))) or "no stated unit"
 
 
-def _may_have_unit(*columns: TableColumn) -> bool:
-    return all(kind_of(column) == "number" for column in columns)
+def listed_headers(columns: Collection[TableColumn]) -> str:
+    headers = [repr(column.header) for column in columns]
+    return ", ".join(headers[:_LISTED]) + f" and {len(headers) - _LISTED} more" * (len(headers) > _LISTED)
 
 
-class Member(NamedTuple):
-    """A sheet of a family, as far as drift goes."""
-
-    path: str
-    sheet: str
-    tables: Mapping[str, tuple[str, int | None]]  # by stack: the table's id, and its shape unless it is held back
-    workbook_sheets: Sequence[str] | None  # those that hold tables; given for the first of them only
-
-
-class FamilyHistory:
-    """Follows a family's sheets in order of time. Of a run of like sheets, the first and the last are enough."""
-
-    def __init__(self, stacks: Mapping[str, StackHistory]) -> None:
-        self.stacks = stacks  # those that recur
-        self._seen: list[Member] = []
-        self._last_with: dict[str, int] = {}
-        self._last_named: dict[Origin, int] = {}
-        self._last_workbook: dict[Origin, Member] = {}
-
-    def advance(self, member: Member) -> Iterator[tuple[str | None, Problem]]:
-        """Each problem with the id of its table, if it has one."""
-        origin = Origin.of(member.path, member.sheet)
-        if (previous := self._predecessor(member, origin)) is not None:
-            yield from self._table_changes(previous, member)
-        yield from ((None, problem) for problem in self._missing_sheets(member, origin._replace(sheet="")))
-        for stack_id, (table_id, shape_no) in member.tables.items():
-            if stack_id in self.stacks and shape_no is not None:
-                yield from ((table_id, problem) for problem in self.stacks[stack_id].advance(shape_no, _label(member)))
-            self._last_with[stack_id] = len(self._seen)
-        self._last_named[origin] = len(self._seen)
-        self._seen.append(member)
-
-    def _predecessor(self, member: Member, origin: Origin) -> Member | None:
-        """The last issue of the same report. A family may also hold reports that only look alike."""
-        sharing = [self._last_with[stack_id] for stack_id in member.tables if stack_id in self._last_with]
-        if sharing:
-            return self._seen[max(sharing)]
-        if origin in self._last_named and self._seen[self._last_named[origin]].path != member.path:
-            return self._seen[self._last_named[origin]]
-        return self._seen[-1] if self._seen and not member.tables else None
-
-    def _table_changes(self, previous: Member, member: Member) -> Iterator[tuple[str | None, Problem]]:
-        for stack_id in previous.tables:
-            if stack_id not in member.tables:
-                history = self.stacks.get(stack_id)
-                what = f"The table stacked in {history.relation}" if history else "A table"
-                yield None, Problem("table_missing", f"{what} was in {_label(previous)}, and is not on this sheet.")
-        for stack_id, (table_id, _) in member.tables.items():
-            if stack_id not in self._last_with:
-                history = self.stacks.get(stack_id)
-                fate = f"It is stacked in {history.relation}" if history else "It has only a relation of its own"
-                yield table_id, Problem("table_added", f"No table of {_label(previous)} has these columns. {fate}.")
-
-    def _missing_sheets(self, member: Member, file: Origin) -> Iterator[Problem]:
-        if member.workbook_sheets is None:
-            return
-        previous, self._last_workbook[file] = self._last_workbook.get(file), member
-        if previous and previous.workbook_sheets and len(previous.workbook_sheets) > len(member.workbook_sheets):
-            present = {split_period(name)[1].strip() for name in member.workbook_sheets}
-            for name in previous.workbook_sheets:
-                if split_period(name)[1].strip() not in present:
-                    message = f"{previous.path} had a table on a sheet {name!r}. This workbook has none there."
-                    yield Problem("table_missing", message)
-
-
-def _label(member: Member) -> str:
-    return f"{member.path} (sheet {member.sheet})"
+def _the_columns(columns: Collection[TableColumn]) -> str:
+    return (
+        f"the column {listed_headers(columns)} is"
+        if len(columns) == 1
+        else f"the columns {listed_headers(columns)} are"
+    )

@@ -2,12 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Collection, Sequence
+from functools import lru_cache, reduce
+from itertools import chain, count
 from typing import NamedTuple
 
 from xlindy_dagster.families.description import Description
 from xlindy_dagster.families.likeness import Names
+from xlindy_dagster.families.versions import without_version
 from xlindy_dagster.families.wording import PERIOD
 from xlindy_dagster.text.periods import split_period, timeless_words
 from xlindy_dagster.text.slugs import slug
@@ -17,6 +19,10 @@ _NAME_LENGTH = 40
 _LISTED = 12
 _WORDS_AND_NUMBERS = re.compile(r"[^\W\d_]+|\d+")
 _HEX_CODE = re.compile(r"(?<![^\W_])(?=[a-f]*\d)[\da-f]{4,}(?![^\W_])", re.IGNORECASE)  # as in a UUID
+LINK = re.compile(
+    r"(?:back|return|go|jump|click|link|zuruck|zum|zur|retour|volver|voltar|torna|terug)\b(?: \w+){0,5}$"
+    r"|(?:table of )?(?:contents|index|home|menu|inhalt|inhaltsverzeichnis|sommaire|indice)$"
+)
 # What programs call a sheet or file that nobody named, and words that only announce a period.
 _EMPTY_WORDS = frozenset(
     "sheet tabelle feuil feuille hoja foglio blad planilha лист book copy for the and week qtr xls xlsx csv".split()  # noqa: SIM905
@@ -25,7 +31,7 @@ _EMPTY_WORDS = frozenset(
 
 @lru_cache(maxsize=1024)
 def _steady_file_words(name: str) -> str:
-    return " ".join(timeless_words(_HEX_CODE.sub("", name)))
+    return " ".join(timeless_words(without_version(_HEX_CODE.sub("", name))))
 
 
 @lru_cache(maxsize=1024)
@@ -46,11 +52,18 @@ class Origin(NamedTuple):
         folder, name = posixpath.split(path)
         return cls(_steady_file_words(folder), _steady_file_words(posixpath.splitext(name)[0]), _sheet_words(sheet))
 
-    def resembles(self, other: "Origin") -> bool:
-        """As "sales final" does "sales", in whichever folder."""
+    @property
+    def key(self) -> str:
+        return "/".join(self)
+
+    def likeness(self, other: "Origin") -> float:
+        """From 0 to 1. "sales final" is as "sales", in whichever folder, and "north sales" half as "south sales"."""
+        if self == other:
+            return 1.0
         mine, theirs = (set(telling(origin.file.split())) for origin in (self, other))
-        files_agree = bool(mine and theirs) and (mine <= theirs or theirs <= mine)
-        return self == other or (files_agree and self.sheet == other.sheet)
+        if self.sheet != other.sheet or not mine or not theirs:
+            return 0.0
+        return len(mine & theirs) / min(len(mine), len(theirs))
 
     def compare(self, other: "Origin") -> Names:
         if self == other:
@@ -68,9 +81,15 @@ class Shared(NamedTuple):
 
     @classmethod
     def of(cls, description: Description) -> "Shared":
-        titles = list(dict.fromkeys(" ".join(description.titles).split()))
+        titles = list(dict.fromkeys(" ".join(text for text in description.titles if not LINK.match(text)).split()))
         known = {*description.titles, *description.headings}
         return cls(titles, description.headings, [text for text in description.phrases if text not in known])
+
+    @classmethod
+    def of_all(cls, descriptions: Sequence[Description]) -> "Shared":
+        """Of those that have any text."""
+        first, *others = [description for description in descriptions if description.phrases] or [Description()]
+        return reduce(cls.narrowed, others, cls.of(first))
 
     def narrowed(self, description: Description) -> "Shared":
         return Shared(
@@ -104,6 +123,10 @@ def family_name(a: Origin, b: Origin, shared: Shared) -> str:
         if name := slug(" ".join(telling(words)[:_NAME_WORDS]), _NAME_LENGTH):
             return name
     return "family"
+
+
+def unused_name(wanted: str, taken: Collection[str]) -> str:
+    return next(name for name in chain([wanted], (f"{wanted}_{k}" for k in count(2))) if name not in taken)
 
 
 def telling(words: Sequence[str]) -> list[str]:

@@ -6,12 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, combinations, count
+from itertools import chain, combinations
 from typing import NamedTuple
 
 from xlindy_dagster.families.description import Description
 from xlindy_dagster.families.likeness import RULES, is_near_copy, settle, text_likeness
-from xlindy_dagster.families.naming import Origin, Shared, family_name
+from xlindy_dagster.families.naming import Origin, Shared, family_name, unused_name
 
 # Together these bound the work of placing a sheet, however many came before.
 BUCKET_SIZE = 16
@@ -139,8 +139,7 @@ class Placer:
 
     def _found(self, first: Exemplar, second: Exemplar) -> str:
         shared = Shared.of(first.description).narrowed(second.description)
-        wanted = family_name(first.origin, second.origin, shared)
-        name = next(n for n in chain([wanted], (f"{wanted}_{k}" for k in count(2))) if n not in self.taken_names)
+        name = unused_name(family_name(first.origin, second.origin, shared), self.taken_names)
         self.taken_names.add(name)
         self.families[name] = Family(name, shared)
         return name

@@ -1,162 +1,267 @@
-"""Which of a family's recurring tables a new table is."""
+"""Which tables are issues of one report. It follows from the sheets alone, whatever the order in which they came."""
 
-import json
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from itertools import islice
-from typing import NamedTuple
 
+from xlindy_dagster.families.column_types import kind_of
 from xlindy_dagster.families.likeness import overlap
-from xlindy_dagster.families.naming import Origin, telling
-from xlindy_dagster.families.shapes import Shape, TableColumn
+from xlindy_dagster.families.members import Member, MemberSheet
+from xlindy_dagster.families.naming import LINK, telling
+from xlindy_dagster.families.shapes import Shape
+from xlindy_dagster.families.vocabulary import Nature, nature_of, tokens
+from xlindy_dagster.problems import Problem
 from xlindy_dagster.text.periods import timeless_words
 from xlindy_dagster.text.slugs import slug
-
-FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
 class StackRules:
-    """The overlap of columns that makes two tables one, by how much else says that they are the same report."""
+    """A table's fit to a stack is the share of their columns that match, moved by their names and titles."""
 
-    with_name_and_title: float = 0.55  # one of three columns renamed and another added
-    one_for_one: float = 0.5  # with both too: one of two columns renamed
-    with_some_sign: float = 0.76  # one of five renamed
-    with_no_sign: float = 0.9  # and no title that says otherwise
-    only_added_or_missing: float = 0.75  # takes no column for another, so needs no sign
-    same_title: float = 0.9  # overlaps of the titles' words
-    like_title: float = 0.5
+    threshold: float = 0.9
+    names: float = 0.25  # for file and sheet names that are alike
+    title: float = 0.1  # or else for the same title
+    other_title: float = 0.2  # taken off for titles with no word in common
+    many_columns: float = 0.2  # for as many shared columns as
+    telling_columns: int = 20
+    like_size: float = 4.0  # how far the figures under a lost header may be from those of its column
+    few_titles: int = 3  # more wholly different titles than this are those of branches
     recent_stacks: int = 50  # compared column by column; older ones are found by an exact match
-    recent_shapes: int = 20
+    recent_shapes: int = 10
     tables_a_sheet: int = 200  # each may become a view, and is held against all the others
 
 
 RULES = StackRules()
 
 
-class SheetTable(NamedTuple):
-    table_id: str
-    ordinal: int  # on its sheet, from 1
-    title: str | None
-    shape: Shape
-    former_stack: str | None = None  # before it was sent or analysed again
-
-
 @dataclass(eq=False)
 class Stack:
-    """A table that may recur. The fields before `shapes` describe its first member."""
+    members: list[Member] = field(default_factory=list)
+    shapes: dict[frozenset[str], Member] = field(default_factory=dict)  # the latest member with these measures
+    is_parted: bool = False  # from a stack with the same columns, as another thing
+    relation: str | None = None
 
-    stack_id: str
-    family_id: str
-    sheet_id: str
-    origin: Origin
-    title: str  # its words, without numbers and months
-    ordinal: int  # 0 when it was alone on its sheet
-    replaces: str | None  # the stack that this table was in before a correction or a new model changed its columns
-    shapes: dict[Shape, int] = field(default_factory=dict)  # numbered as they came, from 1
-    recurs: bool = False
-    kept_apart: list[str] = field(default_factory=list)  # measures that the user says are no renames
+    @cached_property
+    def first(self) -> Member:
+        """To arrive. Only for a stack that is complete."""
+        return min(self.members, key=lambda member: member.arrival)
 
     @property
-    def number_in_family(self) -> int:
-        return int(self.stack_id.rpartition("/")[2])
+    def stack_id(self) -> str:
+        return self.first.table_id
 
-    def number(self, shape: Shape) -> int:
-        return self.shapes.setdefault(shape, len(self.shapes) + 1)
+    @property
+    def family_id(self) -> str:
+        return self.first.sheet.family_id or ""
 
-    def to_json(self) -> str:
-        shapes = [(shape.columns, shape.is_transposed) for shape in self.shapes]
-        return json.dumps(vars(self) | {"version": FORMAT_VERSION, "shapes": shapes}, separators=(",", ":"))
+    @property
+    def recurs(self) -> bool:
+        return len(self.members) > 1
 
-    @classmethod
-    def from_json(cls, text: str) -> "Stack":
-        stored = json.loads(text)
-        del stored["version"]
-        shapes = {
-            Shape(tuple(TableColumn(name, tuple(path), *rest) for name, path, *rest in columns), is_transposed): number
-            for number, (columns, is_transposed) in enumerate(stored["shapes"], 1)
-        }
-        return cls(**stored | {"shapes": shapes, "origin": Origin(*stored["origin"])})
+    def add(self, member: Member) -> None:
+        self.members.append(member)
+        self.shapes.pop(member.shape.measures, None)
+        self.shapes[member.shape.measures] = member
 
 
-def table_words(stack: Stack, family: str) -> str:
-    """What tells the name of a stack's relation from those of the family's others; empty for the usual lone table."""
-    if not stack.ordinal and stack.number_in_family == 1:
-        return ""
-    words = stack.title.split() if stack.ordinal else telling(f"{stack.origin.file} {stack.origin.sheet}".split())
-    own = slug(" ".join(word for word in words if word not in family.split("_")), 24)
-    return own or (f"table_{stack.ordinal}" if stack.ordinal else "")
+def find_stacks(sheets: Sequence[MemberSheet], joined: Collection[tuple[Member, Member]] = ()) -> list[Stack]:
+    """`joined` are tables that a user says belong together. Members come in order of time."""
+    stacker = _Stacker()
+    for sheet in sorted(sheets, key=lambda sheet: (not any(t.shape.has_headers for t in sheet.tables), sheet.order)):
+        stacker.add(sheet)
+    stacks = [part for stack in stacker.stacks for part in _by_nature(stack)]
+    for pair in joined:
+        one, other = (next((stack for stack in stacks if member in stack.members), None) for member in pair)
+        if one and other and one is not other:
+            one.members += other.members
+            stacks.remove(other)
+    for stack in stacks:
+        stack.members.sort(key=lambda member: (member.sheet.order, member.ordinal))
+    return sorted(stacks, key=lambda stack: stack.first.arrival)
 
 
-class FamilyStacks:
-    """A family's stacks, oldest first. No two tables of one sheet share a stack."""
+class _Stacker:
+    """No two tables of one sheet share a stack."""
 
-    def __init__(self, family_id: str, stacks: Sequence[Stack] = ()) -> None:
-        self.family_id, self.stacks = family_id, list(stacks)
-        self._by_measures: dict[frozenset[str], dict[Stack, None]] = {}
-        for stack in self.stacks:
-            for shape in stack.shapes:
-                self._by_measures.setdefault(shape.measures, {})[stack] = None
+    def __init__(self) -> None:
+        self.stacks: list[Stack] = []
+        self._by_measures: defaultdict[frozenset[str], dict[Stack, None]] = defaultdict(dict)
+        self._known: dict[Hashable, list[Stack]] = {}
 
-    def assign(self, sheet_id: str, origin: Origin, tables: Sequence[SheetTable]) -> list[Stack]:
-        """The stack of each table, new if none fits."""
-        offers = [
-            (rank, index, stack) for index, table in enumerate(tables) for rank, stack in self._offers(table, origin)
-        ]
-        chosen: dict[int, Stack] = {}
-        taken: set[Stack] = set()
-        for _, index, stack in sorted(offers, key=lambda offer: offer[:2]):
-            if index not in chosen and stack not in taken:
-                chosen[index] = stack
+    def add(self, sheet: MemberSheet) -> None:
+        tables = sheet.tables[: RULES.tables_a_sheet]
+        if len(tables) < len(sheet.tables):
+            message = (
+                f"{sheet.label} has {len(sheet.tables)} tables, and only the first {len(tables)} are stacked. "
+                "Query the others through `tuples`, or spread them over several sheets."
+            )
+            sheet.problems.append(Problem("table_not_stacked", message, severity="error"))
+        outline = sheet.origin, *((t.shape.measures, _title(t.title), t.shape.has_headers or t) for t in tables)
+        if outline not in self._known:
+            self._known[outline] = self._choose(tables)
+        for table, stack in zip(tables, self._known[outline], strict=True):
+            stack.add(table)
+            self._by_measures[table.shape.measures][stack] = None
+
+    def _choose(self, tables: Sequence[Member]) -> list[Stack]:
+        offers = [(rank, table, stack) for table in tables for rank, stack in self._offers(table)]
+        chosen: dict[Member, Stack] = {}
+        taken = set()
+        for _, table, stack in sorted(offers, key=lambda offer: offer[0]):
+            if table not in chosen and stack not in taken:
+                chosen[table] = stack
                 taken.add(stack)
-        for index, table in enumerate(tables):
-            if index not in chosen:
-                chosen[index] = self._start(sheet_id, origin, table, is_alone=len(tables) == 1)
-            stack = chosen[index]
-            stack.recurs |= stack.sheet_id != sheet_id
-            stack.number(table.shape)
-            self._by_measures.setdefault(table.shape.measures, {})[stack] = None
-        return [chosen[index] for index in range(len(tables))]
+                if not table.shape.has_headers and (donor := _header_donor(table, stack)):
+                    _borrow_headers(table, donor)
+        for table in tables:
+            if table not in chosen:
+                chosen[table] = Stack()
+                self.stacks.append(chosen[table])
+        return [chosen[table] for table in tables]
 
-    def _offers(self, table: SheetTable, origin: Origin) -> list[tuple[tuple[float | str, ...], Stack]]:
+    def _offers(self, table: Member) -> Iterator[tuple[tuple[float, int], Stack]]:
         """The stacks that would take the table, each with a rank that is lower for a better fit."""
         exact = self._by_measures.get(table.shape.measures, {})
-        title = frozenset(timeless_words(table.title or ""))
-        offers: list[tuple[tuple[float | str, ...], Stack]] = []
         for stack in dict.fromkeys([*exact, *self.stacks[-RULES.recent_stacks :]]):
-            theirs = frozenset(stack.title.split())
-            titles = overlap(title, theirs) if title and theirs else None
-            if stack not in exact:
-                columns = _column_overlap(table.shape, stack, titles, origin.resembles(stack.origin))
-            else:  # among tables with the same columns on one sheet, the title is all that tells them apart
-                columns = 0.0 if len(exact) > 1 and stack.ordinal and titles == 0 else 1.0
-            if columns:
-                fit = columns + (0.5 if titles is None else titles) / 2
-                distance = abs(table.ordinal - max(stack.ordinal, 1))
-                offers.append(((-fit, stack.stack_id != table.former_stack, distance, stack.stack_id), stack))
-        return offers
-
-    def _start(self, sheet_id: str, origin: Origin, table: SheetTable, is_alone: bool) -> Stack:
-        number = self.stacks[-1].number_in_family + 1 if self.stacks else 1
-        title = " ".join(timeless_words(table.title or "")[:20])
-        ordinal = 0 if is_alone else table.ordinal
-        stack_id = f"{self.family_id}/{number:06}"
-        replaces = table.former_stack if (table.former_stack or "").startswith(f"{self.family_id}/") else None
-        self.stacks.append(Stack(stack_id, self.family_id, sheet_id, origin, title, ordinal, replaces))
-        return self.stacks[-1]
+            like = stack.shapes.get(table.shape.measures) or stack.members[-1]
+            titles = _title_overlap(table, like)
+            if stack in exact:  # among tables with the same columns on one sheet, only the title tells them apart
+                fit = 0.0 if len(exact) > 1 and len(like.sheet.tables) > 1 and titles == 0 else 1.5
+            elif not table.shape.has_headers:
+                fit = RULES.threshold if _header_donor(table, stack) else 0.0
+            else:
+                fit = max(_fit(table, other) for other in islice(reversed(stack.shapes.values()), RULES.recent_shapes))
+            if fit >= RULES.threshold:
+                yield (-fit - (0.5 if titles is None else titles) / 2, abs(table.ordinal - like.ordinal)), stack
 
 
-def _column_overlap(shape: Shape, stack: Stack, titles: float | None, is_named_alike: bool) -> float:
-    """With the closest shape of the stack, or 0 if that is too little."""
-    recent = [other.measures for other in islice(reversed(stack.shapes), RULES.recent_shapes)]
-    closest = max(recent, key=lambda measures: overlap(shape.measures, measures))
-    found = overlap(shape.measures, closest)
-    if is_named_alike and (titles is None or titles >= RULES.same_title):
-        needed = RULES.one_for_one if len(shape.measures ^ closest) <= 2 else RULES.with_name_and_title
-    elif shape.measures < closest or closest < shape.measures:
-        needed = RULES.only_added_or_missing
-    elif titles is not None and titles >= (RULES.like_title if is_named_alike else RULES.same_title):
-        needed = RULES.with_some_sign
+def _fit(a: Member, b: Member) -> float:
+    mine, theirs = a.shape.measures, b.shape.measures
+    common = max(len(mine & theirs), len(a.shape.leaves & b.shape.leaves))
+    if not common:
+        return 0.0
+    own = sorted((len(mine) - common, len(theirs) - common))
+    # A column that is only added takes no other's place, and counts half.
+    fit = 1 - (2 * own[0] + (own[1] - own[0]) / 2) / (len(mine) + len(theirs) + 2)
+    titles = _title_overlap(a, b)
+    fit += max(RULES.names * a.sheet.origin.likeness(b.sheet.origin), RULES.title * (titles or 0))
+    fit -= RULES.other_title * (0 if titles is None else 1 - titles)
+    return fit + RULES.many_columns * min(common / RULES.telling_columns, 1)
+
+
+@lru_cache(maxsize=4096)
+def _title(title: str | None) -> frozenset[str]:
+    text = " ".join(timeless_words(title or "")[:40])
+    return frozenset(() if LINK.match(text) else text.split())
+
+
+def _title_overlap(a: Member, b: Member) -> float | None:
+    mine, theirs = _title(a.title), _title(b.title)
+    return overlap(mine, theirs) if mine and theirs else None
+
+
+def _header_donor(table: Member, stack: Stack) -> Member | None:
+    """An issue of the same report whose columns are those of a table without headers, by kind and size of values."""
+    if table.has_row_above:
+        return None  # the first record may have been taken for something else
+    for other in islice(reversed(stack.shapes.values()), RULES.recent_shapes):
+        if other.shape.has_headers and not other.shape.periods and other.sheet.origin == table.sheet.origin:
+            mine, theirs = table.shape.columns, other.shape.columns
+            if len(mine) == len(theirs) and all(
+                len({kind_of(a), kind_of(b)} - {None}) <= 1 and (not x or not y or max(x / y, y / x) < RULES.like_size)
+                for a, b, x, y in zip(mine, theirs, table.profile.sizes, other.profile.sizes, strict=True)
+            ):
+                return other
+    return None
+
+
+def _borrow_headers(table: Member, donor: Member) -> None:
+    columns = zip(table.shape.columns, donor.shape.columns, strict=True)
+    borrowed = tuple(theirs._replace(data_type=own.data_type, content=own.content) for own, theirs in columns)
+    table.shape = Shape(borrowed, table.shape.is_transposed)
+    message = (
+        f"{table.sheet.label} has no header row. It is stacked under the headers of {donor.sheet.path}, whose "
+        "columns hold the same kinds and sizes of values. Check that they are in the same order."
+    )
+    table.problems.append(Problem("header_assumed", message))
+
+
+def _by_nature(stack: Stack) -> list[Stack]:
+    """Budget and actual, or payables and receivables, are never added up, though they have the same columns."""
+    kinds: defaultdict[Nature, list[Member]] = defaultdict(list)
+    for member in stack.members:
+        kinds[_nature(member.sheet.origin.key, member.title)].append(member)
+    parts: list[tuple[Nature, list[Member]]] = []
+    for nature, members in sorted(kinds.items(), key=lambda kind: (not kind[0].subjects, -len(kind[1]))):
+        homes = (part for first, part in parts if not first.contradicts(nature) or _is_retitled(members, part))
+        if (home := next(homes, None)) is None:
+            parts.append((nature, members))
+        else:
+            home += members
+    groups = [group for _, members in parts for group in _by_title(members)]
+    return [stack] if len(groups) == 1 else [Stack(members, is_parted=True) for members in groups]
+
+
+@lru_cache(maxsize=4096)
+def _nature(names: str, title: str | None) -> Nature:
+    """Names count before a title, in which a word may stand for many reasons."""
+    named, titled = nature_of(tokens(names)), nature_of(tokens(f"{names} {(title or '')[:200]}"))
+    return Nature(titled.subjects, named.views or titled.views)
+
+
+def _is_retitled(members: Iterable[Member], others: Sequence[Member]) -> bool:
+    """Files that go on under the same name, one a period, are one report whatever their titles come to say."""
+    origins = {member.sheet.origin for member in others}
+    taken = {(member.sheet.origin, member.period) for member in others}
+    return all(
+        member.sheet.origin in origins
+        and member.period
+        and (member.sheet.is_revision or (member.sheet.origin, member.period) not in taken)
+        for member in members
+    )
+
+
+def _by_title(members: list[Member]) -> list[list[Member]]:
+    """Reports that run side by side, and share no word of their titles or names, are different things too."""
+    groups: defaultdict[frozenset[str], list[Member]] = defaultdict(list)
+    for member in members:
+        groups[frozenset(telling(sorted(_title(member.title))))].append(member)
+    if not 1 < len(groups) <= RULES.few_titles or min(map(len, groups)) < 2:
+        return [members]
+    words = Counter(
+        word
+        for title, group in groups.items()
+        for word in title.union(*(telling(member.sheet.origin.file.split()) for member in group))
+    )
+    periods = Counter(period for group in groups.values() for period in {member.period for member in group})
+    return list(groups.values()) if max(words.values()) == 1 and max(periods.values()) > 1 else [members]
+
+
+def relation_stem(stack: Stack, family: str, is_first: bool) -> str:
+    """The name of a stack's relation without its ending: the family's, and what tells it from the family's others."""
+    first, *later = sorted(stack.members, key=lambda member: member.arrival)[:2]
+    known = family.split("_")
+
+    def steady(words: Sequence[str], others: Iterable[Collection[str]]) -> list[str]:
+        return [word for other in others for word in words if word in other] if later else list(words)
+
+    def names(member: Member) -> list[str]:
+        origin = member.sheet.origin
+        return telling(f"{origin.folder if stack.is_parted else ''} {origin.file} {origin.sheet}".split())
+
+    titled = [word for word in timeless_words(first.title or "")[:20] if word in _title(first.title)]
+    if len(first.sheet.tables) > 1:
+        words = titled
+    elif stack.is_parted:
+        words = steady(names(first), map(names, later))
+        if set(words) <= set(known) and not is_first:
+            words = telling(steady(titled, (_title(member.title) for member in later)))
+        elif words and set(words).isdisjoint(known):
+            return slug(" ".join(words), 40)
     else:
-        needed = RULES.with_no_sign if titles is None else 1.0
-    return found if found >= needed else 0.0
+        words = [] if is_first else steady(names(first), map(names, later))
+    own = slug(" ".join(word for word in words if word not in known), 24)
+    return "_".join(filter(None, (family, own or (f"table_{first.ordinal}" if len(first.sheet.tables) > 1 else ""))))

@@ -13,6 +13,7 @@ from xlindy_dagster.ingestion.changes import Changes, find_changes
 from xlindy_dagster.ingestion.committer import Committer
 from xlindy_dagster.ingestion.decisions import corrections_in_force, record_decisions, with_kept_corrections
 from xlindy_dagster.ingestion.executors import Executor
+from xlindy_dagster.ingestion.family_decisions import apply_family_decisions
 from xlindy_dagster.ingestion.feeding import apply_feeds
 from xlindy_dagster.ingestion.jobs import FILE_STAGES, STAGES, Job, Outcome, State
 from xlindy_dagster.ingestion.known import known_workbooks, write_note
@@ -100,6 +101,7 @@ def apply_corrections(settings: Settings) -> list[Outcome]:
     if not settings.db.exists():
         return []
     apply_feeds(settings)
+    apply_family_decisions(settings)
     with reading(settings.db, settings.wait) as con:
         is_behind = are_decisions_behind(con, settings.corrections_folder)
         corrections = with_kept_corrections(con, settings)

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
+from xlindy_dagster.families.description import Description
 from xlindy_dagster.families.naming import Origin, Shared
 from xlindy_dagster.families.placement import Exemplar, Family, Placer
 from xlindy_dagster.warehouse.connection import Connection
+from xlindy_dagster.warehouse.families.merging import taken_names
 from xlindy_dagster.warehouse.families.rows import AMONG, replace_rows, select
 
 
@@ -35,6 +37,7 @@ class PlacedBatch:
     sheets: list[PlacedSheet]  # the batch's and those drawn from the pool, members in the order in which they joined
     stale_sheet_ids: list[str]  # these have rows from before
     family_ids: list[str]  # families that gained, lost or changed a member
+    has_lost_sheets: bool
 
 
 class _Former(NamedTuple):
@@ -46,11 +49,28 @@ class _Former(NamedTuple):
 
 
 def described_sheets(con: Connection, key: str, among: Iterable[str]) -> list[DescribedSheet]:
+    """A table of bare figures resembles nothing, but may be an issue of a report that has lost its header."""
     query = f"""
         SELECT sheet_id, workbook_id, sha256, arrival, sheet_no, path, name, layout
-        FROM sheets JOIN _workbooks USING (workbook_id) JOIN _sheet_layouts USING (sheet_id)
-        WHERE {key} {AMONG} ORDER BY arrival, sheet_no"""
-    return [DescribedSheet(*row) for row in select(con, query, among)]
+        FROM sheets JOIN _workbooks USING (workbook_id) LEFT JOIN _sheet_layouts USING (sheet_id)
+        WHERE {key} {AMONG} AND (layout IS NOT NULL OR sheet_id IN (SELECT sheet_id FROM extracted_tables))
+        ORDER BY arrival, sheet_no"""
+    sheets = (DescribedSheet(*row) for row in select(con, query, among))
+    return [s if s.layout else s._replace(layout=Description(headings=[s.sheet_id]).to_json()) for s in sheets]
+
+
+def reseat_exemplars(con: Connection) -> None:
+    """An exemplar whose own sheet has gone takes the text of another that it stands for."""
+    query = """
+        SELECT exemplar_id, arg_min(s.sheet_id, (arrival, sheet_no))
+        FROM _family_exemplars e JOIN _family_sheets s USING (exemplar_id)
+        WHERE e.sheet_id NOT IN (SELECT sheet_id FROM _family_sheets) GROUP BY 1"""
+    heirs = {sheet_id: exemplar_id for exemplar_id, sheet_id in con.execute(query).fetchall()}
+    for sheet in described_sheets(con, "sheet_id", heirs):
+        con.execute(
+            "UPDATE _family_exemplars SET sheet_id = ?, origin = ?, layout = ? WHERE exemplar_id = ?",
+            [sheet.sheet_id, list(Origin.of(sheet.path, sheet.name)), sheet.layout, heirs[sheet.sheet_id]],
+        )
 
 
 def place_sheets(con: Connection, workbook_ids: Sequence[str]) -> PlacedBatch:
@@ -72,7 +92,8 @@ def place_sheets(con: Connection, workbook_ids: Sequence[str]) -> PlacedBatch:
     touched = [*(sheet.exemplar for sheet in placed), *stood_for.values()]
     index.store(placer, list(incoming.values()))
     stale = [*formers, *(sheet.sheet_id for sheet in drawn_in)]
-    return PlacedBatch(placed, stale, sorted({exemplar.family_id for exemplar in touched if exemplar.family_id}))
+    family_ids = sorted({exemplar.family_id for exemplar in touched if exemplar.family_id})
+    return PlacedBatch(placed, stale, family_ids, bool(formers.keys() - incoming.keys()))
 
 
 def _place_in_order(
@@ -140,8 +161,7 @@ class _Index:
         for family_id, name, shared in select(self.con, query, at_hand):
             self._shared[family_id] = Shared(*json.loads(shared))
             placer.families[family_id] = Family(name, self._shared[family_id])
-        names = self.con.execute("SELECT list(family_id), list(name) FROM _families").fetchall()[0]
-        placer.taken_names.update(*(column or () for column in names))
+        placer.taken_names = taken_names(self.con)
         return placer
 
     def store(self, placer: Placer, incoming: Sequence[Exemplar]) -> None:

@@ -1,23 +1,24 @@
-"""Keeping families' relations and drift in step with their members."""
+"""The names of stacks' relations, and their views."""
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Sequence
+import json
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from xlindy_dagster.families.drift import StackHistory
-from xlindy_dagster.families.stacking import LONG, WIDE, Alignment
-from xlindy_dagster.families.stacks import Stack, table_words
+from xlindy_dagster.families.stacking import LONG, REVISIONS, WIDE, KnownColumn, Stacker, name_columns
+from xlindy_dagster.families.stacks import Stack, relation_stem
+from xlindy_dagster.text.periods import Period
 from xlindy_dagster.warehouse.connection import Connection
-from xlindy_dagster.warehouse.families.drift import record_drift
-from xlindy_dagster.warehouse.families.rows import AMONG, replace_rows, select
+from xlindy_dagster.warehouse.families.rows import AMONG, days_of, replace_rows, select
 from xlindy_dagster.warehouse.families.views import view_statements
 from xlindy_dagster.warehouse.landing import Row
 from xlindy_dagster.warehouse.names import NameGiver
 from xlindy_dagster.warehouse.sql_text import identifier
 
-_SUFFIXES = {WIDE: "all", LONG: "long"}
+_SUFFIXES = {WIDE: "all", LONG: "long", REVISIONS: "revisions"}
+_ANCHORS = 2
 
 
 @dataclass(frozen=True)
@@ -31,123 +32,102 @@ class _Relation:
     is_current: bool = True
     view_digest: str = ""
     mapping_digest: str = ""
+    anchors: Sequence[str] = ()
+    columns: str | None = None
 
 
-def refresh_families(con: Connection, family_ids: Sequence[str], stacks: Sequence[Stack], rename: bool = False) -> None:
-    """`stacks` are all that these families have. With `rename`, relations take names after their family's new one."""
-    query = f"SELECT family_id, name FROM _families SEMI JOIN _family_sheets USING (family_id) WHERE family_id {AMONG}"
-    names = dict(select(con, query, family_ids))
-    issues = _issues_by_shape(con, family_ids)
-    catalogue = _Catalogue(con, family_ids)
-    live = [stack for stack in stacks if stack.stack_id in issues]
-    for stack in live:
-        if stack.replaces and stack.replaces not in issues:
-            catalogue.hand_down(stack.replaces, stack)
-    emptied = [stack.stack_id for stack in stacks if stack.stack_id not in issues]
-    catalogue.drop(emptied)
-    replace_rows(con, "_family_stacks", "stack_id", emptied)
-    replace_rows(con, "_families", "family_id", set(family_ids) - names.keys())
-
-    histories: dict[str, dict[str, StackHistory]] = {family_id: {} for family_id in names}
-    for stack in live:
-        if stack.recurs or catalogue.relations[stack.stack_id]:
-            counts = issues[stack.stack_id]
-            # A table that is held back shapes the relation only while there is no other.
-            in_use = {number for number, count in counts.items() if count} or counts.keys()
-            shapes = {number: shape for shape, number in stack.shapes.items() if number in in_use}
-            alignment = Alignment(shapes, stack.kept_apart)
-            relation = catalogue.define(stack, names[stack.family_id], alignment, rename)
-            histories[stack.family_id][stack.stack_id] = StackHistory(relation, alignment, counts)
-    catalogue.store()
-    record_drift(con, histories)
-
-
-def _issues_by_shape(con: Connection, family_ids: Sequence[str]) -> dict[str, dict[int, int]]:
-    """For each stack and shape that has tables, how many periods or files they come from, those held back aside."""
-    query = f"""
-        SELECT stack_id, shape_no, count(DISTINCT coalesce(t.period, sha256)) FILTER (NOT is_held)
-        FROM _family_tables t JOIN _family_sheets USING (sheet_id) WHERE t.family_id {AMONG} GROUP BY ALL"""
-    issues: dict[str, dict[int, int]] = {}
-    for stack_id, shape_no, count in select(con, query, family_ids):
-        issues.setdefault(stack_id, {})[shape_no] = count
-    return issues
-
-
-class _Catalogue:
+class Catalogue:
     """The relations of some families. Changes gather here, and only what differs is written."""
 
-    def __init__(self, con: Connection, family_ids: Sequence[str]) -> None:
-        self.con = con
+    def __init__(
+        self, con: Connection, family_ids: Collection[str], stacks: Sequence[Stack], former: Mapping[str, str]
+    ) -> None:
+        """`former` gives the id of the stack that each table was in."""
+        self._con = con
         query = f"FROM _family_relations WHERE family_id {AMONG} ORDER BY name"
         self._stored = {row[0]: _Relation(*row) for row in select(con, query, family_ids)}
-        self.relations: defaultdict[str, list[_Relation]] = defaultdict(list)  # by stack
-        for relation in self._stored.values():
-            self.relations[relation.stack_id].append(relation)
+        self._relations: defaultdict[Stack, list[_Relation]] = defaultdict(list)
         self._statements: dict[str, str] = {}  # by view
-        self._mappings: dict[str, list[Row]] = {}  # by stack
+        self._mappings: dict[str, list[Row]] = {}  # by stack id
+        self._hand_down(stacks, former)
+
+    def _hand_down(self, stacks: Sequence[Stack], former: Mapping[str, str]) -> None:
+        """Stacks may have joined or parted. Each name goes with the tables that it was given for."""
+        stack_of = {member.table_id: stack for stack in stacks for member in stack.members}
+        heirs: defaultdict[str | None, Counter[Stack]] = defaultdict(Counter)
+        for table_id, stack in stack_of.items():
+            heirs[former.get(table_id)][stack] += 1
+        by_size = sorted(self._stored.values(), key=lambda r: (not r.is_current, -heirs[r.stack_id].total()))
+        for relation in by_size:
+            anchored = Counter(stack_of[table_id] for table_id in relation.anchors or () if table_id in stack_of)
+            later = heirs[relation.stack_id]
+            if heir := max([*anchored, *later], key=lambda stack: (anchored[stack], later[stack]), default=None):
+                is_current = all(other.form != relation.form for other in self._relations[heir])
+                self._relations[heir].append(replace(relation, is_current=is_current))
+            else:
+                self._statements[relation.name] = f"DROP VIEW IF EXISTS {identifier(relation.name)}"
 
     @cached_property
     def _giver(self) -> NameGiver:
-        return NameGiver(self.con)
+        return NameGiver(self._con)
 
-    def hand_down(self, stack_id: str, heir: Stack) -> None:
-        """A correction gave all of a stack's tables other columns. They keep their relation's name."""
-        inherited = self.relations.pop(stack_id, [])
-        forms = {relation.form for relation in inherited}
-        own = [replace(r, is_current=r.is_current and r.form not in forms) for r in self.relations[heir.stack_id]]
-        self.relations[heir.stack_id] = own + [
-            replace(relation, stack_id=heir.stack_id, family_id=heir.family_id) for relation in inherited
-        ]
+    def has_relation(self, stack: Stack) -> bool:
+        return bool(self._relations[stack])
 
-    def drop(self, stack_ids: Sequence[str]) -> None:
-        for stack_id in stack_ids:
-            self._mappings[stack_id] = []
-            for relation in self.relations.pop(stack_id, ()):
-                self._statements[relation.name] = f"DROP VIEW IF EXISTS {identifier(relation.name)}"
-
-    def define(self, stack: Stack, family: str, alignment: Alignment, rename: bool) -> str:
-        """Returns the name of the wide relation."""
-        relations = self.relations[stack.stack_id]
-        has_long = alignment.has_moving_periods or any(relation.form == LONG for relation in relations)
-        forms = {form: alignment.stack(form) for form in ([WIDE, LONG] if has_long else [WIDE])}
+    def define(self, stack: Stack, names: Sequence[str], is_first: bool, stacker: Stacker, has_long: bool) -> str:
+        """`names` are the family's, and after it a new one if it is being renamed. Returns the wide relation's."""
+        relations = self._relations[stack]
+        has_long |= any(relation.form == LONG for relation in relations)
+        forms = {form: stacker.stack(form) for form in (_SUFFIXES if has_long else [WIDE])}
         for form in forms:
-            if rename or not any(relation.form == form for relation in relations):
-                self._name(stack, family, form)
+            for family in names[any(relation.form == form for relation in relations) :]:
+                self._name(stack, relation_stem(stack, family, is_first), form)
         mappings = [
             {"stack_id": stack.stack_id, "form": form, "mapping_no": number, **mapping._asdict()}
-            | {"is_transposed": alignment.shapes[mapping.shape_no].is_transposed}
+            | days_of(Period.parse(mapping.column_period) if mapping.column_period else None)
             for form, stacked in forms.items()
             for number, mapping in enumerate(stacked.mappings)
         ]
         mapping_digest = _digest(ascii(mappings))
         for index, relation in enumerate(relations):
-            sql = view_statements(relation.name, family, stack.stack_id, relation.form, forms[relation.form])
-            relations[index] = replace(relation, view_digest=_digest(sql), mapping_digest=mapping_digest)
+            stacked = forms[relation.form]
+            columns = name_columns(stacked.columns, [KnownColumn(*c) for c in json.loads(relation.columns or "[]")])
+            sql = view_statements(relation.name, names[-1], stack.stack_id, relation.form, stacked, columns)
+            relations[index] = replace(
+                relation,
+                family_id=stack.family_id,
+                stack_id=stack.stack_id,
+                view_digest=_digest(sql),
+                mapping_digest=mapping_digest,
+                columns=json.dumps(columns),
+            )
             if relation.view_digest != relations[index].view_digest:
                 self._statements[relation.name] = sql
             if relation.mapping_digest != mapping_digest:
                 self._mappings[stack.stack_id] = mappings
         return next(relation.name for relation in relations if relation.is_current and relation.form == WIDE)
 
-    def _name(self, stack: Stack, family: str, form: str) -> None:
-        relations = self.relations[stack.stack_id]
-        table = table_words(stack, family)
-        wanted = "_".join(filter(None, (family, table, _SUFFIXES[form])))
+    def _name(self, stack: Stack, stem: str, form: str) -> None:
+        relations = self._relations[stack]
+        wanted = f"{stem}_{_SUFFIXES[form]}"
         if not any(relation.name == wanted for relation in relations):
             wanted = self._giver.give(wanted)
-            relations.append(_Relation(wanted, stack.family_id, stack.stack_id, form))
+            anchors = [member.table_id for member in sorted(stack.members, key=lambda m: m.arrival)[:_ANCHORS]]
+            columns = next((r.columns for r in relations if r.form == form and r.is_current), None)
+            relations.append(_Relation(wanted, "", "", form, anchors=anchors, columns=columns))
         relations[:] = [replace(r, is_current=r.name == wanted) if r.form == form else r for r in relations]
 
     def store(self) -> None:
-        con = self.con
+        con = self._con
         # A user may have put a table of their own in a view's place. That must not stop ingestion.
         query = f"SELECT lower(table_name) FROM duckdb_tables() WHERE lower(table_name) {AMONG}"
         usurped = {name for (name,) in select(con, query, self._statements.keys() & self._stored.keys())}
         if statements := [sql for name, sql in self._statements.items() if name not in usurped]:
             con.execute("; ".join(statements))
+        now = {relation.name: relation for relations in self._relations.values() for relation in relations}
+        gone = {r.stack_id for r in self._stored.values()} - {r.stack_id for r in now.values()}
         rows = [row for mappings in self._mappings.values() for row in mappings]
-        replace_rows(con, "_family_mappings", "stack_id", self._mappings, rows)
-        now = {relation.name: relation for relations in self.relations.values() for relation in relations}
+        replace_rows(con, "_family_mappings", "stack_id", gone | self._mappings.keys(), rows)
         stale = [name for name, relation in self._stored.items() if now.get(name) != relation]
         rows = [vars(relation) for name, relation in now.items() if self._stored.get(name) != relation]
         replace_rows(con, "_family_relations", "name", stale, rows)

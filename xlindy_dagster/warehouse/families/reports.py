@@ -1,10 +1,12 @@
 """Families as `xlindy families` shows them."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from xlindy_dagster.errors import UsageError
+from xlindy_dagster.families.decisions import Decision
 from xlindy_dagster.families.description import Description
 from xlindy_dagster.families.explanation import explain
 from xlindy_dagster.families.likeness import text_likeness
@@ -27,20 +29,26 @@ FROM _families f JOIN _family_sheets USING (family_id) LEFT JOIN ({_CHANGES}) US
 GROUP BY f.name, description ORDER BY sheets DESC, family"""
 
 _MEMBERS = f"""
-SELECT path, s.name AS sheet, period, round(likeness, 2) AS similarity, coalesce(changes, 0) AS changes
+SELECT path, s.name AS sheet, coalesce(t.period, m.period) AS period, series, state,
+    round(likeness, 2) AS similarity, coalesce(changes, 0) AS changes
 FROM sheets s JOIN _family_sheets m USING (sheet_id) JOIN _workbooks w ON w.workbook_id = s.workbook_id
-LEFT JOIN ({_CHANGES}) USING (sheet_id)
-WHERE family = ? ORDER BY period_start, m.arrival, m.sheet_no"""
+LEFT JOIN ({_CHANGES}) USING (sheet_id) LEFT JOIN (
+    SELECT sheet_id, min(period) AS period, min(period_order) AS period_order, min(series) AS series,
+        string_agg(DISTINCT state, ', ' ORDER BY state) AS state
+    FROM _family_tables GROUP BY 1
+) t USING (sheet_id)
+WHERE family_id = ? ORDER BY coalesce(period_order, period_start), m.arrival, m.sheet_no"""
 
 _NAMED_SHEETS = """
-SELECT sheet_id, path, name, family FROM sheets JOIN _workbooks USING (workbook_id)
+SELECT sheet_id, source, path, name, family FROM sheets JOIN _workbooks USING (workbook_id)
 WHERE ($1 IN (path, workbook_id, sheet_id) OR ends_with(path, '/' || $1) OR source || '/' || path = $2)
     AND name = coalesce($3, name)
 ORDER BY arrival, sheet_no"""
 
 
-class _NamedSheet(NamedTuple):
+class NamedSheet(NamedTuple):
     sheet_id: str
+    source: str
     path: str
     name: str
     family: str | None
@@ -51,25 +59,37 @@ def list_families(con: Connection) -> pa.Table:
 
 
 def list_members(con: Connection, family: str) -> pa.Table:
-    members = con.sql(_MEMBERS, params=[family]).to_arrow_table()
-    if not len(members):
-        raise UsageError(f"There is no family named {family!r}. `xlindy families` lists them.")
-    return members
+    return con.sql(_MEMBERS, params=[family_id_of(con, family)]).to_arrow_table()
 
 
-def explain_sheets(con: Connection, workbook: str, location: str, sheet: str | None) -> list[str]:
-    """`workbook` is a path in a source or an id, and `location` the same text taken as a place on disk."""
-    named = [_NamedSheet(*row) for row in con.execute(_NAMED_SHEETS, [workbook, location, sheet]).fetchall()]
+def family_id_of(con: Connection, name: str) -> str:
+    """By any name that the family, or one that was merged into it, has had."""
+    query = """SELECT family_id FROM _families WHERE $1 IN (name, family_id)
+        UNION ALL SELECT family_id FROM _family_names WHERE name = $1"""
+    found = con.execute(query, [name]).fetchall()
+    if not found:
+        raise UsageError(f"There is no family named {name!r}. `xlindy families` lists them.")
+    return str(found[0][0])
+
+
+def named_sheets(con: Connection, workbook: str, sheet: str | None) -> list[NamedSheet]:
+    """`workbook` is a path in a source, an id, or a place on disk."""
+    location = Path(workbook).resolve().as_posix()
+    named = [NamedSheet(*row) for row in con.execute(_NAMED_SHEETS, [workbook, location, sheet]).fetchall()]
     if not named:
         what = f"sheet {sheet!r} of {workbook}" if sheet else workbook
         raise UsageError(f"The warehouse has no {what}. `xlindy tables` lists paths and sheets.")
-    return [line for found in named for line in _explain_sheet(con, found)]
+    return [found for found in named if found.path == workbook] or named
 
 
-def _explain_sheet(con: Connection, named: _NamedSheet) -> list[str]:
+def explain_sheets(con: Connection, workbook: str, sheet: str | None) -> list[str]:
+    return [line for found in named_sheets(con, workbook, sheet) for line in _explain_sheet(con, found)]
+
+
+def _explain_sheet(con: Connection, named: NamedSheet) -> list[str]:
     subject = f"{named.path}, sheet {named.name},"
     described = described_sheets(con, "sheet_id", [named.sheet_id])
-    if not described:
+    if not described or not Description.from_json(described[0].layout).phrases:
         return [f"{subject} is in no family: it has no text to be recognised by."]
     mine, origin = Description.from_json(described[0].layout), Origin.of(named.path, named.name)
     verdict = f"is in the family {named.family}" if named.family else "is in no family yet: no sheet is enough like it"
@@ -86,7 +106,7 @@ def _explain_sheet(con: Connection, named: _NamedSheet) -> list[str]:
     return [f"{subject} {verdict}.", *(f"  {line}" for line in lines)]
 
 
-def _rivals(con: Connection, named: _NamedSheet, keys: list[int]) -> list[DescribedSheet]:
+def _rivals(con: Connection, named: NamedSheet, keys: list[int]) -> list[DescribedSheet]:
     """Other members of its family, a few for each layout, or else the sheets that the index holds to be near."""
     if named.family:
         query = f"""
@@ -99,3 +119,21 @@ def _rivals(con: Connection, named: _NamedSheet, keys: list[int]) -> list[Descri
             WHERE key {AMONG} AND sheet_id <> $sheet GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {_RIVALS}"""
     found = select(con, query, [named.family] if named.family else keys, sheet=named.sheet_id)
     return described_sheets(con, "sheet_id", [sheet_id for (sheet_id,) in found])
+
+
+def outcome_of(con: Connection, decision: Decision) -> list[str]:
+    """What has come of a decision that was just applied."""
+    if decision.name:
+        found = con.execute("SELECT relation FROM families WHERE family = ? ORDER BY 1", [decision.name]).fetchall()
+        query = f" Query {', '.join(name for (name,) in found)}; the old names still work." if found else ""
+        return [f"The family is now {decision.name}.{query}"]
+    if decision.keep_apart:
+        return [f"{decision.keep_apart!r} has a column of its own."]
+    if decision.join_columns:
+        return [f"{' and '.join(map(repr, decision.join_columns))} are one column."]
+    place = decision.join or decision.of
+    query = "SELECT sheet, relation, period, state FROM _family_files WHERE path = ? AND sheet = coalesce(?, sheet)"
+    return [
+        f"{place.path} (sheet {sheet}) in {relation}, {period or 'no period'}: {state}."
+        for sheet, relation, period, state in con.execute(f"{query} ORDER BY ALL", [place.path, place.sheet]).fetchall()
+    ]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from xlindy_dagster.text.periods import Period
 from xlindy_dagster.warehouse.connection import Connection
 from xlindy_dagster.warehouse.inserts import insert_rows
 from xlindy_dagster.warehouse.landing import Row
@@ -21,6 +22,10 @@ def select(con: Connection, query: str, among: Iterable[str | int], **parameters
         return con.execute(query, parameters | {"among": values}).fetchall()
     listed = ", ".join(literal(value) if isinstance(value, str) else str(value) for value in values)
     return con.execute(query.replace(AMONG, f"IN ({listed})"), parameters or None).fetchall()
+
+
+def days_of(period: Period | None) -> Row:
+    return {"first_day": period and period.first_day, "last_day": period and period.last_day}
 
 
 def replace_rows(

@@ -1,6 +1,8 @@
 """The SQL of a family relation."""
 
-from xlindy_dagster.families.stacking import Stacked
+from collections.abc import Sequence
+
+from xlindy_dagster.families.stacking import REVISIONS, KnownColumn, Stacked
 from xlindy_dagster.warehouse.sql_text import identifier, literal
 
 _HEADERS_SHOWN = 4
@@ -8,29 +10,32 @@ _HEADERS_SHOWN = 4
 _COMMENTED = 12
 
 
-def view_statements(name: str, family: str, stack_id: str, form: str, stacked: Stacked) -> str:
+def view_statements(
+    name: str, family: str, stack_id: str, form: str, stacked: Stacked, columns: Sequence[KnownColumn]
+) -> str:
     view = identifier(name)
     # TRY_CAST, because DuckDB may push a user's filter down and evaluate it on the rows of other families.
     typed = [
         f"TRY_CAST(_f[_p[{number}]] AS {column.data_type}) AS {identifier(column.name)}"
-        for number, column in enumerate(stacked.columns, 1)
+        for number, column in enumerate(columns, 1)
     ]
     added = [
-        *["_column_period"] * stacked.is_long,
-        *["_path", "_sheet", "_period", "_title", "_row_no"],
-        *["_col_no"] * stacked.has_transposed,
+        *["_column_period", "_column_period_start", "_column_period_end"] * stacked.is_long,
+        *["_path", "_sheet", "_period", "_period_start", "_period_end", "_series", "_title", "_row_no"],
+        *["_col_no"] * any(mapping.is_transposed for mapping in stacked.mappings),
         *["_row_path", "_is_hidden", "_table_id"],
     ]
     rows = "a row for each record and period in the headers" if stacked.is_long else "a row for each record"
+    rows = "figures for a period that a later file has reported again" if form == REVISIONS else rows
     statements = [
-        f"CREATE OR REPLACE VIEW {view} AS SELECT {', '.join(typed + added)} FROM main._family_records "
+        f"CREATE OR REPLACE VIEW {view} AS SELECT {', '.join(typed + added)} FROM main._family_rows "
         f"WHERE _stack_id = {literal(stack_id)} AND _form = {literal(form)} "
-        "ORDER BY _period_start, _arrival, _sheet_no, _line, _mapping_no",
+        "ORDER BY _period_order, _arrival, _sheet_no, _line, _mapping_no",
         f"COMMENT ON VIEW {view} IS {literal(f'A table of the family {family}, from all its sheets: {rows}.')}",
     ]
     statements += [
-        f"COMMENT ON COLUMN {view}.{identifier(column.name)} IS {literal('; '.join(column.headers[:_HEADERS_SHOWN]))}"
-        for index, column in enumerate(stacked.columns)
+        f"COMMENT ON COLUMN {view}.{identifier(named.name)} IS {literal('; '.join(column.headers[:_HEADERS_SHOWN]))}"
+        for index, (named, column) in enumerate(zip(columns, stacked.columns, strict=True))
         if len(column.headers) > 1 or (index < _COMMENTED and not column.headers[0].isdigit())
     ]
     return "; ".join(statements)

@@ -1,0 +1,95 @@
+"""Loading the sheets that a change may bear on.
+
+A circle is a family, together with what may turn out to be of it: sheets that are dated and named as its own are, their
+families, and what a user has joined to it.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache
+
+from xlindy_dagster.families.members import Member, MemberSheet, Profile, Sampler
+from xlindy_dagster.families.naming import Origin
+from xlindy_dagster.families.shapes import Shape
+from xlindy_dagster.settings import Settings
+from xlindy_dagster.text.periods import Period
+from xlindy_dagster.warehouse.connection import Connection
+from xlindy_dagster.warehouse.families.facts import record_facts
+from xlindy_dagster.warehouse.families.rows import AMONG, select
+
+_SAMPLED_ROWS = 300
+
+_SHEETS = """
+    SELECT sheet_id, m.workbook_id, family_id, source, path, name, m.sheet_no, is_hidden, m.sha256, m.arrival,
+        coalesce(mtime_ns, 0), m.workbook_id IN (SELECT workbook_id FROM workbook_history WHERE version > 1),
+        origin, is_dated, period_start, workbook_sheets
+    FROM _family_sheets m JOIN sheets USING (sheet_id) JOIN _workbooks w ON w.workbook_id = m.workbook_id
+    WHERE family_id IN (SELECT unnest($1::VARCHAR[])) OR sheet_id IN (SELECT unnest($3::VARCHAR[]))
+        OR (is_dated AND origin IN (SELECT unnest($2::VARCHAR[])))"""
+_SAMPLE = f"SELECT fields FROM _records WHERE table_id = ? AND NOT is_derived ORDER BY line LIMIT {_SAMPLED_ROWS}"
+
+_Link = tuple[str, str]  # "family", "origin" or "sheet", and which
+
+
+def load_circles(
+    con: Connection,
+    family_ids: Iterable[str],
+    origins: Iterable[str],
+    sheet_ids: Iterable[str],
+    joins: Collection[tuple[str, str]],
+    settings: Settings,
+) -> list[list[MemberSheet]]:
+    """`joins` are pairs of sheet ids. The sheets come in order of arrival, with their tables unless they are alone."""
+    wanted = {("family", x) for x in family_ids} | {("origin", x) for x in origins} | {("sheet", x) for x in sheet_ids}
+    joined = defaultdict(list)
+    for pair in joins:
+        for sheet_id in pair:
+            joined[sheet_id] += [("sheet", other) for other in pair]
+    sheets: dict[str, MemberSheet] = {}
+    by_link: defaultdict[_Link, list[MemberSheet]] = defaultdict(list)
+    asked: set[_Link] = set()
+    while wanted:
+        asked |= wanted
+        lists = [[key for kind, key in wanted if kind == asked_for] for asked_for in ("family", "origin", "sheet")]
+        for row in con.execute(_SHEETS, lists).fetchall():
+            if row[0] not in sheets:
+                sheets[row[0]] = sheet = MemberSheet(*(*row[:12], Origin(*row[12].split("/")), *row[13:]))
+                for link in _links(sheet, joined):
+                    by_link[link].append(sheet)
+        wanted = by_link.keys() - asked
+    circles, seen = [], set()
+    for start in sorted(sheets.values(), key=lambda sheet: (sheet.arrival, sheet.sheet_no)):
+        circle = [] if start in seen else [start]
+        seen.add(start)
+        for sheet in circle:  # which grows
+            for other in (other for link in _links(sheet, joined) for other in by_link.pop(link, ())):
+                if other not in seen:
+                    seen.add(other)
+                    circle.append(other)
+        circles += [sorted(circle, key=lambda sheet: (sheet.arrival, sheet.sheet_no))] * bool(circle)
+    _add_tables(con, [s for circle in circles for s in circle if len(circle) > 1 or s.family_id], settings)
+    return circles
+
+
+def _links(sheet: MemberSheet, joined: dict[str, list[_Link]]) -> list[_Link]:
+    links = [("family", sheet.family_id)] if sheet.family_id else []
+    return links + [("origin", sheet.origin.key)] * sheet.is_dated + joined.get(sheet.sheet_id, [])
+
+
+def _add_tables(con: Connection, sheets: Sequence[MemberSheet], settings: Settings) -> None:
+    by_id = {sheet.sheet_id: sheet for sheet in sheets}
+    query = f"FROM _family_facts WHERE sheet_id {AMONG} ORDER BY ordinal"
+    rows = select(con, query, by_id)
+    new = by_id.keys() - {row[1] for row in rows}
+    record_facts(con, new, settings)
+    shape_from, period_from = cache(Shape.from_json), cache(lambda text: text and Period.parse(text))
+    for table_id, sheet_id, _, ordinal, title, caption, shape, period, named, *rest in rows + select(con, query, new):
+        sheet, periods = by_id[sheet_id], (period_from(period), period_from(named))
+        table = Member(
+            table_id, sheet, ordinal, title, caption, shape_from(shape), *periods, rest[0], rest[1], Profile(*rest[2:])
+        )
+        sheet.tables.append(table)
+
+
+def sampler(con: Connection) -> Sampler:
+    return cache(lambda member: [fields for (fields,) in con.execute(_SAMPLE, [member.table_id]).fetchall()])
