@@ -23,7 +23,7 @@ Zebediah Quillfeather,GB29NWBK60161331926819,A,918273.64,1
 Ottoline Vandersloot,GB33BUKB20201555555555,B,564738.29,2
 Barnaby Thistlewood,GB94BARC10201530093459,C,102938.47,3
 """
-WORDS = "zebediah quillfeather vandersloot thistlewood gb29nwbk 918273.64 xylophonia quokka pay_2026-01"
+WORDS = "zebediah quillfeather vandersloot thistlewood gb29nwbk 918273.64 xylophonia quokka pay_2026-01 pay_2026-04"
 OWN = """
     CREATE SCHEMA mine; CREATE TYPE mine.mood AS ENUM ('up', 'down'); CREATE SEQUENCE mine.ids START 5;
     CREATE TABLE mine.teams (id INTEGER PRIMARY KEY DEFAULT nextval('mine.ids'), mood mine.mood, twice AS (id * 2));
@@ -79,13 +79,13 @@ def settings(original, tmp_path):
 
 
 def test_the_text_is_in_no_file_and_the_users_own_things_survive(settings, drop):
-    (drop / "pay_2026-01.csv").write_text(SECRET + "Waiting Quillfeather,GB00,A,1.5,4\n")
+    (drop / "pay_2026-04.csv").write_text(SECRET + "Waiting Quillfeather,GB00,A,1.5,4\n")
     with analyst(settings.db, read_only=True):
         assert [outcome.state for outcome in ingest([drop], replace(settings, source="pay"))] == ["waiting"]
     settings.db.chmod(0o640)
 
     # The copy is found even where the call does not name it.
-    forget_workbooks(["pay_2026-01.csv"], None, replace(settings, published_copy=None))
+    forget_workbooks(["pay_2026-01.csv", "pay_2026-04.csv"], None, replace(settings, published_copy=None))
 
     assert traces(settings.db.parent) == set()
     assert settings.db.stat().st_mode & 0o777 == 0o640
