@@ -14,6 +14,7 @@ from xlindy_dagster.errors import UsageError
 from xlindy_dagster.ingestion.forgetting import forget_workbooks
 from xlindy_dagster.ingestion.runs import commit_waiting, ingest
 from xlindy_dagster.settings import Settings
+from xlindy_dagster.warehouse.published_copy import publish_copy
 
 SECRET = """Staff pay,,,,
 Confidential to Xylophonia board,,,,
@@ -79,6 +80,7 @@ def settings(original, tmp_path):
 
 
 def test_the_text_is_in_no_file_and_the_users_own_things_survive(settings, drop):
+    publish_copy(settings)
     (drop / "pay_2026-04.csv").write_text(SECRET + "Waiting Quillfeather,GB00,A,1.5,4\n")
     with analyst(settings.db, read_only=True):
         assert [outcome.state for outcome in ingest([drop], replace(settings, source="pay"))] == ["waiting"]
