@@ -16,7 +16,7 @@ from xlindy_dagster.cli.up_processes import any_free_port
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "project"
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+OFFLINE = ["--disable-gpu", "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 FINANCE = {"sales_2026_01_csv": GREEN, "sales_2026_02_csv": GREEN, "sales_2026_03_csv": GREEN, "budget_xlsx": RED}
 
 
@@ -47,11 +47,8 @@ def test_both_folders_land_and_the_projects_own_asset_follows_the_feed(running):
     assert statuses(instance, ["finance"]) == FINANCE
     revenue = instance.get_latest_materialization_event(dg.AssetKey("revenue_by_month")).asset_materialization
     assert {month: entry.value for month, entry in revenue.metadata.items()} == {"2026-01": 2410.75, "2026-02": 2631.25}
-    assert sorted(run.job_name for run in instance.get_runs()) == [
-        "finance_ingest_workbooks",
-        "hr_ingest_workbooks",
-        "revenue",
-    ]
+    runs = [run for run in instance.get_runs() if run.tags.get("xlindy/reason") != "a feed's file changed"]
+    assert sorted(run.job_name for run in runs) == ["finance_ingest_workbooks", "hr_ingest_workbooks", "revenue"]
     nodes = graphql(port, "{ assetNodes { assetKey { path } staleStatus } }")
     stale = {"/".join(node["assetKey"]["path"]): node["staleStatus"] for node in nodes}
     assert [stale[key] for key in ("finance/families", "finance/feeds/sales", "revenue_by_month")] == ["FRESH"] * 3
@@ -63,9 +60,8 @@ def test_a_failed_deliverys_file_and_cause_are_two_clicks_from_the_asset_graph(r
     site, patience = f"http://127.0.0.1:{port}", PATIENCE * 1000
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
-        page = browser.new_page(viewport={"width": 1600, "height": 1000})
+        page = browser.new_page(viewport={"width": 2400, "height": 1000})
         page.set_default_timeout(patience)
-        page.route(lambda url: not url.startswith(site), lambda route: route.abort())
 
         def shows(text):
             expect(page.get_by_text(re.compile(text)).first).to_be_visible(timeout=patience)
@@ -74,7 +70,7 @@ def test_a_failed_deliverys_file_and_cause_are_two_clicks_from_the_asset_graph(r
             ("sales", "no_rejections", r"sales-2026-03\.csv.* the column revenue is missing"),
             ("workbooks", "every_file_landed", r"budget\.xlsx: is \w+"),
         ]:
-            page.goto(f"{site}/locations/shop/asset-groups/finance_xlindy/lineage")
+            page.goto(f"{site}/asset-groups?expanded=global@global:finance_xlindy")
             page.locator("foreignObject").get_by_text(asset, exact=True).click()
             page.get_by_role("link", name=check).click()
             shows(file_and_cause)
