@@ -113,6 +113,11 @@ def test_each_row_keeps_its_currency_where_they_differ():
     assert landed.tuples["C3"][1:3] == (["Qty"], 2)
 
 
+def test_headings_are_as_wide_as_a_table_with_a_currency_column():
+    landed = given("Item | Cost\n*Metal*\nBolt | $5\nNut | €6\n*Wood*\nPeg | $7")
+    assert landed.table.headings.values.to_pylist() == ["Metal", None, None, "Wood", None, None]
+
+
 def test_a_row_of_per_cents_in_a_statement_is_no_fault():
     landed = given("Line | 2023 | 2024\nSales | 900 | 950\nCosts | 610 | 720\nMargin | 32% | 24%")
     assert (landed.problems, warnings(landed)) == ([("mixed_units", "B4")], [])

@@ -26,6 +26,10 @@ def insert_column(
         np.arange(width * height).reshape(height, width), position, width * height + np.arange(height), axis=1
     )
     table.values = pa.concat_arrays([table.values, values]).take(places.ravel())
+    if headings := table.headings:
+        count = len(headings.lines)
+        places = np.insert(np.arange(width * count).reshape(count, width), position, -1, axis=1).ravel()
+        headings.values = headings.values.take(pa.array(places, mask=places < 0))
     table.value_cells.columns += table.value_cells.columns >= position
 
 
