@@ -77,14 +77,14 @@ def claim_copy(settings: Settings) -> None:
 class _Contents(NamedTuple):
     sources: set[Any]
     versions: set[Any]  # of files, each with the moment at which it landed
-    tables: set[Any]
+    tables: set[Any]  # without our storage, which an upgrade may drop
 
     @classmethod
     def of(cls, con: Connection) -> "_Contents":
         queries = (
             "SELECT DISTINCT source FROM _workbooks",
             "SELECT workbook_id, version, ingested_at FROM workbook_history",
-            "SELECT schema_name, table_name FROM duckdb_tables()",
+            "SELECT schema_name, table_name FROM duckdb_tables() WHERE schema_name <> 'main' OR table_name[1] <> '_'",
         )
         return cls(*(set(con.execute(query).fetchall()) for query in queries))
 
