@@ -113,6 +113,15 @@ def test_a_bad_last_row_that_the_detector_cut_off_still_rejects():
     assert "B4 holds 'pending'" in rejection(source(picture, boxes=["A1:B3"], label=Label.DATA)).message
 
 
+def test_a_footer_and_a_row_of_units_are_no_records():
+    picture = "Store | Revenue\n | EUR\nNorth | 10\nSouth | 7\n|\nPrepared by | Kim\n|\nDate | 2026-04-02"
+    assert rows(source(picture, boxes=["A1:B4"])) == STORES[:2]
+
+
+def test_an_error_value_is_null_with_a_warning():
+    assert rows("Store | Revenue\nNorth | 10\nSouth | #REF!\nEast | 4", warns=True)[1] == ("South", None)
+
+
 def test_headers_down_the_left_side():
     assert rows("Store | North | South | East | West\nRevenue | 10 | 7 | 25 | 4\nStaff | 1 | 2 | 3 | 5") == STORES
 

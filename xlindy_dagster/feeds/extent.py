@@ -1,7 +1,7 @@
 """How far the table under a header reaches, whatever the detector made of it."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -35,6 +35,13 @@ def _text_form(text: str) -> int:
     return WORDS if form == Form.TEXT else MARK if form in (Form.PLACEHOLDER, Form.ERROR) else VALUE
 
 
+def _are_dates(sheet: Sheet, cells: Ints) -> Bools:
+    text_ids = np.unique(sheet.text_ids[cells[sheet.kinds[cells] == int(Kind.TEXT)]]).tolist()
+    written = [text_id for text_id in text_ids if read_text(sheet.strings[text_id]).form == Form.DATE]
+    are_dates: Bools = (sheet.kinds[cells] == int(Kind.DATE)) | np.isin(sheet.text_ids[cells], written)
+    return are_dates
+
+
 def value_columns(sheet: Sheet, box: Box) -> set[int]:
     """Those in which the box has more values than words."""
     cells = sheet.cells_in(box)
@@ -56,9 +63,12 @@ class Rows:
     """The occupied rows under a header, to the end of the sheet, by what each holds."""
 
     def __init__(
-        self, sheet: Sheet, labels: CellLabels, head: Box, leaves: Ints, typed: Collection[int], detected_end: int
+        self, sheet: Sheet, labels: CellLabels, head: Box, leaves: Ints, typed: Mapping[int, bool], detected_end: int
     ) -> None:
-        """`leaves` are the last header cells of the feed's columns, and `typed` those columns that hold values."""
+        """`leaves` are the last header cells of the feed's columns, and `typed` says of each that holds values
+        whether they are numbers.
+        """
+        numeric = [col for col, is_number in typed.items() if is_number]
         self.detected_end = detected_end
         self.sheet, self.head = sheet, head
         below = Box(head.last_row + 1, head.first_col, int(sheet.rows[-1]), head.last_col)
@@ -76,6 +86,8 @@ class Rows:
         in_valued, in_typed = np.isin(sheet.cols[cells], list(valued)), np.isin(sheet.cols[cells], list(typed))
         forms = np.full(len(cells), WORDS, np.uint8)
         forms[in_valued] = cell_forms(sheet, cells[in_valued])
+        is_beyond = np.isin(sheet.cols[cells], list(numeric)) & (sheet.rows[cells] > detected_end) & (forms == VALUE)
+        forms[is_beyond] = np.where(_are_dates(sheet, cells[is_beyond]), WORDS, VALUE)  # in a footer, or a header
         self.is_amount = in_typed & (forms == VALUE)
         self.values, self.words = self._count(forms == VALUE), self._count(in_valued & (forms == WORDS))
         self.years = self._count(in_valued & are_years(sheet.numbers[cells]) & (sheet.kinds[cells] == Kind.NUMBER))
@@ -190,7 +202,8 @@ def find_extent(rows: Rows, box_tops: Collection[int], own_headers: Collection[i
             continue
         last = records[-1] if records else start - 1
         ends_in_total = bool(records) and rows.is_total(last)
-        if not goes_on and not ends_in_total and end and all(map(rows.is_foreign, records)):
+        is_form = np.count_nonzero(rows.is_slip[start:until]) >= len(records) and not rows.is_repeat[start]
+        if not goes_on and not ends_in_total and end and (is_form or all(map(rows.is_foreign, records))):
             foreign += records
         elif is_closed and not ends_in_total:
             after_total += records

@@ -199,10 +199,11 @@ class Locator:
         sure = [self.unturned(table.box) for table in self.source.tables if table.confidence >= 1]
         return self.source.is_corrected and box in sure
 
-    def _typed_lines(self, mapping: Mapping) -> set[int]:
-        columns = self.matcher.feed.columns
-        typed = (lines for name, lines in mapping.lines.items() if columns[name].type not in ("VARCHAR", "BOOLEAN"))
-        return {line for lines in typed for line in lines.values()}
+    def _typed_lines(self, mapping: Mapping) -> dict[int, bool]:
+        """The feed's columns that hold values, and whether those are numbers."""
+        columns = [(self.matcher.feed.columns[name], lines) for name, lines in mapping.lines.items()]
+        typed = [(column, lines) for column, lines in columns if column.type not in ("VARCHAR", "BOOLEAN")]
+        return {line: column.is_number for column, lines in typed for line in lines.values()}
 
     def _has_its_values(self, glimpse: Glimpse, below: Box) -> bool:
         """Words that merely stand side by side, in a title or a list of contents, head no values."""

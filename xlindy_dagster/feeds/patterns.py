@@ -10,6 +10,7 @@ from typing import NamedTuple
 from xlindy_dagster.text.periods import Period, combine, split_period
 from xlindy_dagster.text.readings import SUPERSCRIPTS
 from xlindy_dagster.text.slugs import fold
+from xlindy_dagster.text.units import is_unit_name
 
 PERIOD = "{period}"
 _DATED = "\ue000"  # stands where a header names a period
@@ -110,6 +111,13 @@ class HeaderPattern:
         """With the period that stands for {period}, whichever it is."""
         if not self.text.strip():
             return Match((True, True, 0, True, True), None) if is_row_label and not any(path) else None
+        best = self._match(path, day_first)
+        if best is None and len(path) > 1 and is_unit_name(path[-1]):  # a row of units under the names
+            best = self._match(path[:-1], day_first)
+            return best and best._replace(rank=(*best.rank[:3], False, False))
+        return best
+
+    def _match(self, path: Sequence[str], day_first: bool | None) -> Match | None:
         best = None
         for levels, period in _dated(path, day_first) if PERIOD in self.text else [(list(path), None)]:
             for plain, regex in self._forms:
@@ -138,11 +146,12 @@ def _dated(path: Sequence[str], day_first: bool | None) -> list[tuple[list[str],
 
 
 def is_own_period(period: Period, own: Period | None) -> bool:
-    """Whether a header's period is the delivery's. A date stands for the month that it lies in."""
+    """Whether a header's period is the delivery's. A date and the month that it lies in stand for each other."""
     if own is None:
         return False
     dated = period._replace(year=period.year or own.year)
-    return dated == own or (period.span == "day" and dated.coarsened(own.span) == own)
+    is_its_month = own.span == "day" and dated == own.coarsened("month")
+    return dated == own or is_its_month or (period.span == "day" and dated.coarsened(own.span) == own)
 
 
 def with_period_marked(header: str) -> tuple[str, Period | None]:

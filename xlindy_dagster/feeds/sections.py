@@ -28,6 +28,7 @@ from xlindy_dagster.util.arrays import Ints
 
 _TITLE_ROWS = 6
 _MOST_KEY_CELLS = 2000
+_ERROR = re.compile(r"#(?!N/A)[A-Z]")
 _KEY_AND_VALUE = re.compile(r"\s*([^:=：]+)[:=：]\s*(.*?)\s*", re.DOTALL)
 
 
@@ -101,8 +102,10 @@ class TypedTable:
         try:
             if len(lost := self._lost(texts, cells)):
                 raise LostValueError(int(lost[0]))
-            is_error = (cells >= 0) & (sheet.kinds[cells] == int(Kind.ERROR)) & (column.type != "VARCHAR")
-            if len(errors := np.flatnonzero(is_error)) and (text := sheet.text_at(cells[errors[0]])) != "#N/A":
+            is_error = texts.is_null().to_numpy(zero_copy_only=False) & (cells >= 0)
+            is_error[is_error] = [_ERROR.match(sheet.text_at(cell)) is not None for cell in cells[is_error].tolist()]
+            if len(errors := np.flatnonzero(is_error)):
+                text = sheet.text_at(cells[errors[0]])
                 message = f"holds {text}, so {name} is NULL there. Mend the formula and send the file again."
                 notes.append(
                     replace(self.finding("error_value", records[errors[0]], line, message), severity="warning")
