@@ -14,7 +14,7 @@ from xlindy_dagster.text.readings import Form, read_text
 from xlindy_dagster.text.spelling import EPOCH
 from xlindy_dagster.util.arrays import Ints
 
-_MANY_STRINGS = 2000
+_MANY_STRINGS = 100
 
 
 def anchor_cells(sheet: Sheet, patterns: Mapping[str, Sequence[HeaderPattern]]) -> dict[str, Ints]:
