@@ -12,6 +12,7 @@ from xlindy_dagster.corrections import Corrections
 from xlindy_dagster.corrections.decision_files import read_decisions
 from xlindy_dagster.feeds.folder import load_feeds
 from xlindy_dagster.ingestion.decisions import with_kept_corrections
+from xlindy_dagster.ingestion.family_decisions import are_family_decisions_behind
 from xlindy_dagster.ingestion.jobs import STAGES
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.util.ids import digest
@@ -36,8 +37,11 @@ class Backlog:
                 self.commits, self.families, self.feeds = latest_commits(con), summarise_families(con), feed_states(con)
                 self._verdicts = judge_warehouse(con, settings)
                 self.corrections = with_kept_corrections(con, settings)
-                is_behind = are_decisions_behind(con, settings.corrections_folder)
-                self.has_unapplied_decisions = is_behind or bool(changed_corrections(con, self.corrections))
+                self.has_unapplied_decisions = bool(
+                    are_decisions_behind(con, settings.corrections_folder)
+                    or are_family_decisions_behind(con, settings)
+                    or changed_corrections(con, self.corrections)
+                )
         self.partitions = Partitions(instance, installation)
         stamps = {workbook_id: commit.stamp for workbook_id, commit in self.commits.items()}
         self.ledger = Ledger.load(instance, installation, settings, stamps, self.partitions.key_by_id)

@@ -16,7 +16,11 @@ from xlindy_dagster.cli.up_processes import any_free_port
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "project"
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-OFFLINE = ["--disable-gpu", "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+OFFLINE = [
+    "--disable-gpu",
+    "--disable-background-networking",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
 FINANCE = {"sales_2026_01_csv": GREEN, "sales_2026_02_csv": GREEN, "sales_2026_03_csv": GREEN, "budget_xlsx": RED}
 
 

@@ -11,7 +11,7 @@ import dagster as dg
 import psutil
 import pytest
 
-from support.dagster_project import GREEN, PLUG_INS, RED, SALES_FEED, slug_of, statuses, write_broken, write_sales
+from support.dagster_project import GREEN, PLUG_INS, RED, SALES_FEED, statuses, write_broken, write_sales
 from support.dagster_servers import fetch, graphql, serving
 from support.warehouses import COMMAND, environment, query, snapshot, xlindy
 from xlindy_dagster.assets.cron import local_timezone
@@ -110,12 +110,22 @@ def test_the_sensor_lands_good_files_beside_a_broken_one_and_only_once(tmp_path,
 
         backfill = {
             "assetSelection": [{"path": [asset]} for asset in ("extracted_tables", "tuples", "families")],
-            "partitionNames": [key for key in instance.get_dynamic_partitions("workbooks") if slug_of(key)[0] != "b"],
+            "partitionNames": instance.get_dynamic_partitions("workbooks"),
             "runConfigData": {"ops": {"stages": {"config": {"detector": "tirs"}}}},
         }
         launch = "mutation($b: LaunchBackfillParams!) { launchPartitionBackfill(backfillParams: $b) { __typename } }"
         assert graphql(port, launch, b=backfill) == {"__typename": "LaunchBackfillSuccess"}
         server.wait_for(lambda: len(materialisations(instance)) == 4)
+        server.wait_for(lambda: all(backfill.backfill_end_timestamp for backfill in instance.get_backfills()))
+        wait_until_idle(server, port, instance)
+        assert [run.job_name for run in instance.get_runs()].count("ingest_workbooks") == 1
+        families = '{path: ["families"]}'
+        assert graphql(port, f"{{ assetNodes(assetKeys: [{families}]) {{ staleStatus }} }}") == [
+            {"staleStatus": "FRESH"}
+        ]
+        question = f"{{ assetsLatestInfo(assetKeys: [{families}]) {{ latestRun {{ id status }} }} }}"
+        run = graphql(port, question)[0]["latestRun"]
+        assert run["status"] == "SUCCESS" or run["id"] == materialisations(instance, "families")[0].run_id
 
         (tmp_path / "feeds").mkdir()
         (tmp_path / "feeds" / "sales.toml").write_text(SALES_FEED.replace("sales*", "a.xlsx").replace("every", "#"))

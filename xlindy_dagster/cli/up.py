@@ -89,7 +89,7 @@ def _check_before_starting(settings: Settings) -> None:
 
 
 def _serve(settings: Settings, port: int, review_port: int) -> None:
-    from xlindy_dagster.cli.up_instance import LOCATION, claimed_instance
+    from xlindy_dagster.cli.up_instance import LOCATION, claimed_instance, is_at_rest
     from xlindy_dagster.cli.up_processes import HOST, Services, any_free_port
     from xlindy_dagster.cli.up_requests import cancel_run, reload_location
     from xlindy_dagster.feeds.folder import load_feeds
@@ -102,7 +102,7 @@ def _serve(settings: Settings, port: int, review_port: int) -> None:
         workspace.write_text(json.dumps({"load_from": [{"grpc_server": location}]}), encoding="utf-8")
 
         code = ["-m", "xlindy_dagster.definitions", "--empty-working-directory", "--log-level", "warning"]
-        services.start("code server", "dagster", "code-server", "start", "-h", HOST, "-p", str(code_port), *code)
+        services.start("code server", "dagster", "api", "grpc", "-h", HOST, "-p", str(code_port), *code)
         services.start("review page", "xlindy", "review", "--port", str(review_port))
         services.wait_for_port(code_port)
         services.start("Dagster daemon", "dagster-daemon", "run", "-w", str(workspace), "--log-level", "warning")
@@ -119,8 +119,11 @@ def _serve(settings: Settings, port: int, review_port: int) -> None:
         while True:
             services.pause(_FEEDS_SECONDS)
             # Runs see a feed's file at once. Its asset in the graph is part of the definitions.
-            if (now := load_feeds(settings.feeds_folder).stamp) != feeds and reload_location(port, LOCATION):
+            if (now := load_feeds(settings.feeds_folder).stamp) != feeds and is_at_rest():
                 feeds = now
+                services.restart("code server")
+                services.wait_for_port(code_port)
+                reload_location(port, LOCATION)
 
 
 def _environment(settings: Settings) -> dict[str, str]:

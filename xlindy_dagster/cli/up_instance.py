@@ -62,6 +62,17 @@ def claimed_instance(settings: Settings) -> Iterator[tuple[Path, list[str]]]:
         lock.release()
 
 
+def is_at_rest() -> bool:
+    """Whether the instance has no run of ours that the code server would be needed for."""
+    with dg.DagsterInstance.get() as instance:
+        return not _our_unfinished_runs(instance)
+
+
+def _our_unfinished_runs(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
+    runs = [record.dagster_run for record in unfinished_runs(instance)]
+    return [run for run in runs if run.tags.get("dagster/code_location") == LOCATION]
+
+
 def _configure(home: Path) -> None:
     home.mkdir(parents=True, exist_ok=True)
     file = next((home / name for name in ("dagster.yaml", "dagster.yml") if (home / name).exists()), None)
@@ -78,8 +89,7 @@ def _abandoned_runs(home: Path) -> list[str]:
     """Opening the instance also creates its tables, which the services would otherwise race to do."""
     try:
         with dg.DagsterInstance.get() as instance:
-            runs = [record.dagster_run for record in unfinished_runs(instance)]
+            ours = _our_unfinished_runs(instance)
     except Exception as error:  # bad YAML, a missing storage package, an unreachable database
         raise XlindyError(f"The Dagster instance in {home} cannot be opened. See its dagster.yaml. {error}") from error
-    ours = [run for run in runs if run.tags.get("dagster/code_location") == LOCATION]
     return [run.run_id for run in ours if run.status != dg.DagsterRunStatus.QUEUED]

@@ -1,6 +1,7 @@
 """What `xlindy up` asks of the Dagster UI that it started, through its GraphQL API."""
 
 import json
+from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
 
 from xlindy_dagster.cli.up_processes import HOST
@@ -13,18 +14,13 @@ def cancel_run(port: int, run_id: str) -> None:
     _mutate(port, "terminateRun(runId: $given, terminatePolicy: MARK_AS_CANCELED_IMMEDIATELY)", run_id)
 
 
-def reload_location(port: int, name: str) -> bool:
-    return _mutate(port, "reloadRepositoryLocation(repositoryLocationName: $given)", name)
+def reload_location(port: int, name: str) -> None:
+    _mutate(port, "reloadRepositoryLocation(repositoryLocationName: $given)", name)
 
 
-def _mutate(port: int, mutation: str, given: str) -> bool:
-    """Whether it was answered."""
+def _mutate(port: int, mutation: str, given: str) -> None:
+    """Nothing is lost if it fails: runs do not wait for a dead one, and the UI notices a new code server itself."""
     body = {"query": f"mutation($given: String!) {{ {mutation} {{ __typename }} }}", "variables": {"given": given}}
-    connection = HTTPConnection(HOST, port, timeout=_PATIENCE)
-    try:
+    with suppress(OSError, HTTPException), closing(HTTPConnection(HOST, port, timeout=_PATIENCE)) as connection:
         connection.request("POST", "/graphql", json.dumps(body), {"Content-Type": "application/json"})
-        return connection.getresponse().status == 200
-    except (OSError, HTTPException):
-        return False
-    finally:
-        connection.close()
+        connection.getresponse().read()
