@@ -28,18 +28,18 @@ class Client:
         connection.close()
         return answer
 
-    def call(self, name, status=200, **body):
+    def call(self, name, status=200, /, **body):
         answer = self.send("POST", f"/api/{name}", body)
         assert answer[0] == status, answer[1]
         return json.loads(answer[1])
 
     def open(self, search):
-        sheet = self.call("open", sheet=self.call("queue", search=search)["sheets"][0]["sheet_id"])
+        sheet = self.call("open", sheet=self.call("sheets", search=search)["rows"][0]["sheet"])
         return {"sheet": sheet["id"], "version": sheet["version"]}
 
     def wait_for(self, state):
         for _ in range(1200):
-            if (status := self.call("status"))["state"] in (state, "failed"):
+            if (status := self.call("queue")["status"])["state"] in (state, "failed"):
                 break
             time.sleep(0.1)
         assert status["state"] == state, status
@@ -90,7 +90,25 @@ def test_a_cross_site_write_is_refused(client, headers, status):
 
 
 @pytest.mark.parametrize(
-    "path", ["/static/../api.py", "/static/%2e%2e/api.py", "/static/__init__.py", "/xlindy.duckdb"]
+    "call", ["acknowledge", "withdraw", "approve_all", "make_feed", "add_header", "set_counts", "set_period"]
+)
+def test_every_write_is_behind_the_guard(client, call):
+    assert client.send("POST", f"/api/{call}", {}, origin="https://other.example")[0] == 403
+
+
+@pytest.mark.parametrize("name", ["../sales", "a/b", ".hidden", "", "sales.toml", "sales\n"])
+def test_a_feeds_name_is_a_plain_word(client, name):
+    text = 'files = ["*"]\n[columns.name]\nheaders = ["Name"]\ntype = "VARCHAR"\n'
+    assert "A feed's name" in client.call("make_feed", 400, name=name, text=text)["error"]
+    assert not [file for file in client.folder.rglob("*.toml") if "corrections" not in file.parts]
+
+
+def test_only_an_acknowledgement_can_be_withdrawn(client):
+    client.call("withdraw", 400, problems=["../sheet-january"])
+
+
+@pytest.mark.parametrize(
+    "path", ["/static/../app.py", "/static/%2e%2e/app.py", "/static/__init__.py", "/xlindy.duckdb"]
 )
 def test_only_the_pages_own_files_are_served(client, path):
     assert client.send("GET", path)[0] == 404
@@ -123,12 +141,12 @@ def test_a_malformed_request_is_a_400(client, body):
 
 def test_unknown_and_outdated_sheets_are_told_apart(client):
     client.call("open", 404, workbook="' OR 1=1 --")
-    assert "Reload" in client.call("standing", 409, **client.open("january") | {"version": "older"})["error"]
+    assert "has changed" in client.call("standing", 409, **client.open("january") | {"version": "older"})["error"]
 
 
 def test_downloaded_text_cannot_become_a_formula(client):
     _, text, _ = client.send("POST", "/api/csv", {**client.open("risky"), "table": 0})
-    assert text.splitlines() == ["name,units", "'=cmd(),1", "'@x,2", "plain,3"]
+    assert [line.split(",")[0] for line in text.splitlines()] == ["name", "'=cmd()", "'@x", "plain"]
 
 
 def test_data_outside_every_table_is_not_saved(client):
@@ -144,6 +162,7 @@ def test_no_lock_is_held_between_requests(client):
 
 def test_a_save_waits_for_a_locked_warehouse_and_its_removal_undoes_it(client):
     january = client.open("january")
+    client.wait_for("idle")
     with analyst(client.db, read_only=False) as holder:
         client.call("save", **january, markup=FIX, approve=True)
         assert str(holder.pid) in client.wait_for("waiting")["message"]
@@ -153,8 +172,7 @@ def test_a_save_waits_for_a_locked_warehouse_and_its_removal_undoes_it(client):
         ("approval", 1),
         ("sheet", 1),
     ]
-    last = client.call("queue")["sheets"][-1]
-    assert (last["path"], last["is_approved"], last["is_corrected"]) == ("january.xlsx", True, True)
+    assert client.call("sheets", search="january")["rows"][0]["isApproved"]
 
     client.call("remove", **january, scope="sheet")
     client.wait_for("done")

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from support.sheets import LETTERS, sheet_from
-from support.warehouses import COMMAND, environment, query
+from support.warehouses import COMMAND, environment
 from xlindy_dagster.corrections import load_corrections
 from xlindy_dagster.corrections.corrector import corrector_for
 from xlindy_dagster.corrections.model import ColumnMark, LabelMark, Markup, TableMark
@@ -17,6 +17,7 @@ from xlindy_dagster.ingestion import runs
 from xlindy_dagster.pipeline import Pipeline
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.stage_results import CellLabels, Label
+from xlindy_dagster.warehouse.connection import reading
 
 # The methods that do not change with training.
 PLAIN = {"classifier": "rules", "detector": "rac", "revisers": ()}
@@ -96,6 +97,29 @@ def ingest(folder):
     outcomes = runs.ingest([folder / "drop"], settings)
     assert [outcome.error for outcome in outcomes if outcome.state not in ("ingested", "unchanged")] == []
     return settings
+
+
+def query(db, sql, *parameters):
+    """It waits while the server's update holds the warehouse."""
+    with reading(db, 120) as con:
+        return con.execute(sql, parameters).fetchall()
+
+
+def cell(page, address):
+    return page.locator(f".cell[data-address={address}]")
+
+
+def drag(page, start, end):
+    start.hover()
+    page.mouse.down()
+    box = end.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=3)
+    page.mouse.up()
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
 
 
 def stored_boxes(db, path):

@@ -43,8 +43,8 @@ def test_headings_and_totals_are_there_in_order(tmp_path, drop):
 
 def test_rows_that_land_without_a_role_are_data_or_totals(tmp_path, drop, monkeypatch):
     """As those of a batch that has waited since the first release do."""
-    records = rows._records
-    monkeypatch.setattr(rows, "_records", lambda table: {k: v for k, v in records(table).items() if k != "role"})
+    records = rows.table_records
+    monkeypatch.setattr(rows, "table_records", lambda table: {k: v for k, v in records(table).items() if k != "role"})
     write_xlsx(drop / "costs.xlsx", "*Item* | *Cost*\nBolt | 112\nNut | 231\nPin | 57\n*Total* | *400*")
     settings = load_settings(None, db=tmp_path / "w.duckdb", settle_seconds=0, workers=1)
     ingest([drop], settings)

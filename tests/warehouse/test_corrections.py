@@ -8,10 +8,9 @@ from support.review import PLAIN, Office, freight, ingest, markup, stored_boxes
 from support.sheets import write_xlsx
 from support.warehouses import query, sales
 from xlindy_dagster.ingestion import runs
-from xlindy_dagster.review.queue import doubtful_sheets
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.stage_results import Label
-from xlindy_dagster.warehouse.connection import reading, writing
+from xlindy_dagster.warehouse.connection import reading
 from xlindy_dagster.warehouse.correction_rows import corrected_sheets
 
 
@@ -60,23 +59,6 @@ def test_corrections_and_approvals_survive_a_rebuilt_warehouse(settings, tmp_pat
     rebuilt = replace(settings, db=tmp_path / "rebuilt.duckdb")
     runs.ingest([tmp_path / "drop"], rebuilt)
     assert query(rebuilt.db, "SELECT first_row, last_row FROM extracted_tables WHERE is_approved") == [(3, 6)]
-
-
-def test_the_queue_puts_the_most_doubtful_first(tmp_path):
-    for name in "approved", "disagrees", "drifts", "sure", "unsure":
-        write_xlsx(tmp_path / "drop" / f"{name}.xlsx", sales(len(name)), name=name)
-    write_xlsx(tmp_path / "drop" / "cover.xlsx", "Annual report", name="cover")
-    with writing(ingest(tmp_path).db) as con:
-        con.execute("""
-            UPDATE extracted_tables t SET confidence = if(s.name IN ('unsure', 'approved'), 0.6, 0.95),
-                reconciliation = if(s.name = 'disagrees', 'disagrees', 'agrees'), is_approved = s.name = 'approved'
-            FROM sheets s WHERE s.sheet_id = t.sheet_id;
-            INSERT INTO _problems (sheet_id, code, message, stage)
-            SELECT sheet_id, 'column_added', 'A new column.', 'families' FROM sheets WHERE name = 'drifts'
-        """)
-        order = [sheet["name"] for sheet in doubtful_sheets(con, "", 10)]
-        assert [sheet["name"] for sheet in doubtful_sheets(con, "COV", 10)] == ["cover"]
-    assert order == ["disagrees", "drifts", "cover", "unsure", "sure", "approved"]
 
 
 def test_an_approval_lets_a_doubtful_table_into_its_family(tmp_path):

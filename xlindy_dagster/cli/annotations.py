@@ -8,6 +8,7 @@ from xlindy_dagster.cli.options import config_option, db_option
 from xlindy_dagster.cli.output import harmless
 from xlindy_dagster.errors import XlindyError
 from xlindy_dagster.settings import load_settings
+from xlindy_dagster.util.access import private_as
 
 
 @click.group()
@@ -32,7 +33,9 @@ def export_copy(workbook: str, output: Path | None, db: Path | None, config: Pat
     """
     from xlindy_dagster.review.annotation_export import export_annotations
 
-    click.echo(f"Wrote {export_annotations(load_settings(config, db=db), workbook, output)}.")
+    settings = load_settings(config, db=db)
+    with private_as(settings.db):
+        click.echo(harmless(f"Wrote {export_annotations(settings, workbook, output)}."))
 
 
 @command.command("import")

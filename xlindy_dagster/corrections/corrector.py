@@ -45,11 +45,19 @@ def corrector_for(corrections: Corrections, source: str, path: str) -> Corrector
 
 
 def correct(corrections: Corrections, source: str, path: str, analysis: SheetAnalysis) -> SheetEdits | None:
-    standing = SheetMatcher(corrections, source, path, analysis).standing()
+    matcher = SheetMatcher(corrections, source, path, analysis)
+    standing = matcher.standing()
     if not standing.applied:
         return SheetEdits(problems=standing.problems) if standing.problems else None
-    edits = to_edits(analysis, standing.markup, standing.approved)
-    return replace(edits, applied=list(standing.applied.values()), problems=standing.problems)
+    applied, of_family = list(standing.applied.values()), None
+    if "family" not in standing.applied:
+        # The sheet's own correction takes the family's place, but the family's relation goes by the family's names.
+        family = matcher.family_standing()
+        of_family = family.markup
+        if any(column.name for table in of_family.tables or () for column in table.columns):
+            applied.append(family.applied["family"])
+    edits = to_edits(analysis, standing.markup, standing.approved, of_family)
+    return replace(edits, applied=applied, problems=standing.problems)
 
 
 def has_layout(correction: Correction, layout: str | None) -> bool:
@@ -101,11 +109,14 @@ class SheetMatcher:
                 break
         return standing
 
-    def family_in_force(self) -> str | None:
-        """The id of the family's correction that fits this sheet, be it overridden by the sheet's own."""
+    def family_standing(self) -> Standing:
+        """Under the family's correction that fits this sheet, be it overridden by the sheet's own."""
         standing = Standing()
         self._take_first(standing, self._of_family())
-        return standing.applied.get("family")
+        return standing
+
+    def family_in_force(self) -> str | None:
+        return self.family_standing().applied.get("family")
 
     def _take_first(self, standing: Standing, candidates: list[tuple[str, Correction]]) -> bool:
         """A family has a correction for each shape that it has had, so only a sheet that none fits has a problem."""

@@ -131,8 +131,10 @@ def _fill_box(sheet: Sheet, labels: Ints, is_free: Bools, table: TableMark) -> N
         labels[cells[is_open & (row_ids == row_ids[~is_caption].min())]] = Label.HEADER
 
 
-def to_edits(analysis: SheetAnalysis, markup: Markup, approved: Sequence[Box] = ()) -> SheetEdits:
-    """`analysis` is uncorrected, and `markup` tidy."""
+def to_edits(
+    analysis: SheetAnalysis, markup: Markup, approved: Sequence[Box] = (), of_family: Markup | None = None
+) -> SheetEdits:
+    """`analysis` is uncorrected, and `markup` tidy. With `of_family`, the names in `markup` are the sheet's alone."""
     sheet, predicted = analysis.sheet, analysis.predicted.labels
     marks = markup.labels + differences(sheet, final_labels(sheet, predicted, markup), predicted)
     labels = [(mark.range, mark.label) for mark in marks]
@@ -144,5 +146,17 @@ def to_edits(analysis: SheetAnalysis, markup: Markup, approved: Sequence[Box] = 
         confidence = 1.0 if table.confidence is None else table.confidence
         tables.append(DetectedTable(table.range, confidence, table.is_transposed))
         columns = {column.line: ColumnEdit(column.name, column.type) for column in table.columns}
+        if of_family is not None:
+            names = _column_names(of_family, table)
+            columns = {
+                line: replace(columns.get(line, ColumnEdit()), is_own=True, family_name=names.get(line))
+                for line in columns.keys() | names.keys()
+            }
         table_edits[table.range] = TableEdits(columns, table.range in approved)
     return SheetEdits(labels, tables, table_edits, no_table_reason=markup.no_table)
+
+
+def _column_names(markup: Markup, table: TableMark) -> dict[int, str]:
+    """By line, those that a markup gives in the place of a table."""
+    alike = (t for t in markup.tables or () if t.range.overlaps(table.range) and t.is_transposed == table.is_transposed)
+    return {column.line: column.name for other in alike for column in other.columns if column.name}

@@ -15,6 +15,7 @@ from xlindy_dagster.corrections.folder import (
     write_correction,
 )
 from xlindy_dagster.corrections.markup import label_marks, table_marks, tidy, to_edits
+from xlindy_dagster.corrections.merging import merged
 from xlindy_dagster.corrections.model import Correction, Family, Markup, MisfitError, Scope
 from xlindy_dagster.errors import UsageError
 from xlindy_dagster.geometry import Box
@@ -43,6 +44,13 @@ class SheetDesk:
             corrected = self.pipeline.correct(self.analysis, to_edits(self.analysis, markup))
             self._last = markup, corrected
         return corrected
+
+    def rebased(self, markup: Markup, base: Markup) -> Markup:
+        """Edits that began when `base` was saved, on top of what is saved now."""
+        saved = tidy(self.analysis.sheet, self.matcher().standing().markup)
+        if saved == base or markup == base:
+            return markup if saved == base else saved
+        return merged(*(self._pinned(one)[0] for one in (base, saved, markup)))
 
     def save(self, markup: Markup, scope: Literal["sheet", "family"]) -> str:
         """Replace what is in force on the sheet in this scope, and return the correction's id."""

@@ -66,7 +66,7 @@ def _stored_desks(settings: Settings, copy: Path, name: str | None, titles: list
             return None
         ids = workbook_lookup.sheet_ids(con, workbook)
         opened = {
-            title: OpenSheet.load(con, sheet_origin(con, ids[sheet_name]), settings)
+            title: OpenSheet(con, sheet_origin(con, ids[sheet_name]), settings)
             for sheet_name, title in titles_in_copy(ids).items()
             if title in titles
         }

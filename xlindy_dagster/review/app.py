@@ -16,9 +16,12 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from xlindy_dagster.errors import UsageError, WarehouseBusyError, XlindyError
-from xlindy_dagster.review.api import Api
 from xlindy_dagster.review.guard import Guard
 from xlindy_dagster.review.open_sheets import NotFoundError, OutdatedError
+from xlindy_dagster.review.queue_calls import QueueCalls
+from xlindy_dagster.review.report_calls import ReportCalls
+from xlindy_dagster.review.sheet_calls import ConflictError, SheetCalls
+from xlindy_dagster.review.workplace import Workplace
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.util.validation import validated
 
@@ -30,19 +33,22 @@ _STATUSES: dict[type[Exception], int] = {
     UsageError: 400,
     NotFoundError: 404,
     OutdatedError: 409,
+    ConflictError: 409,
     WarehouseBusyError: 503,
 }
 
 
 def create_app(settings: Settings) -> Starlette:
-    api = Api(settings)
-    calls = [name for name in vars(Api) if not name.startswith("_")]
+    workplace = Workplace(settings)
+    # Each public method of these takes one dataclass, read from a JSON body, and runs in a thread.
+    groups = SheetCalls(workplace), QueueCalls(workplace), ReportCalls(workplace)
+    calls = {name: getattr(group, name) for group in groups for name in vars(type(group)) if not name.startswith("_")}
     # A route for each file, so that no part of a request ever becomes a path.
     files = [file for file in sorted(_STATIC.iterdir()) if file.suffix in _MEDIA_TYPES]
     routes = [
         Route("/", _file(_STATIC / "index.html")),
         *(Route(f"/static/{file.name}", _file(file)) for file in files),
-        *(Route(f"/api/{name}", _call(getattr(api, name)), methods=["POST"]) for name in calls),
+        *(Route(f"/api/{name}", _call(call), methods=["POST"]) for name, call in calls.items()),
     ]
     guard = Middleware(Guard, review_url=settings.review_url)
     return Starlette(routes=routes, middleware=[guard], exception_handlers={XlindyError: _explain})
@@ -81,4 +87,4 @@ def _call(function: Callable[[Any], Any]) -> Endpoint:
 
 
 async def _explain(request: Request, error: Exception) -> Response:
-    return JSONResponse({"error": str(error)}, _STATUSES.get(type(error), 422))
+    return JSONResponse({"error": str(error), "name": type(error).__name__}, _STATUSES.get(type(error), 422))

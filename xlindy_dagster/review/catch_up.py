@@ -1,7 +1,7 @@
 """Bringing the warehouse up to date with the corrections after a save.
 
 It runs in a process of its own: ingestion forks workers, which is not safe among a server's threads, and the page
-stays quick while a large family is run again.
+stays quick while a large family is run again. That process works once for each line of its input, and ends with it.
 """
 
 import json
@@ -9,11 +9,14 @@ import os
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from xlindy_dagster.errors import WarehouseBusyError, XlindyError
-from xlindy_dagster.review.sheet_view import Json
 from xlindy_dagster.settings import Settings, as_environment, load_settings
+
+Status = dict[str, Any]
 
 _LOOK_SECONDS = 2.0
 
@@ -22,50 +25,59 @@ class CatchUp:
     """`status["state"]` is idle, working, waiting (for the warehouse), done or failed."""
 
     def __init__(self, settings: Settings) -> None:
-        self.status: Json = {"state": "idle"}
+        self.status: Status = {"state": "idle"}
+        self.finished = 0  # the requests that have been dealt with
+        self._requested = 0
         self._environment = {**os.environ, **as_environment(settings), "XLINDY_CONFIG": os.devnull}
         self._lock = threading.Lock()
-        self._is_wanted = self._is_running = False
+        self._child: subprocess.Popen[bytes] | None = None
 
-    def request(self) -> None:
+    def request(self) -> int:
+        """The number that `finished` will reach."""
         with self._lock:
-            self._is_wanted = True
-            if not self._is_running:
-                self._is_running, self.status = True, {"state": "working"}
+            if self._requested == self.finished:
+                self.status = {"state": "working"}
                 threading.Thread(target=self._work, daemon=True).start()
+            self._requested += 1
+            return self._requested
 
     def _work(self) -> None:
-        outcome: Json = {}
+        updated = 0
         while True:
             with self._lock:
-                if not self._is_wanted:
-                    self._is_running, self.status = False, outcome
-                    return
-                self._is_wanted = False
+                taken = self._requested
             outcome = self._run_once()
+            updated += outcome.get("workbooks", 0)
+            with self._lock:
+                self.finished = taken
+                if taken == self._requested:
+                    self.status = outcome | {"workbooks": updated}
+                    return
 
-    def _run_once(self) -> Json:
-        outcome = _failed("The warehouse could not be updated. The terminal of `xlindy review` has the cause.")
-        command = [sys.executable, "-P", "-m", __name__]
-        with subprocess.Popen(command, env=self._environment, stdout=subprocess.PIPE, text=True) as child:
-            for line in child.stdout or ():
-                report = json.loads(line) if line.startswith('{"state"') else self.status
-                if report["state"] in ("done", "failed"):
-                    outcome = report
-                else:
+    def _run_once(self) -> Status:
+        with suppress(OSError):
+            if self._child is None or self._child.poll() is not None:
+                command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
+                self._child = subprocess.Popen(command, env=self._environment, stdin=pipe, stdout=pipe, bufsize=0)
+            if self._child.stdin and self._child.stdout:
+                self._child.stdin.write(b"\n")
+                for line in self._child.stdout:
+                    report = json.loads(line) if line.startswith(b'{"state"') else self.status
+                    if report["state"] in ("done", "failed"):
+                        return report
                     self.status = report
-        return outcome
+            self._child.wait()
+        return _failed("The warehouse could not be updated. The terminal of `xlindy review` has the cause.")
 
 
-def _failed(message: str) -> Json:
+def _failed(message: str) -> Status:
     return {"state": "failed", "message": message}
 
 
-def _apply_when_free(settings: Settings) -> Json:
+def _apply_when_free(settings: Settings, server: int) -> Status:
     from xlindy_dagster.ingestion.runs import apply_corrections, commit_waiting
     from xlindy_dagster.warehouse.connection import writing
 
-    server = os.getppid()
     while os.getppid() == server:
         try:
             with writing(settings.db, _LOOK_SECONDS):
@@ -85,5 +97,12 @@ def _apply_when_free(settings: Settings) -> Json:
     sys.exit()
 
 
+def _serve() -> None:
+    settings, server = replace(load_settings(), wait=5 * _LOOK_SECONDS), os.getppid()
+    while os.read(0, 1):
+        print(json.dumps(_apply_when_free(settings, server)), flush=True)
+
+
 if __name__ == "__main__":
-    print(json.dumps(_apply_when_free(replace(load_settings(), wait=5 * _LOOK_SECONDS))), flush=True)
+    with suppress(KeyboardInterrupt, BrokenPipeError):  # the server has been stopped
+        _serve()

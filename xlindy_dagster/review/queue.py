@@ -1,100 +1,142 @@
-"""The sheets of the warehouse, most doubtful first."""
+"""What needs a person: rejected deliveries, then errors, then doubts. Like causes in one family are one entry."""
 
-from dataclasses import dataclass
-from typing import Any
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
+from xlindy_dagster.geometry import Box, address
+from xlindy_dagster.review.open_sheets import VERSION
 from xlindy_dagster.review.sheet_view import Json
+from xlindy_dagster.util import ids
 from xlindy_dagster.warehouse.connection import Connection
+from xlindy_dagster.warehouse.feeds.reports import feed_states
+
+DOUBTFUL_BOX = "doubtful_box"
+DOUBTFUL_BELOW = 0.5  # as in `needs_review`
+_KINDS = ("rejected", "error", "warning")
+_SENTENCE_END = re.compile(r"(?<=[.?])\s+(?=[A-Z`])")
+# What a person can say of a file of a family, by the code of its problem.
+_QUESTIONS = {"period_repeated": "counts", "rows_repeated": "counts", "period_unknown": "period"}
+_MOST_PLACES = 100  # of one entry at a time
+
+_PLACE = f"s.sheet_id, w.workbook_id, w.path, s.name, s.family, {VERSION}"
+_PROBLEMS = f"""
+WITH approved AS (
+    SELECT sheet_id FROM _applied_corrections JOIN _corrections USING (correction_id) WHERE scope = 'approval'
+    EXCEPT SELECT sheet_id FROM extracted_tables WHERE NOT is_approved
+), of_feeds AS (SELECT message, min(feed) AS feed FROM _feed_problems GROUP BY message)
+SELECT p.severity, p.code, p.message, {_PLACE}, p.problem_id, p.stage, f.feed, p.row_no, p.col_no,
+    t.first_row, t.first_col
+FROM problems p LEFT JOIN _workbooks w ON w.workbook_id = p.workbook_id LEFT JOIN sheets s ON s.sheet_id = p.sheet_id
+LEFT JOIN extracted_tables t ON t.table_id = p.table_id LEFT JOIN of_feeds f ON f.message = p.message
+WHERE NOT p.is_acknowledged AND (p.severity = 'error' OR p.severity = 'warning' AND NOT coalesce(t.is_approved, false)
+    AND NOT coalesce(p.sheet_id IN (FROM approved), false))
+ORDER BY w.path, w.source, s.sheet_no, p.row_no, p.col_no, p.code, p.message"""
+_BOXES = f"""
+SELECT {_PLACE}, confidence, first_row, first_col, last_row, last_col
+FROM extracted_tables JOIN sheets s USING (sheet_id) JOIN _workbooks w USING (workbook_id)
+WHERE confidence < {DOUBTFUL_BELOW} AND NOT is_approved ORDER BY w.path, w.source, s.sheet_no, table_no"""
 
 
-@dataclass(frozen=True)
-class Doubts:
-    """What each sign adds to a sheet's doubt, which starts at 1 minus its lowest table confidence."""
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    """A problem, or a box that the detector is unsure of."""
 
-    misfit: float = 3.0
-    disagreement: float = 1.0
-    left_out: float = 1.0
-    drift: float = 0.8
-    no_table: float = 0.6
-    other_problem: float = 0.1
-    approval: float = -10.0
+    kind: str
+    code: str
+    message: str
+    sheet_id: str | None
+    workbook_id: str | None
+    path: str | None
+    sheet: str | None
+    family: str | None
+    version: str
+    problem_id: str | None = None
+    stage: str = "tuples"
+    feed: str | None = None
+    cell: str | None = None
+    cause: tuple[str | None, ...] = ()  # beyond its code
+    missing_column: str | None = None
+    closest_header: str | None = None
+    period: str | None = None
+    reason: str | None = None  # the message, without what its place says already
+    entry_id: str = ""
 
+    @property
+    def ends_with_approval(self) -> bool:
+        return self.sheet_id is not None and (self.kind == "warning" or self.code == "table_held_back")
 
-DOUBTS = Doubts()
+    @property
+    def question(self) -> str | None:
+        return "header" if self.missing_column else _QUESTIONS.get(self.code) if self.stage == "families" else None
 
-_SHEETS = f"""
-WITH tables AS (
-    SELECT sheet_id, count(*) AS table_count, min(confidence) AS confidence,
-        bool_or(reconciliation = 'disagrees') AS disagrees, bool_and(is_approved) AS is_approved
-    FROM extracted_tables GROUP BY sheet_id
-), signs AS (
-    SELECT sheet_id, bool_or(code = 'correction_does_not_fit') AS has_misfit,
-        bool_or(code = 'table_held_back') AS is_held_back, bool_or(code = 'data_outside_tables') AS has_left_out,
-        bool_or(stage = 'families' AND code <> 'table_held_back') AS has_drift, count(*) AS problem_count
-    FROM problems GROUP BY sheet_id
-), scopes AS (
-    SELECT sheet_id, list(scope) AS scopes FROM _applied_corrections JOIN _corrections USING (correction_id) GROUP BY 1
-), facts AS (
-    SELECT s.sheet_id, s.workbook_id, w.source, w.path, s.name, s.sheet_no, s.family,
-        coalesce(table_count, 0) AS table_count, confidence, coalesce(disagrees, false) AS disagrees,
-        coalesce(has_misfit, false) AS has_misfit, coalesce(has_drift, false) AS has_drift,
-        coalesce(is_held_back, false) AS is_held_back, coalesce(problem_count, 0) AS problem_count,
-        coalesce(has_left_out, false) AS has_left_out,
-        table_count IS NULL AND no_table_reason IS NULL AS lacks_table,
-        coalesce(list_has_any(scopes, ['sheet', 'family']), false) AS is_corrected,
-        coalesce(is_approved, list_contains(scopes, 'approval'), false) AS is_approved
-    FROM sheets s JOIN _workbooks w USING (workbook_id)
-    LEFT JOIN tables USING (sheet_id) LEFT JOIN signs USING (sheet_id) LEFT JOIN scopes USING (sheet_id)
-    WHERE s.cell_count > 0 AND contains(lower(concat_ws(' ', w.path, s.name, s.family)), lower($search))
-)
-SELECT *, count(*) OVER () AS total, count(*) FILTER (is_approved) OVER () AS approved_total FROM facts
-ORDER BY 1 - coalesce(confidence, 1) + {DOUBTS.misfit} * has_misfit::INT + {DOUBTS.disagreement} * disagrees::INT
-    + {DOUBTS.drift} * has_drift::INT + {DOUBTS.no_table} * lacks_table::INT + {DOUBTS.approval} * is_approved::INT
-    + {DOUBTS.left_out} * has_left_out::INT + {DOUBTS.other_problem} * (problem_count > 0)::INT DESC,
-    source, path, sheet_no
-LIMIT $count
-"""
+    def matches(self, search: str) -> bool:
+        texts = self.path, self.sheet, self.family, self.feed, self.code, self.message
+        return search.lower() in " ".join(filter(None, texts)).lower()
 
 
-def doubtful_sheets(con: Connection, search: str, count: int) -> list[Json]:
-    return _dicts(con, _SHEETS, {"search": search, "count": count})
+def read_doubts(con: Connection) -> list[Doubt]:
+    """The gravest first, and doubtful boxes last."""
+    rejections = {
+        (state.name, rejected.workbook_id): rejected
+        for state in feed_states(con).values()
+        for rejected in state.rejections
+    }
+    doubts = []
+    for *fields, row_no, col_no, first_row, first_col in con.execute(_PROBLEMS).fetchall():
+        row_no, col_no = row_no or first_row, col_no or first_col
+        doubt = replace(Doubt(*fields), cell=address(row_no, col_no or 1) if row_no else None)
+        if doubt.code == "delivery_rejected" and (why := rejections.get((doubt.feed or "", doubt.workbook_id or ""))):
+            column, header = why.missing_column, why.closest_header
+            doubt = replace(doubt, kind="rejected", cause=(why.code, column, header), period=why.period)
+            doubt = replace(doubt, missing_column=column, closest_header=header, reason=why.reason)
+        doubts.append(doubt)
+    for *place, confidence, first_row, first_col, last_row, last_col in con.execute(_BOXES).fetchall():
+        box = Box(first_row, first_col, last_row, last_col).a1
+        message = f"It is only {int(confidence * 100)}% sure that the table is {box}. Mend its box, or approve it."
+        doubts.append(replace(Doubt("warning", DOUBTFUL_BOX, message, *place), cell=box))
+    doubts.sort(key=lambda doubt: _KINDS.index(doubt.kind))
+    return [replace(doubt, entry_id=_entry_id(doubt)) for doubt in doubts]
 
 
-def failed_workbooks(con: Connection) -> list[Json]:
-    query = "SELECT path, error FROM _workbooks WHERE status = 'failed' ORDER BY ingested_at DESC LIMIT 20"
-    return _dicts(con, query, [])
+def _entry_id(doubt: Doubt) -> str:
+    circle = ("feed", doubt.feed) if doubt.feed else doubt.family or doubt.sheet_id or doubt.workbook_id
+    return ids.digest(doubt.kind, doubt.code, doubt.cause, circle or doubt.message)
 
 
-def first_sheet(con: Connection, workbook_id: str) -> Json | None:
-    """The sheet to open a workbook at, which is null if it never landed."""
-    found = _dicts(
-        con,
-        """SELECT s.sheet_id, w.error FROM _workbooks w LEFT JOIN sheets s USING (workbook_id)
-        WHERE workbook_id = ? ORDER BY s.cell_count = 0, s.is_hidden, s.sheet_no LIMIT 1""",
-        [workbook_id],
-    )
-    return found[0] if found else None
+def grouped(doubts: Iterable[Doubt]) -> list[list[Doubt]]:
+    entries: dict[str, list[Doubt]] = {}
+    for doubt in doubts:
+        entries.setdefault(doubt.entry_id, []).append(doubt)
+    return list(entries.values())
 
 
-def surroundings(con: Connection, sheet_id: str) -> Json:
-    """What the warehouse knows around a sheet: its siblings, its family, and what the family has against it."""
-    siblings = _dicts(
-        con,
-        """SELECT sheet_id, name, is_hidden, cell_count FROM sheets
-        WHERE workbook_id = (SELECT workbook_id FROM sheets WHERE sheet_id = ?) ORDER BY sheet_no""",
-        [sheet_id],
-    )
-    family = _dicts(
-        con,
-        """SELECT family AS name, count(*) AS size FROM sheets
-        WHERE family = (SELECT family FROM sheets WHERE sheet_id = ?) GROUP BY family""",
-        [sheet_id],
-    )
-    drift = _dicts(con, "SELECT message FROM problems WHERE sheet_id = ? AND stage = 'families'", [sheet_id])
-    return {"siblings": siblings, "family": family[0] if family else None, "drift": [row["message"] for row in drift]}
+def entry(doubts: list[Doubt]) -> Json:
+    first = doubts[0]
+    return {
+        "id": first.entry_id,
+        "kind": first.kind,
+        "code": first.code,
+        "reason": _SENTENCE_END.split(first.reason or first.message, maxsplit=1)[0],
+        "family": first.family,
+        "feed": first.feed,
+        "question": first.question,
+        "missingColumn": first.missing_column,
+        "endsWithApproval": first.ends_with_approval,
+        "placeCount": len(doubts),
+        "places": [_place(doubt) for doubt in doubts[:_MOST_PLACES]],
+    }
 
 
-def _dicts(con: Connection, query: str, parameters: Any) -> list[Json]:
-    cursor = con.execute(query, parameters)
-    names = [column[0] for column in cursor.description]
-    return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+def _place(doubt: Doubt) -> Json:
+    return {
+        "id": doubt.problem_id or ids.digest(doubt.sheet_id, doubt.cell),
+        "problem": doubt.problem_id,
+        "message": doubt.message,
+        "sheet": doubt.sheet_id,
+        "version": doubt.version,
+        "workbook": doubt.workbook_id,
+        "path": doubt.path,
+        "name": doubt.sheet,
+        "cell": doubt.cell,
+    }

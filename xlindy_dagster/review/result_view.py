@@ -1,12 +1,9 @@
 """What a run made of a sheet, for the page: labels, tables, checks and statistics."""
 
 import base64
-import io
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-import pyarrow as pa
 
 from xlindy_dagster.corrections.integrity import Finding, check
 from xlindy_dagster.corrections.model import Markup
@@ -16,12 +13,13 @@ from xlindy_dagster.pipeline import SheetAnalysis
 from xlindy_dagster.problems import Problem
 from xlindy_dagster.review.sheet_view import Json
 from xlindy_dagster.stage_results import Label
-from xlindy_dagster.stages.tuples.results import Table
+from xlindy_dagster.stages.tuples.results import Role, Table
 from xlindy_dagster.util.arrays import Floats, Ints
-from xlindy_dagster.warehouse.export import write_csv
 
 _DOUBTFUL_BELOW = 0.6
 _MAX_PROBLEMS = 100
+# A refusal stops a save. A hint is an integrity check that does not.
+_GRAVITY = ("refusal", "loss", "error", "warning", "hint", "info")
 
 
 def packed(values: Ints | Floats) -> str:
@@ -29,23 +27,31 @@ def packed(values: Ints | Floats) -> str:
     return base64.b64encode(values.astype(np.uint8).tobytes()).decode()
 
 
-def result(analysis: SheetAnalysis, markup: Markup) -> Json:
+def result(analysis: SheetAnalysis, markup: Markup, losses: Sequence[Finding] = ()) -> Json:
+    """`losses` are the values that chosen types change."""
     labels = analysis.layout.labels
-    findings = [*check(analysis, markup), *list(_problems(analysis))[:_MAX_PROBLEMS]]
+    findings = [_check(f.message, f.box, "refusal" if f.is_error else "hint") for f in check(analysis, markup)]
+    findings += [_check(loss.message, loss.box, "loss") for loss in losses]
+    findings += _problems(analysis)
+    findings.sort(key=lambda finding: _GRAVITY.index(finding["severity"]))
     return {
         "markup": to_plain(markup),
         "labels": packed(labels.labels),
         "confidences": packed(np.round(labels.confidences * 100)),
         "tables": [_table(table) for table in analysis.extraction.tables],
-        "checks": [{"message": f.message, "range": f.box.a1, "isError": f.is_error} for f in findings],
+        "checks": findings[:_MAX_PROBLEMS],
         "statistics": _statistics(analysis),
     }
 
 
-def _problems(analysis: SheetAnalysis) -> Iterator[Finding]:
-    def finding(problem: Problem, whole: Box) -> Finding:
+def _check(message: str, box: Box, severity: str) -> Json:
+    return {"message": message, "range": box.a1, "severity": severity}
+
+
+def _problems(analysis: SheetAnalysis) -> Iterator[Json]:
+    def finding(problem: Problem, whole: Box) -> Json:
         row, col = problem.row_no, problem.col_no
-        return Finding(problem.message, Box(row, col, row, col) if row and col else whole)
+        return _check(problem.message, Box(row, col, row, col) if row and col else whole, problem.severity)
 
     for table in analysis.extraction.tables:
         yield from (finding(problem, table.box) for problem in table.problems)
@@ -54,6 +60,9 @@ def _problems(analysis: SheetAnalysis) -> Iterator[Finding]:
 
 
 def _table(table: Table) -> Json:
+    left_out = table.record_is_derived
+    roles = dict(zip(table.record_lines[left_out].tolist(), table.record_roles[left_out].tolist(), strict=True))
+    roles |= dict.fromkeys(table.headings.lines.tolist() if table.headings else (), Role.HEADING)
     return {
         "range": table.box.a1,
         "confidence": table.confidence,
@@ -61,7 +70,8 @@ def _table(table: Table) -> Json:
         "title": table.title,
         "reconciliation": table.reconciliation,
         "rowCount": int((~table.record_is_derived).sum()),
-        "totalCount": int(table.record_is_derived.sum()),
+        "roles": {line: Role(role).name.lower() for line, role in roles.items()},  # of the rows that are left out
+        "totalColumns": [int(total.line) for total in table.column_totals],
         "columns": [
             {"line": int(column.line), "name": column.name, "headers": column.header_path, "type": column.data_type}
             for column in table.columns
@@ -94,25 +104,3 @@ def _statistics(analysis: SheetAnalysis) -> Json:
         "Totals that disagree": outcomes.count("disagrees"),
     }
     return {"figures": figures, "counts": counts.tolist(), "confidences": (sums / np.maximum(counts, 1)).tolist()}
-
-
-def records(table: Table, start: int, count: int) -> list[list[Any]]:
-    """The line in the sheet and the values of some rows of the table's relation."""
-    width = len(table.columns)
-    return [
-        [int(table.record_lines[record]), table.values.slice(record * width, width).to_pylist()]
-        for record in np.flatnonzero(~table.record_is_derived)[start : start + count].tolist()
-    ]
-
-
-def as_csv(table: Table) -> bytes:
-    firsts = np.flatnonzero(~table.record_is_derived) * len(table.columns)
-    columns = [table.values.take(firsts + no) for no in range(len(table.columns))]
-    # As text, -1e-07 would be taken for a formula and get an apostrophe.
-    typed = [
-        values.cast(pa.float64()) if column.data_type == "DOUBLE" else values
-        for values, column in zip(columns, table.columns, strict=True)
-    ]
-    file = io.BytesIO()
-    write_csv(pa.table(typed, [column.name for column in table.columns]), file)
-    return file.getvalue()

@@ -164,7 +164,7 @@ class RowWriter:
 
     def _add_values(self, table_id: str, table: Table, sheet: Sheet) -> None:
         lines, cells = _int32(table.record_lines), table.value_cells
-        self._piece("_records", "table_id", table_id, **_records(table))
+        self._piece("_records", "table_id", table_id, **table_records(table))
         self._piece(
             "_value_cells",
             "table_id",
@@ -178,7 +178,7 @@ class RowWriter:
         )
 
 
-def _records(table: Table) -> Row:
+def table_records(table: Table) -> Row:
     """The records and the headings among them, in sheet order."""
     lines, roles, is_hidden = table.record_lines, table.record_roles, table.record_is_hidden
     paths, values = table.row_paths.cast(pa.list_(pa.string())), table.values.cast(pa.string())

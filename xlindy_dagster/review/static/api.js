@@ -1,4 +1,4 @@
-// Calls to review/api.py.
+// Calls to the review/*_calls.py modules. An error has the name of its class there.
 
 export async function post(name, body = {}) {
   const request = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
@@ -7,7 +7,8 @@ export async function post(name, body = {}) {
   });
   if (response.ok) return response;
   const answer = await response.json().catch(() => ({}));
-  throw new Error(answer.error ?? "The server met a fault. The terminal of `xlindy review` has the cause.");
+  const error = new Error(answer.error ?? "The server met a fault. The terminal of `xlindy review` has the cause.");
+  throw Object.assign(error, { name: answer.name ?? error.name });
 }
 
 export const call = async (name, body) => (await post(name, body)).json();

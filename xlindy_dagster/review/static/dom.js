@@ -1,10 +1,11 @@
 // Building elements. Strings only ever become text nodes, so nothing in a sheet can become markup.
 
 /**
- * @typedef {Record<"address" | "search" | "show-hidden" | "show-labels", HTMLInputElement>
- *   & Record<"undo" | "redo" | "save" | "approve", HTMLButtonElement>
+ * @typedef {Record<"address" | "search" | "feed-name" | "show-hidden" | "show-labels", HTMLInputElement>
+ *   & Record<"undo" | "redo" | "save" | "approve" | "feed-create", HTMLButtonElement>
  *   & Record<"zoom" | "no-table", HTMLSelectElement>
- *   & Record<"help", HTMLDialogElement>} Controls
+ *   & Record<"feed-text", HTMLTextAreaElement>
+ *   & Record<"help" | "feed-dialog", HTMLDialogElement>} Controls
  */
 
 /** @type {<Id extends string>(id: Id) => Id extends keyof Controls ? Controls[Id] : HTMLElement} */
@@ -30,14 +31,16 @@ export function h(selector, given = {}, ...children) {
 }
 
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(2).filter((child) => child || child === 0));
+  element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
 }
 
+/** @returns {HTMLSelectElement} */
 export function choice(options, value, properties) {
   const items = options.map((option) => (Array.isArray(option) ? option : [option, option]));
-  return h("select", { ...properties, value }, items.map(([key, text]) => h("option", { value: key }, text)));
+  return /** @type {HTMLSelectElement} */ (h("select", { ...properties, value }, items.map(([key, text]) => h("option", { value: key }, text))));
 }
 
+export const keyed = (selector, text, key, onclick) => h(selector, { onclick: () => onclick() }, text, " ", h("kbd", {}, key));
 export const chip = (text, tone = "plain", title = "") => h(`span.chip.${tone}`, { title }, text);
 export const percent = (share) => `${Math.floor(share * 100)}%`;
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

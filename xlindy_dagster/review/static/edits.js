@@ -33,4 +33,11 @@ export const changeColumn = (no, line, change) =>
     return { ...table, columns: [...columns.filter((c) => c.line !== line), column].filter((c) => c.name || c.type) };
   });
 
+/** Another run's labels and boxes, with the names and types that the columns have now. */
+export const adoptRun = (adopted) => ({ markup }) => {
+  const isUnder = (table) => (old) => overlaps(fromA1(old.range), fromA1(table.range)) && !old.is_transposed === !table.is_transposed;
+  const columnsOf = (table) => (markup.tables ?? []).filter(isUnder(table)).flatMap((old) => old.columns ?? []);
+  return { ...adopted, tables: (adopted.tables ?? []).map((table) => ({ ...table, columns: columnsOf(table) })) };
+};
+
 export const markNoTable = (reason) => ({ markup }) => ({ labels: markup.labels, no_table: reason || null });

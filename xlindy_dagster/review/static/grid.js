@@ -2,9 +2,10 @@
 
 import { Axis } from "./axis.js";
 import { alignment, fillOf, isInverse, isText, styleToCss } from "./cell_looks.js";
-import { fill, h, percent } from "./dom.js";
+import { byId, fill, h, percent } from "./dom.js";
 import { LABELS, fromA1, letters, overlaps, span, toA1, union } from "./ranges.js";
 import { Tiles } from "./tiles.js";
+import { ROLES } from "./total_parts.js";
 
 const HEAD = 22; // the height of the column letters
 const OVERSCAN = 250;
@@ -25,7 +26,7 @@ export class Grid {
     this.session = session;
     this.sheet = session.sheet;
     this.tiles = new Tiles(session, () => {
-      this.draw();
+      if (session.isOpen) this.draw();
       session.emit("cells");
     });
     this.sign = this.sheet.isRightToLeft ? -1 : 1;
@@ -35,9 +36,31 @@ export class Grid {
     const properties = { tabIndex: 0, role: "application", "aria-label": "Sheet", onscroll: () => this.#follow() };
     this.element = h("div.grid", { ...properties, dir: this.sheet.isRightToLeft ? "rtl" : "ltr" }, this.spacer);
     fill(home, this.element);
-    new ResizeObserver(() => this.rows && this.draw()).observe(this.element);
+    this.observer = new ResizeObserver(() => this.rows && this.#resize());
+    this.observer.observe(this.element);
     for (const event of ["result", "view"]) session.on(event, () => this.draw());
-    session.on("selection", () => this.drawMarks());
+    for (const event of ["selection", "total"]) session.on(event, () => this.drawMarks());
+  }
+
+  close() {
+    this.observer.disconnect();
+  }
+
+  /** A bar that appears over the sheet must not push the selected cell out of sight. */
+  #resize() {
+    const { y, height } = this.#window;
+    const { cursor } = this.session;
+    const end = this.rows.start(cursor.row + 1);
+    if (end > y + height && end <= y + this.drawnHeight) this.reveal(cursor, 40);
+    this.draw();
+  }
+
+  /** Show the hidden lines if this cell lies in one. */
+  unhide({ row, col }) {
+    if (this.rows.size(row) && this.cols.size(col)) return;
+    if (!this.rows.hidden.has(row) && !this.cols.hidden.has(col)) return;
+    byId("show-hidden").checked = true;
+    this.setLooks({ zoom: this.zoom, showsHidden: true, showsLabels: this.showsLabels });
   }
 
   /** A zoom of 0 fits the sheet's width, as far as its text stays legible. */
@@ -50,7 +73,7 @@ export class Grid {
     const axis = (count, usual, sizes, lines) => new Axis(count, usual, sizes, { lines, isShown: showsHidden }, zoom);
     this.rows = axis(Math.max(sheet.rowCount + 8, SPARE.rows), sheet.rowHeight, sheet.rowHeights, sheet.hiddenRows);
     this.cols = axis(Math.max(sheet.colCount + 3, SPARE.cols), sheet.colWidth, sheet.colWidths, sheet.hiddenCols);
-    this.gutter = 20 + 7 * String(this.rows.count).length;
+    this.gutter = 26 + 7 * String(this.rows.count).length;
     this.css = sheet.styles.map((style) => styleToCss(style, zoom));
     this.zoom = zoom;
     this.showsLabels = showsLabels;
@@ -102,6 +125,7 @@ export class Grid {
     const { x, y, width, height } = this.#window;
     Object.assign(this.view.style, { width: `${width + this.gutter}px`, height: `${height + HEAD}px` });
     this.origin = { x, y };
+    this.drawnHeight = height;
     const rows = this.rows.between(y - OVERSCAN, y + height + OVERSCAN);
     const cols = this.cols.between(x - OVERSCAN, x + width + OVERSCAN);
     this.shownRows = rows;
@@ -142,6 +166,7 @@ export class Grid {
     const element = h("div.cell", { style: css }, h("span", { dir: isText(cell) ? "auto" : "ltr", style: indent }, cell.text));
     element.dataset.address = letters(cell.left) + cell.top;
     if (shown && this.showsLabels) element.dataset.label = LABELS[label].name;
+    element.classList.toggle("hidden-line", this.rows.hidden.has(cell.top) || this.cols.hidden.has(cell.left));
     element.classList.toggle("merged", isMerged);
     element.classList.toggle("inverse", isInverse(style));
     element.style.setProperty("--fill", fillOf(style));
@@ -163,7 +188,7 @@ export class Grid {
   }
 
   drawMarks() {
-    const { shown, against, selection, tableNo, isEditable } = this.session;
+    const { shown, against, selection, tableNo, isEditable, total } = this.session;
     const tables = shown?.tables ?? [];
     const isShared = (table, others) => others.some((other) => other.range === table.range);
     fill(
@@ -179,6 +204,7 @@ export class Grid {
         frame?.classList.toggle("at-start", !this.cols.start(box.left));
         return frame;
       }),
+      (total?.parts ?? []).map(({ range, sign }) => this.#frame(sign < 0 ? "div.part.minus" : "div.part", fromA1(range))),
       this.#frame("div.selection", selection),
     );
     fill(this.colHeads, this.shownCols.map((col) => {
@@ -193,6 +219,9 @@ export class Grid {
 
   #head(text, style, axis, line, first, last) {
     const head = h("div.head", { style }, axis.size(line) >= 11 && text);
+    const table = this.session.shown?.tables[this.session.tableNo];
+    const role = table?.isTransposed === (axis === this.cols) && ROLES[table.roles[line]];
+    if (role) Object.assign(head, { title: `${role[0]}: left out of the relation` }).dataset.role = role[1];
     head.classList.toggle("selected", first <= line && line <= last);
     head.classList.toggle("hidden-line", axis.hidden.has(line));
     return head;

@@ -25,8 +25,9 @@ export class GridInput {
 
   /** Select a range and bring it into view. */
   show(box) {
+    this.grid.unhide({ row: box.top, col: box.left });
     this.#select({ row: box.top, col: box.left }, { row: box.bottom, col: box.right });
-    this.grid.reveal(this.anchor, 60);
+    this.grid.reveal(this.anchor, 90);
   }
 
   #select(anchor, focus) {

@@ -3,11 +3,13 @@
 import { byId, fill, h, percent } from "./dom.js";
 import { LABELS, fromA1 } from "./ranges.js";
 
+const TONES = { refusal: "bad", error: "bad", loss: "doubt", warning: "doubt", hint: "doubt", info: "remark" };
+const ORDER = ["bad", "doubt", "remark"];
 const SCOPES = { sheet: "Correction of this sheet", family: "Correction of its family", approval: "Approval" };
 
 export function connectInfoPanels(session, input) {
   for (const id of ["checks", "statistics", "check-count"]) fill(byId(id));
-  for (const event of ["result", "view", "family"]) {
+  for (const event of ["result", "view", "surroundings"]) {
     session.on(event, () => {
       if (!session.shown) return;
       drawChecks(session, input);
@@ -19,12 +21,14 @@ export function connectInfoPanels(session, input) {
 function drawChecks(session, input) {
   const { shown, standing, sheet } = session;
   const found = [
-    ...standing.problems.map((message) => h("li.bad", {}, message)),
-    ...shown.checks.map(({ message, range, isError }) =>
-      h(isError ? "li.bad" : "li", {}, h("button.finding", { onclick: () => input.show(fromA1(range)) }, message)),
-    ),
-    ...sheet.drift.map((message) => h("li", {}, message)),
-  ];
+    ...standing.problems.map((message) => ({ message, severity: "error" })),
+    ...sheet.problems,
+    ...shown.checks,
+  ].map((check) => ({ ...check, tone: TONES[check.severity] }));
+  found.sort((a, b) => ORDER.indexOf(a.tone) - ORDER.indexOf(b.tone));
+  const item = ({ message, range, tone }) =>
+    h(`li.${tone}`, {}, range ? h("button.finding", { onclick: () => input.show(fromA1(range)) }, message) : message);
+  const count = found.filter((check) => check.tone !== "remark").length;
   const remove = (scope) => confirm(`Delete this ${SCOPES[scope].toLowerCase()}?`) && session.remove(scope);
   const files = Object.entries(standing.applied).map(([scope, id]) =>
     h("div.file", {},
@@ -32,10 +36,10 @@ function drawChecks(session, input) {
       h("button", { onclick: () => remove(scope) }, "Remove"),
     ),
   );
-  fill(byId("check-count"), found.length > 0 && String(found.length));
+  fill(byId("check-count"), count > 0 && String(count));
   fill(
     byId("checks"),
-    found.length ? h("ul.findings", {}, found) : h("p.empty", {}, h("b", {}, "Every check passes.")),
+    found.length ? h("ul.findings", {}, found.map(item)) : h("p.empty", {}, h("b", {}, "Every check passes.")),
     files.length > 0 && [h("h3", {}, "Saved and in force"), files],
   );
 }

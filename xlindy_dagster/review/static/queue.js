@@ -1,96 +1,122 @@
-// The list of sheets, most doubtful first.
+// What needs a person, and where in that the reviewer is. An entry is one cause; its places are where it occurs.
 
 import { call } from "./api.js";
-import { byId, chip, confidenceTone, counted, fill, h, percent, showError } from "./dom.js";
 
 const PAGE = 100;
 
-export class Queue {
-  count = PAGE;
-  sheets = [];
-  notices = [];
-  order = [];
-  openId = null;
-  isBehind = false;
-  hasWarehouse = undefined;
+export class Queue extends EventTarget {
+  entries = [];
+  total = 0;
+  found = 0;
+  search = "";
+  /** The entry that is shown and its place, as last listed. They stay here once they have left the queue. */
+  active = null;
+  spot = null;
+  answer = null;
+  #place = {};
+  #order = [];
+  #count = PAGE;
+  #asked = 0;
+  #answered = 0;
+  #afterDecision = Promise.resolve();
+  #firstAfterDecision = Infinity;
 
-  constructor(onOpen, onApply) {
-    this.onOpen = onOpen;
-    this.onApply = onApply;
-    byId("search").oninput = () => {
-      clearTimeout(this.timer);
-      this.timer = setTimeout(() => this.refresh().catch(showError), 200);
-    };
-  }
-
+  /** Emits "change" when the list or the place in it has changed, and "answer" in any case. */
   async refresh() {
-    const ticket = {};
-    this.ticket = ticket;
-    const answer = await call("queue", { search: byId("search").value, count: this.count });
-    if (ticket !== this.ticket) return;
-    Object.assign(this, answer);
-    this.#draw();
+    const ticket = ++this.#asked;
+    const answer = await call("queue", { search: this.search, count: this.#count, sheet: this.#place.sheet });
+    if (ticket < this.#answered) return;
+    this.#answered = ticket;
+    const listing = (one) => JSON.stringify(one && [one.entries, one.total, one.found, one.isBehind]);
+    const hasChanged = listing(answer) !== listing(this.answer);
+    this.answer = answer;
+    this.entries = answer.entries;
+    this.total = answer.total;
+    this.found = answer.found;
+    if (hasChanged) this.#locate();
+    this.dispatchEvent(new Event("answer"));
   }
 
-  markOpen(sheetId) {
-    // Saving moves a sheet down the queue. "Next" goes by where it stood when it was opened.
-    Object.assign(this, { openId: sheetId, order: this.sheets.map((sheet) => sheet.sheet_id) });
-    this.#draw();
-    byId("queue-list").querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
+  /** Something was saved, approved or acknowledged. */
+  decided() {
+    this.#firstAfterDecision = this.#asked + 1;
+    this.#afterDecision = this.refresh().catch(() => {});
+    return this.#afterDecision;
   }
 
-  step(direction) {
-    const order = this.order.length ? this.order : this.sheets.map((sheet) => sheet.sheet_id);
-    const sheet = order[order.indexOf(this.openId) + direction];
-    if (sheet) this.onOpen({ sheet });
+  /** How the warehouse stands with this tab's decisions. */
+  get status() {
+    return this.#answered >= this.#firstAfterDecision ? this.answer.status : { state: "idle" };
   }
 
-  #draw() {
-    const { sheets, notices = [], isBehind } = this;
-    const { total = 0, approved_total: approved = 0 } = sheets[0] ?? {};
-    const more = () => {
-      this.count += PAGE;
-      this.refresh().catch(showError);
-    };
-    fill(byId("queue-count"), counted(total, "sheet") + (approved ? `, ${approved} approved` : ""));
-    fill(
-      byId("queue-list"),
-      isBehind && h("div.notice", {}, "The warehouse is behind the corrections. ", h("button", { onclick: this.onApply }, "Apply them")),
-      notices.length > 0 && h("details.notice", {}, h("summary", {}, `${counted(notices.length, "file")} could not be read`), notices.map((text) => h("p", {}, text))),
-      sheets.map((sheet) => this.#item(sheet)),
-      total > sheets.length && h("button.more", { onclick: more }, "Show more"),
-    );
+  showMore() {
+    this.#count += PAGE;
+    return this.refresh();
   }
 
-  #item(sheet) {
-    const onclick = (event) => {
-      if (event.ctrlKey || event.metaKey) return;
-      event.preventDefault();
-      this.onOpen({ sheet: sheet.sheet_id });
-    };
-    const href = `/?${new URLSearchParams({ sheet: sheet.sheet_id })}`;
-    return h("a.item", { href, onclick, title: sheet.path, "aria-current": sheet.sheet_id === this.openId },
-      h("b", {}, h("bdi", {}, sheet.path)),
-      h("span", {}, h("bdi", {}, sheet.name), sheet.table_count > 0 && ` · ${counted(sheet.table_count, "table")}`),
-      h("div.group", {}, reasons(sheet)),
-    );
+  follow(place) {
+    if (this.status.state === "done") this.#firstAfterDecision = Infinity;
+    this.#place = place;
+    this.active = this.spot = null;
+    this.#locate();
+  }
+
+  #locate() {
+    const { sheet, entry, spot } = this.#place;
+    const isHere = (place) => Boolean(sheet) && place.sheet === sheet;
+    const listed = this.#listed(this.active?.id ?? entry) ?? (!this.active && this.entries.find((one) => one.places.some(isHere)));
+    if (listed) {
+      const same = listed.places.find((place) => place.id === (this.spot?.id ?? spot));
+      this.spot = same ?? listed.places.find(isHere) ?? this.spot ?? (sheet ? null : listed.places[0]);
+      this.active = this.spot && listed;
+      this.#order = this.entries.map((one) => one.id);
+    }
+    this.dispatchEvent(new Event("change"));
+  }
+
+  #listed(id) {
+    return this.entries.find((entry) => entry.id === id);
+  }
+
+  /** Whether the entry that is shown is still in the queue, and whether its place is. */
+  get isListed() {
+    return Boolean(this.#listed(this.active?.id));
+  }
+
+  get isSpotListed() {
+    return this.isListed && this.active.places.some((place) => place.id === this.spot.id);
+  }
+
+  /** The entry after this one or before it. What is left of an entry comes first, and the first follows the last. */
+  neighbour(direction) {
+    if (!this.active) return this.entries[0];
+    if (direction > 0 && this.isListed && !this.isSpotListed) return this.active;
+    const at = this.#order.indexOf(this.active.id);
+    const ahead = direction > 0 ? this.#order.slice(at + 1) : this.#order.slice(0, at).reverse();
+    const next = this.#listed(ahead.find((id) => this.#listed(id)));
+    return next ?? (direction > 0 || !this.isListed ? this.entries.find((entry) => entry.id !== this.active.id) : undefined);
+  }
+
+  /** Where N or P leads: nowhere, an entry, or the end. */
+  async step(direction) {
+    await this.#afterDecision;
+    const isNearEnd = this.entries.slice(-2).some((entry) => entry.id === this.active?.id);
+    if (direction > 0 && isNearEnd && this.found > this.entries.length) await this.showMore();
+    const entry = this.neighbour(direction);
+    return entry ? placeOf(entry) : !this.total && {};
+  }
+
+  /** The next place of this entry, or the one before. */
+  stepWithin(direction) {
+    if (!this.isListed) return null;
+    const { places } = this.active;
+    const at = places.findIndex((place) => place.id === this.spot.id);
+    return placeOf(this.active, places.at(at < 0 ? 0 : (at + direction) % places.length));
   }
 }
 
-function reasons(sheet) {
-  if (sheet.is_approved) return [chip("Approved", "good")];
-  const found = [
-    sheet.has_misfit && chip("Correction no longer fits", "bad"),
-    sheet.disagrees && chip("Totals disagree", "bad"),
-    sheet.has_left_out && chip("Numbers left out", "bad", "They look like data and lie in no table"),
-    sheet.has_drift && chip("Drift", "warn", "Its columns or tables differ from its family’s, or it repeats a period"),
-    sheet.is_held_back && chip("Held back", "warn", "Out of its family’s relation until it is approved"),
-    sheet.lacks_table && chip("No table found", "warn"),
-  ].filter(Boolean);
-  return [
-    sheet.confidence !== null && chip(percent(sheet.confidence), confidenceTone(sheet.confidence), "Confidence of its least sure table"),
-    found,
-    !found.length && sheet.problem_count > 0 && chip(counted(sheet.problem_count, "problem")),
-    sheet.is_corrected && chip("Corrected", "info"),
-  ];
+export function placeOf(entry, spot = entry.places[0]) {
+  const place = { entry: entry.id, spot: spot.id };
+  if (spot.sheet) return { ...place, sheet: spot.sheet, cell: spot.cell };
+  return { ...place, feed: entry.feed };
 }

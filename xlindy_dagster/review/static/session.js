@@ -2,6 +2,7 @@
 
 import { call, post } from "./api.js";
 import { clearError, showError } from "./dom.js";
+import { draftOf, dropDraft, keepDraft } from "./drafts.js";
 import { fromA1, overlaps, span } from "./ranges.js";
 
 const UNDO_STEPS = 100;
@@ -13,10 +14,18 @@ function unpack(text) {
   return bytes;
 }
 
-/** Emits "result", "view" (another run is shown), "selection", "table", "cells", "family", "busy" and "saved". */
+function unpacked(result, request = {}) {
+  const bytes = { labels: unpack(result.labels), confidences: unpack(result.confidences) };
+  return { ...result, ...bytes, request: request.method ? request : { markup: result.markup } };
+}
+
+/**
+ * Emits "result", "view" (another run is shown), "selection", "table", "cells", "total", "surroundings", "busy",
+ * "saved" and "outdated" (the new version must be opened).
+ */
 export class Session {
   #listeners = {};
-  #turn = Promise.resolve();
+  #turn = Promise.resolve(true);
   isOpen = true;
   history = [];
   position = -1;
@@ -25,6 +34,11 @@ export class Session {
   rival = null;
   tableNo = 0;
   busy = 0;
+  total = null;
+  /** { text, action: [name, function] }, said over the sheet until the next edit. */
+  notice = null;
+  hasNewVersion = false;
+  outdatedBy = "";
 
   constructor(sheet) {
     this.sheet = sheet;
@@ -72,18 +86,44 @@ export class Session {
   }
 
   get isDirty() {
-    return Boolean(this.current) && JSON.stringify(this.current.markup) !== this.savedMarkup;
+    return Boolean(this.current) && JSON.stringify(this.current.markup) !== JSON.stringify(this.saved);
   }
 
-  /** Work is done in the order asked for, so that quick keys never overtake one another. */
+  /** Work is done in the order asked for, so that quick keys never overtake one another. Gives whether it went well. */
   inTurn(work) {
     this.busy++;
     this.emit("busy");
-    this.#turn = this.#turn.then(clearError).then(work).catch(showError).finally(() => {
-      this.busy--;
-      this.emit("busy");
+    this.#turn = this.#turn.then(async () => {
+      try {
+        if (this.isOpen) clearError();
+        await work();
+        return true;
+      } catch (error) {
+        await this.#recover(error).catch(showError);
+        return false;
+      } finally {
+        this.busy--;
+        this.emit("busy");
+      }
     });
     return this.#turn;
+  }
+
+  async #recover(error) {
+    if (error.name === "OutdatedError") {
+      this.#reopen(`${error.message} This is the new version.`);
+    } else if (error.name === "ConflictError") {
+      await this.#reload();
+      const rest = this.isDirty ? "You see those edits and yours together. Look them over, and save again." : "You see it as it is now.";
+      this.notice = { text: `${error.message} ${rest}` };
+    } else if (this.isOpen) {
+      throw error;
+    }
+  }
+
+  #reopen(notice) {
+    this.outdatedBy = notice;
+    this.emit("outdated");
   }
 
   get idle() {
@@ -91,25 +131,54 @@ export class Session {
   }
 
   async run(request) {
-    const result = await this.call("preview", request);
-    const unpacked = { labels: unpack(result.labels), confidences: unpack(result.confidences) };
-    return { ...result, ...unpacked, request: request.method ? request : { markup: result.markup } };
+    return unpacked(await this.call("preview", request), request);
   }
 
-  /** Take up what the saved corrections make of the sheet. */
-  async loadSaved({ replacesLastStep = false } = {}) {
-    this.standing = await this.call("standing");
-    const run = await this.run({ markup: this.standing.markup });
-    this.savedMarkup = JSON.stringify(run.markup);
+  /** The saved corrections, and on top of them the edits that this tab had not saved. */
+  async start(notice) {
+    const draft = draftOf(this.sheet.id);
+    await this.#loadSaved();
+    this.notice = notice ? { text: notice } : null;
+    if (!draft) return;
+    const { version, ...edits } = draft;
+    if (version === this.sheet.version) {
+      await this.#rebase(edits);
+      if (this.isDirty) this.notice = { text: "Your unsaved edits are back. Ctrl+Z undoes them." };
+    } else {
+      const text = `${notice || "The file has changed."} Your unsaved edits were made on the old one.`;
+      this.notice = { text, action: ["Make them here", () => this.inTurn(() => this.#rebase(edits))] };
+    }
+  }
+
+  async #loadSaved({ replacesLastStep = false } = {}) {
+    const { run, ...standing } = await this.call("standing");
+    this.standing = standing;
+    this.saved = run.markup;
     if (replacesLastStep) this.position--;
-    this.#push(run);
+    this.#push(unpacked(run));
   }
 
-  /** A save may move the sheet to another family, or end its drift. */
+  async #rebase(edits) {
+    this.#push(unpacked(await this.call("rebase", edits)));
+  }
+
+  /** Take up what is saved now, and keep the unsaved edits. */
+  async #reload() {
+    const edits = this.isDirty && { markup: this.current.markup, base: this.saved };
+    await this.#loadSaved();
+    if (edits) await this.#rebase(edits);
+  }
+
+  /** The warehouse has changed. The sheet may have another family now, or another version. */
   async refreshSurroundings() {
-    const { family, drift } = await call("open", { sheet: this.sheet.id });
-    Object.assign(this.sheet, { family, drift });
-    this.emit("family");
+    const { version, around } = await call("surroundings", { sheet: this.sheet.id });
+    this.hasNewVersion = version !== this.sheet.version;
+    Object.assign(this.sheet, around);
+    this.emit("surroundings");
+  }
+
+  showNewVersion() {
+    this.#reopen(`${this.sheet.path} has changed since you opened it. This is the new version.`);
   }
 
   edit(change) {
@@ -123,17 +192,17 @@ export class Session {
   save(scope, approve, change) {
     return this.inTurn(async () => {
       const markup = change ? change(this.current) : this.isDirty || !approve ? this.current.markup : null;
-      await this.call("save", { markup, scope, approve });
-      await this.loadSaved({ replacesLastStep: true });
+      await this.call("save", { markup, base: this.saved, scope, approve });
       this.emit("saved");
+      await this.#loadSaved({ replacesLastStep: true });
     });
   }
 
   remove(scope) {
     return this.inTurn(async () => {
-      await this.call("remove", { scope });
-      await this.loadSaved();
+      await this.call("remove", { scope, base: this.saved });
       this.emit("saved");
+      await this.#reload();
     });
   }
 
@@ -149,6 +218,10 @@ export class Session {
 
   #moveTo(position) {
     this.position = position;
+    this.notice = null;
+    if (!this.isOpen) return;
+    if (this.isDirty) keepDraft(this.sheet.id, { version: this.sheet.version, markup: this.current.markup, base: this.saved });
+    else dropDraft(this.sheet.id);
     this.#findTable();
     this.emit("result");
   }

@@ -3,13 +3,17 @@
 import { byId, chip, choice, confidenceTone, counted, fill, h, percent, showError } from "./dom.js";
 import { changeColumn, deleteTables, resizeTable, turnTable } from "./edits.js";
 import { fromA1, span } from "./ranges.js";
+import { ROLES } from "./total_parts.js";
 
 const TYPES = ["VARCHAR", "BIGINT", "DECIMAL(18,2)", "DECIMAL(18,4)", "DOUBLE", "DATE", "TIMESTAMP", "TIME", "INTERVAL", "BOOLEAN"];
 const TOTALS = { agrees: ["Totals agree", "good"], disagrees: ["Totals disagree", "bad"] };
 const isNumeric = (column) => /^(BIGINT|DECIMAL|DOUBLE)/.test(column.type);
 
+let showsAllRows = false; // it outlasts a sheet
+
 export class TablePanel {
   home = byId("tables");
+  refusal = h("p.refusal", { role: "alert" });
 
   constructor(session, input) {
     this.session = session;
@@ -19,6 +23,21 @@ export class TablePanel {
     session.on("selection", () => this.#highlight());
   }
 
+  toggleAllRows() {
+    showsAllRows = !showsAllRows;
+    if (this.session.shown) this.#draw(0).catch(showError);
+  }
+
+  /** The name of the column under the cursor, or else the first. */
+  focusName() {
+    const { shown, tableNo, cursor } = this.session;
+    const line = shown?.tables[tableNo]?.isTransposed ? cursor.row : cursor.col;
+    const names = this.#fields.filter((field) => field.name.startsWith("name-"));
+    const field = names.find(({ name }) => name === `name-${line}`) ?? names[0];
+    field?.focus();
+    field?.select();
+  }
+
   async #draw(start) {
     const { shown, tableNo } = this.session;
     const table = shown.tables[tableNo];
@@ -26,13 +45,15 @@ export class TablePanel {
     this.ticket = ticket;
     if (!table) return fill(this.home, this.#noTable(shown));
     const count = Math.max(10, Math.min(100, Math.floor(3000 / table.columns.length)));
-    const { records } = await this.session.call("records", { ...shown.request, table: tableNo, start, count });
+    const { records } = await this.session.call("records", { ...shown.request, table: tableNo, start, count, all_rows: showsAllRows });
     if (ticket !== this.ticket || !this.session.isOpen) return;
     const restore = this.#keepPlace();
-    const head = h("thead", {}, h("tr", {}, h("th.line"), table.columns.map((column) => this.#columnHead(column))));
-    const body = h("tbody", {}, records.map(([line, values]) => this.#record(table, line, values)));
+    const hasGroups = records.some(({ path }) => path.length > 1);
+    const heads = table.columns.map((column) => this.#columnHead(table, column));
+    const head = h("thead", {}, h("tr", {}, h("th.line"), showsAllRows && h("th.added", {}, "_role"), heads, hasGroups && h("th.added", {}, "_row_path")));
+    const body = h("tbody", {}, records.map((record) => this.#record(table, record, hasGroups)));
     const scroller = h("div.records", {}, h("table", {}, head, body));
-    fill(this.home, this.#picker(shown), this.#summary(table), scroller, this.#footer(table, start, count));
+    fill(this.home, this.#picker(shown), this.#summary(table), this.refusal, scroller, this.#footer(table, start, count));
     restore();
     this.#highlight();
   }
@@ -74,6 +95,8 @@ export class TablePanel {
   #summary(table) {
     const { session } = this;
     const [no, disabled] = [session.tableNo, !session.isEditable];
+    const leftOut = Object.keys(table.roles).length;
+    const allRows = { "aria-pressed": showsAllRows, name: "all-rows", onclick: () => this.toggleAllRows(), title: "Totals, headings and others that would count twice" };
     const resize = (event) => session.edit((run) => resizeTable(no, fromA1(event.target.value))(run));
     const turn = { disabled, "aria-pressed": table.isTransposed, title: "The headers run down the side" };
     return h("div.summary", {},
@@ -81,7 +104,7 @@ export class TablePanel {
       h("div.group", {},
         chip(`${percent(table.confidence)} sure`, confidenceTone(table.confidence), "How likely the box is exact"),
         TOTALS[table.reconciliation] && chip(...TOTALS[table.reconciliation]),
-        table.totalCount > 0 && chip(`${counted(table.totalCount, "total row")} left out`),
+        (leftOut > 0 || showsAllRows) && h("button.small", allRows, `Show ${counted(leftOut, "row")} left out `, h("kbd", {}, "R")),
       ),
       h("div.group", {},
         h("input.range", { value: table.range, disabled, spellcheck: false, onchange: resize, "aria-label": "Table box" }),
@@ -92,34 +115,53 @@ export class TablePanel {
     );
   }
 
-  #columnHead({ line, name, type, headers }) {
+  #columnHead(table, { line, name, type, headers }) {
+    // Line 0 is a column that the extraction added, such as a currency. It has no cells, and takes no edits.
+    if (!line) return h("th.added", { title: "Added by xlindy" }, name, h("small", {}, type));
     const { session } = this;
     const [no, disabled] = [session.tableNo, !session.isEditable];
     const change = (key) => (event) => {
       delete event.target.dataset.isTyping;
-      session.edit(changeColumn(no, line, { [key]: event.target.value.trim() || null }));
+      const value = event.target.value.trim();
+      const rival = key === "name" && table.columns.find((other) => other.line !== line && other.name.toLowerCase() === value.toLowerCase());
+      fill(this.refusal, rival && `Another column is already called ${rival.name}, so ${name} keeps its name.`);
+      if (rival) event.target.value = name;
+      else session.edit(changeColumn(no, line, { [key]: value || null }));
+    };
+    // Enter takes the name and Escape drops it. Both lead back to the sheet, where the other keys work.
+    const onkeydown = ({ key, target }) => {
+      if (key === "Escape") target.value = name;
+      if (key === "Enter" || key === "Escape") this.input.grid.element.focus();
     };
     const rename = h("input", {
       name: `name-${line}`, value: name, size: Math.min(Math.max(name.length, 6), 28), disabled, spellcheck: false,
       title: `${name}\nHeader: ${headers.join(" › ") || "none"}\nType to rename`, "aria-label": `Name of column ${name}`,
-      oninput: (event) => event.target.setAttribute("data-is-typing", "yes"), onchange: change("name"),
+      oninput: (event) => event.target.setAttribute("data-is-typing", "yes"), onchange: change("name"), onkeydown,
+      onblur: (event) => event.target.removeAttribute("data-is-typing"),
     });
     const types = [...new Set([type, ...TYPES]), ["", "Decide for me"]];
     const retype = { name: `type-${line}`, disabled, onchange: change("type"), "aria-label": `Type of column ${name}` };
     return h("th", {}, rename, choice(types, type, retype));
   }
 
-  #record(table, line, values) {
+  #record(table, { line, values, path, role, isHidden }, hasGroups) {
     const cells = table.columns.map((column, at) => {
+      if (!column.line) return h(values[at] === null ? "td.null" : "td.added", { dir: "auto" }, values[at] ?? "null");
       const place = table.isTransposed ? { row: column.line, col: line } : { row: line, col: column.line };
       const kind = values[at] === null ? "td.null" : isNumeric(column) ? "td.number" : "td";
       const properties = { dir: "auto", "data-place": `${place.row},${place.col}`, onclick: () => this.input.show(span(place)) };
       return h(kind, properties, values[at] ?? "null");
     });
-    return h("tr", {}, h("td.line", {}, String(line)), cells);
+    return h(role === "data" ? "tr" : "tr.left-out", { "data-role": role },
+      h(isHidden ? "td.line.hidden-line" : "td.line", { title: isHidden ? "Hidden in the sheet" : "" }, String(line)),
+      showsAllRows && h("td.added", {}, ROLES[role] ? chip(ROLES[role][0], "role") : "Data"),
+      cells,
+      hasGroups && h("td.added.row-path", { dir: "auto" }, path.join(" › ")),
+    );
   }
 
-  #footer({ rowCount, columns }, start, count) {
+  #footer({ rowCount: dataCount, roles, columns }, start, count) {
+    const rowCount = dataCount + (showsAllRows ? Object.keys(roles).length : 0);
     const last = Math.max(0, Math.ceil(rowCount / count) - 1) * count;
     const go = (text, name, to) =>
       h("button.quiet", { disabled: to === start || to < 0 || to > last, "aria-label": name, onclick: () => this.#draw(to).catch(showError) }, text);

@@ -1,0 +1,104 @@
+"""Reading a warehouse that others write to, without making the page wait for them."""
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from xlindy_dagster.errors import WarehouseBusyError
+from xlindy_dagster.settings import Settings
+from xlindy_dagster.warehouse.connection import Connection, reading
+
+T = TypeVar("T")
+
+WAIT_SECONDS = 8.0
+_POLL_SECONDS = 0.1
+
+
+class Recent(Generic[T]):
+    """The last few values used, by key."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._lock = size, threading.Lock()
+        self._values: OrderedDict[Hashable, T] = OrderedDict()
+
+    def find(self, key: Hashable) -> T | None:
+        with self._lock:
+            if key in self._values:
+                self._values.move_to_end(key)
+            return self._values.get(key)
+
+    def keep(self, key: Hashable, value: T) -> T:
+        with self._lock:
+            self._values[key] = value
+            self._values.move_to_end(key)
+            if len(self._values) > self._size:
+                self._values.popitem(last=False)
+            return value
+
+
+class Warehouse:
+    def __init__(self, settings: Settings) -> None:
+        self._db, self._wait = settings.db, min(settings.wait, WAIT_SECONDS)
+        self._read: Recent[tuple[str, Any]] = Recent(64)
+        # File locks belong to the process, so one thread's closing would free another's.
+        self.turn = threading.RLock()
+
+    @property
+    def stamp(self) -> str:
+        """Changes with every write."""
+        return repr([_file_stamp(self._db), _file_stamp(Path(f"{self._db}.wal"))])
+
+    @contextmanager
+    def connection(self, wait: float = WAIT_SECONDS) -> Iterator[Connection]:
+        """While it waits for another process, other threads have their turn."""
+        deadline = time.monotonic() + min(wait, self._wait)
+        while True:
+            with self.turn, ExitStack() as stack:
+                try:
+                    con = stack.enter_context(reading(self._db, 0))
+                except WarehouseBusyError:
+                    if time.monotonic() >= deadline:
+                        raise
+                else:
+                    yield con
+                    return
+            time.sleep(_POLL_SECONDS)
+
+    def latest(
+        self, key: Hashable, read: Callable[[Connection], T], patience: float = 0, first: float = WAIT_SECONDS
+    ) -> tuple[T, bool]:
+        """What `read` gives, and whether that is so now.
+
+        After `patience` seconds of waiting for a writer it is what it last gave. With nothing known, it waits `first`.
+        """
+        known = self._read.find(key)
+        if known and known[0] == self.stamp:
+            return known[1], True
+        try:
+            with self.connection(patience if known else first) as con:
+                known = self._read.find(key)  # another thread may have been first
+                if not known or known[0] != self.stamp:
+                    known = self._read.keep(key, (self.stamp, read(con)))
+                return known[1], True
+        except WarehouseBusyError:
+            if known is None:
+                raise
+            return known[1], False
+
+
+def _file_stamp(file: Path) -> tuple[int, ...]:
+    try:
+        status = file.stat()
+    except OSError:
+        return ()
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+def as_dicts(con: Connection, query: str, *parameters: object) -> list[dict[str, Any]]:
+    cursor = con.execute(query, parameters)
+    names = [column[0] for column in cursor.description]
+    return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
