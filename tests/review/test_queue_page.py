@@ -6,7 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from support.review import cell, ingest, press, query
+from support.review import PLAIN, cell, ingest, press, query
 from support.sheets import write_xlsx
 from xlindy_dagster.ingestion import runs
 from xlindy_dagster.settings import Settings
@@ -89,7 +89,7 @@ def test_the_whole_queue_is_cleared_without_a_mouse(site, open_tab):
     press(page, "k", "n")
 
     expect(place).to_contain_text("power_2026-01.xlsx")
-    expect(page.locator(".entry", has_text="power_2026")).to_have_count(1)
+    expect(page.locator(".entry", has_text="power_2026").filter(has_text="#DIV/0!")).to_have_count(1)
     expect(why).to_contain_text("1 of 3")
     expect(address).to_have_value("B3")
     press(page, "a")
@@ -103,11 +103,12 @@ def test_the_whole_queue_is_cleared_without_a_mouse(site, open_tab):
     press(page, "Shift+Space", "1", "Control+s")
     expect(why).to_contain_text("left in the queue")
 
-    for _ in range(int(count.inner_text())):
+    while count.inner_text() != "0":
         press(page, "n")
         expect(why).to_have_class(re.compile("warning|error"))
-        press(page, "k")
+        press(page, "k" if "Acknowledge" in why.inner_text() else "Shift+A")
         expect(why).to_have_class("settled")
+        expect(why).not_to_contain_text("more like it")
     expect(why).to_contain_text("The queue is done")
     expect(page.locator("#status")).to_have_class("done")
     press(page, "n")
@@ -175,3 +176,15 @@ def test_a_family_is_charted_and_made_a_feed(site, open_tab):
     expect(page.locator(".period")).to_have_count(3)
     assert (site.folder / "feeds" / "sales.toml").read_text() == FEED
     assert query(site.db, "SELECT count(*) FROM feed_deliveries WHERE feed = 'meters'") == [(3,)]
+
+
+def test_a_held_back_file_is_told_to_replace_the_other(site, open_workbook):
+    second = write_xlsx(site.folder / "drop" / "power_2026-02 east wing.xlsx", with_error("Meter", "Usage", 77))
+    runs.ingest([second], Settings(db=site.db, settle_seconds=0, workers=1, **PLAIN))
+    second.unlink()
+    page = open_workbook(second.name)
+    expect(page.locator("#why")).to_contain_text("It is held back")
+    press(page, "h", "Enter")
+    expect(page.locator("#why")).to_have_class("settled")
+    states = query(site.db, "SELECT path, state FROM family_files WHERE path LIKE 'power_2026-02%' ORDER BY 2")
+    assert states == [(second.name, "counted"), ("power_2026-02.xlsx", "superseded")]
