@@ -1,6 +1,6 @@
 """One box becomes one table: its structure first, then its totals, then its types."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,27 +16,21 @@ from xlindy_dagster.stages.tuples.results import (
     Column,
     ColumnEdit,
     Headings,
-    Reconciliation,
+    Role,
     Table,
     TableEdits,
-    TotalCheck,
     ValueCells,
 )
 from xlindy_dagster.stages.tuples.structure.filling import proven_sources
 from xlindy_dagster.stages.tuples.structure.hierarchy import row_paths
 from xlindy_dagster.stages.tuples.structure.names import column_names
 from xlindy_dagster.stages.tuples.structure.outline import Outline, grid_to_outline
-from xlindy_dagster.stages.tuples.totals.columns import find_total_columns
-from xlindy_dagster.stages.tuples.totals.formulas import Formulas
-from xlindy_dagster.stages.tuples.totals.hours import with_hours
-from xlindy_dagster.stages.tuples.totals.reconciliation import Reconciler
-from xlindy_dagster.stages.tuples.totals.rows import TotalFinder
-from xlindy_dagster.stages.tuples.totals.sums import measure_precision
+from xlindy_dagster.stages.tuples.totals import find_totals
 from xlindy_dagster.stages.tuples.values.column_types import ColumnType, TypeFinder, named_type
 from xlindy_dagster.stages.tuples.values.column_units import add_currency_columns, add_units
 from xlindy_dagster.stages.tuples.values.conventions import Spellings, settle_conventions
 from xlindy_dagster.stages.tuples.values.fields import table_values, unless_ambiguous
-from xlindy_dagster.util.arrays import Bools, Floats, Ints
+from xlindy_dagster.util.arrays import Bools, Ints
 
 
 def box_to_table(
@@ -50,11 +44,13 @@ def box_to_table(
     spellings = settle_conventions(grid, body.is_record, settings)
     is_value = grid.filled & body.is_record[:, None] & (np.arange(len(outline.paths)) >= body.label_count)
     amounts = np.where(is_value, grid.numbers, np.nan)
-    is_total, total_columns, (reconciliation, checks) = _totals(outline, amounts, spellings.decimals)
+    totals = find_totals(outline, amounts, spellings.decimals)
+    outline.parents, roles = totals.parents, totals.roles[records]
+    is_total, total_lines = roles != int(Role.DATA), {total.line for total in totals.columns}
     kept = _kept_columns(outline)
     columns, values = _columns(outline, spellings, is_total, kept, edits)
-    for column, col in zip(columns, kept, strict=True):
-        column.is_derived = col in total_columns
+    for column in columns:
+        column.is_derived = column.line in total_lines
     places, cols = (axis.astype(np.int32) for axis in np.nonzero(is_value[records][:, kept]))
     is_derived = is_total[places] | np.array([column.is_derived for column in columns])[cols]
     table = Table(
@@ -64,33 +60,21 @@ def box_to_table(
         title=None,
         columns=columns,
         record_lines=grid.row_lines[records],
-        record_roles=is_total.astype(np.uint8),
+        record_roles=roles,
         record_is_hidden=_are_hidden(grid, grid.row_lines[records]),
         row_paths=row_paths(outline.labels, outline.ids, outline.parents, records, body.label_count > 0),
         values=values,
         value_cells=ValueCells(grid.cells[is_value], places, cols, amounts[is_value], is_derived),
-        reconciliation=reconciliation,
-        total_checks=checks,
+        reconciliation=totals.reconciliation,
+        total_checks=totals.checks,
+        row_totals=totals.rows,
+        column_totals=totals.columns,
         headings=_headings(outline, columns, kept),
         is_approved=edits.is_approved,
         problems=grid.problems,
     )
     add_currency_columns(table, grid)
     return table, body.asides
-
-
-def _totals(
-    outline: Outline, amounts: Floats, decimals: Ints
-) -> tuple[Bools, Collection[int], tuple[Reconciliation, list[TotalCheck]]]:
-    """Which records and which columns are totals, and how they check out."""
-    grid, records, paths = outline.grid, outline.records, outline.paths
-    amounts, decimals = with_hours(outline, amounts, decimals)
-    precision, formulas = measure_precision(amounts, decimals), Formulas(grid)
-    rows = TotalFinder(outline, amounts, precision, formulas).find()
-    is_total = rows.is_total[records]
-    columns = find_total_columns(grid, paths, records[~is_total], amounts, precision, formulas)
-    reconciler = Reconciler(grid, amounts, decimals, precision, formulas)
-    return is_total, columns, reconciler.check(rows, columns, paths, outline.ids[:, -1], outline.labels.texts)
 
 
 def _columns(

@@ -33,16 +33,17 @@ class _Row:
         return self.wording >= Wording.PHRASE
 
 
-def find_parents(grid: Grid, body: Body, labels: RowLabels, ids: Ints) -> Ints:
-    """For each row the row that heads it, or -1. `ids` are the labels after carrying down.
+def find_parents(grid: Grid, body: Body, labels: RowLabels, ids: Ints) -> tuple[Ints, Ints]:
+    """For each row the row that heads it, or -1, and its depth. `ids` are the labels after carrying down.
 
     A heading that heads nothing turns back into a record, so that no label is lost.
     """
-    parents = np.full(len(grid.cells), -1)
+    parents, row_depths = np.full(len(grid.cells), -1), np.zeros(len(grid.cells), np.int64)
     rows = np.flatnonzero((body.is_record | body.is_heading) & (ids.any(axis=1) | body.is_heading))
     if not len(rows) or not (body.label_count or body.is_heading.any()):
-        return parents
+        return parents, row_depths
     depths, is_bold = _looks(grid, body, labels, ids, rows)
+    row_depths[rows] = depths
     _demote_stray_headings(grid, body, rows, depths, is_bold)
     is_heading = body.is_heading[rows]
     wordings = labels.wordings[ids[rows]].max(axis=1)
@@ -56,7 +57,7 @@ def find_parents(grid: Grid, body: Body, labels: RowLabels, ids: Ints) -> Ints:
         )
         parents[rows] = np.array(found)[is_edge.cumsum() - 1]
     _adopt_unlabelled(body, parents, rows)
-    return parents
+    return parents, row_depths
 
 
 def _looks(grid: Grid, body: Body, labels: RowLabels, ids: Ints, rows: Ints) -> tuple[Ints, Bools]:
@@ -206,12 +207,13 @@ def restore_childless(grid: Grid, body: Body, parents: Ints, sources: Ints) -> N
 def row_paths(labels: RowLabels, ids: Ints, parents: Ints, records: Ints, has_labels: bool) -> pa.Array:
     """For each record, the labels of its ancestors and then its own."""
     levels = [ids[records] * has_labels]
-    below, above = records, parents[records]
+    above = parents[records]
     while (above >= 0).any():
         theirs = np.where((above >= 0)[:, None], ids[above], 0)
         # What a row took over from its parent is said once.
-        levels.append(np.where(theirs == ids[below], 0, theirs))
-        below, above = np.where(above >= 0, above, below), np.where(above >= 0, parents[above], -1)
+        levels[-1] = np.where(theirs == levels[-1], 0, levels[-1])
+        levels.append(theirs)
+        above = np.where(above >= 0, parents[above], -1)
     steps = np.concatenate(levels[::-1], axis=1)
     offsets = np.concatenate([[0], (steps > 0).sum(axis=1).cumsum()]).astype(np.int32)
     return pa.ListArray.from_arrays(offsets, pa.array(labels.texts, pa.string()).take(steps[steps > 0]))

@@ -22,6 +22,7 @@ class Outline:
     sources: Ints  # for each slot, the row whose cell it shows
     ids: Ints  # each row's labels, after carrying down
     parents: Ints  # for each row, the row that heads it, or -1
+    depths: Ints  # how far in its label stands
     records: Ints  # the rows that are records
     heads: list[list[int]]  # for each column, the cells that head it
     paths: list[list[str]]  # and their texts
@@ -33,10 +34,10 @@ def grid_to_outline(grid: Grid) -> Outline:
     labels = read_row_labels(grid, body.label_count, np.flatnonzero(body.is_banner))
     sources = carry_labels_down(grid, body, labels.wordings[labels.ids] >= Wording.PHRASE)
     ids = np.take_along_axis(labels.ids, sources[:, : labels.ids.shape[1]], axis=0)
-    parents = find_parents(grid, body, labels, ids)
+    parents, depths = find_parents(grid, body, labels, ids)
     restore_childless(grid, body, parents, sources)
     records = np.flatnonzero(body.is_record)
     heads = header_cells(grid, header, body.label_count, any_in_column(grid.filled[records]))
     texts = {cell: grid.facts.unmarked(cell) for cell in {cell for head in heads for cell in head}}
     paths = [[texts[cell] for cell in head] for head in heads]
-    return Outline(grid, header, body, labels, sources, ids, parents, records, heads, paths)
+    return Outline(grid, header, body, labels, sources, ids, parents, depths, records, heads, paths)

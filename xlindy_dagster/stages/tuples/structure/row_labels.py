@@ -18,9 +18,10 @@ from xlindy_dagster.util.arrays import Ints
 
 _LEADING = re.compile(r"\s*(?:[-–•·.…>]+\s*(?=[^\W\d]))?")
 # A quick first look for the words that `_wording` then weighs.
-_HINT = re.compile(
+WORDING_HINT = (
     r"tot|su[mb]|som|sam|ens|all|both|av|mea|moy|mit|dur|pro|gem|raz|cel|spo|uku|sku|kok|top|jum|alt|to[du]|tut"
 )
+_HINT = re.compile(WORDING_HINT)
 _MANY_LABELS = 2000
 
 
@@ -92,7 +93,7 @@ def read_row_labels(grid: Grid, label_count: int, banners: Ints) -> RowLabels:
 def _worth_a_look(texts: list[str]) -> list[int]:
     if len(texts) < _MANY_LABELS:
         return list(range(1, len(texts)))
-    pattern = rf"^[^a-z0-9]|[^ -~]|  |[ .]$|^(?:of |ther|d[aoi]|waar)|{_HINT.pattern}"
+    pattern = rf"^[^a-z0-9]|[^ -~]|  |[ .]$|^(?:of |ther|d[aoi]|waar)|{WORDING_HINT}"
     found: list[int] = pc.indices_nonzero(
         pc.match_substring_regex(pc.ascii_lower(pa.array(texts)), pattern)
     ).to_pylist()

@@ -1,15 +1,16 @@
-"""Whether one line of numbers is the sum of others, allowing for rounding, and how surprising that is."""
+"""Whether a line of numbers is the sum of others, allowing for rounding, and how surprising that is."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from xlindy_dagster.stages.tuples.array_tools import any_in_column
-from xlindy_dagster.stages.tuples.rules import RULES
 from xlindy_dagster.stages.tuples.values.conventions import INEXACT
 from xlindy_dagster.util.arrays import Bools, Floats, Ints
 
+MAX_ROUNDING = 0.05  # of a total
 _COARSE_UNITS = np.array([1000.0, 100.0, 50.0, 10.0, 5.0, 3.0])  # census offices round at random to 3 or 5
+_ROUND = np.array([1.0, 5, 10, 50, 100, 500, 1e3, 1e4, 1e5])
+_PROBES = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,99 +20,79 @@ class Precision:
     units: Floats
     grains: Floats
 
-    def __getitem__(self, index: Ints) -> "Precision":
-        return Precision(self.units[index], self.grains[index])
-
     def slack(self, stated: Floats, count: int | Ints) -> Floats:
         """How far a sum of `count` rounded numbers may lie from its rounded total."""
         steps = np.minimum((count + 1) / 2, 1.5 * np.sqrt(count + 1))
         size = np.abs(stated)
-        fine = np.minimum(
-            self.units * steps, np.maximum(RULES.max_rounding_share * size, self.units * (self.units < 1))
-        )
-        coarse = np.minimum(self.grains * steps, RULES.max_rounding_share / 10 * size) * (self.grains > self.units)
-        slack: Floats = np.maximum(fine, coarse * (self.units == 1)) + 1e-9 * size + 1e-12
+        fine = np.minimum(self.units * steps, MAX_ROUNDING * size)
+        coarse = np.minimum(self.grains * steps, MAX_ROUNDING / 10 * size) * (self.units == 1)
+        slack: Floats = np.maximum(fine, coarse) + 1e-9 * size
         return slack
+
+
+def measure_precision(numbers: Floats, decimals: Ints) -> Precision:
+    """A stray ratio among rounded amounts does not make them precise, so the finest tenth has no say."""
+    sample = spread(np.arange(len(numbers)), 200)
+    numbers, is_set = zeroed(numbers[sample]), ~np.isnan(numbers[sample])
+    ranked = np.sort(np.where(is_set, decimals[sample], 0), axis=0)
+    most = ranked[-1 - is_set.sum(axis=0) // 10, np.arange(numbers.shape[1])]
+    finest = np.clip(1e-6 * np.abs(numbers).max(axis=0), 1e-300, 1e-4)
+    units = np.where(most == INEXACT, finest, 10.0 ** -most.astype(float))
+    keeps_to = ~np.fmod(numbers, _COARSE_UNITS[:, None, None]).any(axis=1)
+    return Precision(units, np.maximum(units, (keeps_to * _COARSE_UNITS[:, None]).max(axis=0)))
+
+
+def agreeing_digits(
+    stated: Floats, sums: Floats, parts: Floats, counts: Ints, precision: Precision
+) -> tuple[Floats, Bools]:
+    """For each row of `sums`, made of so many of the first `parts`: about -log10 of the odds that it is this close to
+    `stated` by chance, and the columns in which it agrees."""
+    parts = parts[: counts.max()]
+    terms = (parts != 0).cumsum(axis=0)[counts - 1]
+    sizes, misses = np.abs(stated), np.abs(sums - stated)
+    agrees = (misses <= precision.slack(stated, terms)) & (sizes > 0)
+    # 100 + 200 = 300 proves no more than 1 + 2 = 3.
+    is_round = ~np.logical_or.accumulate(np.fmod(parts, _ROUND[:, None, None]) != 0, axis=1)[:, counts - 1]
+    grains = np.maximum(precision.grains, (is_round * _ROUND[:, None, None]).max(axis=0))
+    digits = np.minimum(np.log10(np.maximum(sizes / (grains + 4 * misses), 1)) + 0.3, 6)
+    digits = np.where(agrees, digits, 0)
+    digits[:, 1:] *= np.where(sums[:, 1:] == sums[:, :-1], 0.1, 1)
+    # Columns move together, so each after the best tells less. One number beside blanks merely equals itself.
+    summed = digits * (terms > 1)
+    evidence = np.maximum(summed - 0.7, 0).sum(axis=1) + np.minimum(summed.max(axis=1), 0.7)
+    return evidence + np.minimum((digits - summed).sum(axis=1) / 2, 1), agrees
+
+
+def equal_runs(addends: Floats, precision: Precision) -> tuple[Bools, Bools, Bools]:
+    """A quick look for totals with no cue: lines that are exactly the sum or the difference of a run before them,
+    lines that are the sum of a run after them, and the last lines of those runs."""
+    steps = np.rint(addends / precision.units)
+    sizes = np.abs(steps).mean(axis=0)
+    cols = [col for col in np.argsort(-sizes).tolist() if 0 < sizes[col] < 1e13][:3]
+    hits, lines = np.zeros((3, len(addends)), int), np.arange(len(addends))
+    for values in steps.T[cols]:
+        sums = np.append(0, values.cumsum())
+        starts = np.minimum(_places(sums, sums[:-1] - values), _places(sums[1:] + values, sums[:-1] + values))
+        stops = len(sums) - 1 - _places(sums[::-1], sums[1:] + values)
+        leads = (stops > lines + 2) & (values != 0)
+        hits[0] += (starts < lines - 1) & (values != 0)
+        hits[1] += leads
+        hits[2, stops[leads] - 1] += 1
+    closes, leads, ends = hits >= min(max(len(cols), 1), 1 if len(addends) < 60 else 2)
+    return closes, leads, ends
+
+
+def _places(among: Floats, wanted: Floats) -> Ints:
+    """Where each is first found, or else past the end."""
+    order = np.argsort(among, kind="stable")
+    found = order[np.minimum(among[order].searchsorted(wanted), len(among) - 1)]
+    return np.where(among[found] == wanted, found, len(among) + 1)
 
 
 def zeroed(numbers: Floats) -> Floats:
     return np.where(np.isnan(numbers), 0, numbers)
 
 
-def measure_precision(numbers: Floats, decimals: Ints) -> Precision:
-    most = np.where(np.isnan(numbers), 0, decimals).max(axis=0, initial=0)
-    units = 10.0 ** -np.where(most == INEXACT, 4, most).astype(float)
-    sample = zeroed(numbers[:40])
-    keeps_to = ~np.fmod(sample, _COARSE_UNITS[:, None, None]).any(axis=1)
-    grains = np.maximum(units, (keeps_to * _COARSE_UNITS[:, None]).max(axis=0))
-    return Precision(units, grains)
-
-
-@dataclass(frozen=True, eq=False)
-class Match:
-    members: Ints
-    evidence: float  # digits that agree, over all places compared
-    share: float  # of the places compared that agree
-    is_whole: bool  # the members end where the layout has a boundary
-
-
-def best_sum(addends: Floats, line: int, members: Ints, ends: Bools | None, precision: Precision) -> Match | None:
-    """The leading part of `members` that adds up best to `line`. `addends` has 0 for what is missing.
-
-    `ends` marks the members at which a group may end; the last always may.
-    """
-    stated = addends[line]
-    compared = np.count_nonzero(stated)
-    if not len(members) or not compared:
-        return None
-    parts = addends[members]
-    misses = np.abs(parts.cumsum(axis=0) - stated)
-    # Few runs of members come anywhere near, and only those are worth an exact look.
-    sizes = np.abs(stated)
-    (near,) = (misses < RULES.max_rounding_share * sizes + precision.units * (sizes > 0)).any(axis=1).nonzero()
-    if not len(near):
-        return None
-    misses = misses[near]
-    agrees = (misses <= precision.slack(stated, near[:, None] + 1)) & (sizes > 0)
-    counts = agrees.sum(axis=1)
-    if not counts.any():
-        return None
-    # One number beside blanks equals itself, which shows nothing.
-    is_telling = agrees & ((parts[: near[-1] + 1] != 0).cumsum(axis=0)[near] > 1)
-    digits = np.log10(np.maximum(sizes / (precision.grains + 2 * misses), 1)) + 0.3
-    evidence = (np.minimum(digits, 6) * is_telling).sum(axis=1)
-    is_end = (near == len(members) - 1) if ends is None else (near == len(members) - 1) | ends[near]
-    best = int(((counts > 0) * (counts + 0.6 * is_end + evidence / 1000)).argmax())
-    return Match(members[: near[best] + 1], float(evidence[best]), counts[best] / compared, bool(is_end[best]))
-
-
-def equals_a_run(addends: Floats, precision: Precision) -> Bools:
-    """Lines that, in two columns or more, are exactly the sum of some run of lines next to them."""
-    steps = np.rint(addends / precision.grains)
-    sizes = np.abs(steps).mean(axis=0)
-    hits = np.zeros((2, len(addends)), int)
-    lines = np.arange(len(addends))
-    for col in np.argsort(-sizes)[:3].tolist():
-        values = steps[:, col]
-        if 30 < sizes[col] < 1e12 and (values >= 0).all():
-            sums = np.append(0, values.cumsum())
-            starts = sums.searchsorted(sums[:-1] - values, "right") - 1
-            hits[0] += (sums[starts] == sums[:-1] - values) & (starts < lines - 1) & (starts >= 0)
-            stops = np.minimum(sums.searchsorted(sums[1:] + values), len(values))
-            hits[1] += (sums[stops] == sums[1:] + values) & (stops > lines + 2)
-    return any_in_column(hits >= 2)
-
-
-def is_largest(addends: Floats, line: int) -> bool:
-    """Whether a line is the largest in most places, as a total of all the others would be."""
-    sizes = np.abs(addends)
-    return bool(
-        2 * np.count_nonzero((sizes[line] == sizes.max(axis=0)) & (sizes[line] > 0)) > np.count_nonzero(sizes[line])
-    )
-
-
-def probe(lines: Ints) -> Ints:
+def spread(lines: Ints, count: int = _PROBES) -> Ints:
     """A bounded, evenly spread choice."""
-    if len(lines) <= RULES.probe_lines:
-        return lines
-    return lines.take(np.arange(RULES.probe_lines) * (len(lines) - 1) // (RULES.probe_lines - 1))
+    return lines if len(lines) <= count else lines.take(np.arange(count) * (len(lines) - 1) // (count - 1))
