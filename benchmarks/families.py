@@ -2,6 +2,7 @@
 
     python benchmarks/families.py folder PATH    every workbook under PATH, through `ingest`, into a new warehouse
     python benchmarks/families.py scale [N]      N generated workbooks in one family, and again in families of ten
+    python benchmarks/families.py thresholds SET...   pair F1 on half of the templates, with thresholds from the others
 
 Times are CPU seconds spent in `describe_sheet` and `update_families`. Reading and extraction are not counted.
 """
@@ -11,9 +12,10 @@ import random
 import statistics
 import tempfile
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -21,7 +23,11 @@ from unittest.mock import patch
 
 import click
 
-from xlindy_dagster.families import describe_sheet, placement
+from xlindy_dagster.corpus.labelled import read_labelled_folder
+from xlindy_dagster.evaluation.family_scores import group, pair_scores
+from xlindy_dagster.families import describe_sheet, likeness, placement
+from xlindy_dagster.families.description import describe
+from xlindy_dagster.families.naming import Origin
 from xlindy_dagster.ingestion.runs import ingest
 from xlindy_dagster.pipeline import Pipeline
 from xlindy_dagster.settings import Settings
@@ -151,6 +157,44 @@ def scale(count: int) -> None:
             seconds = statistics.median(sum(calls["update_families"]) for calls in late)
             comparisons = max(len(calls["text_likeness"]) for calls in late)
             click.echo(f"  one more: {seconds:.3f} s (median of {LATECOMERS}), at most {comparisons} comparisons")
+
+
+@main.command()
+@click.argument("folders", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+def thresholds(folders: tuple[Path, ...]) -> None:
+    """Each set's templates are dealt into two halves. A half is grouped by the thresholds best on all other halves."""
+    pipeline = Pipeline(Settings())
+    sets = {}
+    for path in folders:
+        sheets = sorted(read_labelled_folder(path), key=lambda sheet: sheet.file)
+        sets[path.name] = [
+            (s.family, describe(pipeline.analyse(s.sheet)), Origin.of(s.file, s.sheet.name)) for s in sheets
+        ]
+    for line in held_out_scores(sets):
+        click.echo(line)
+
+
+def held_out_scores(sets: dict[str, list[Any]]) -> Iterator[str]:
+    grid = [
+        replace(likeness.RULES, threshold=t, link=t - gap) for t in (0.5, 0.55, 0.6, 0.65) for gap in (0.05, 0.15, 0.25)
+    ]
+    found: dict[tuple[Any, int], dict[str, list[Any]]] = defaultdict(dict)
+    for name, sheets in sets.items():
+        by_size = [family for family, _ in Counter(sheet[0] for sheet in sheets).most_common()]
+        for half in 0, 1:
+            truth, descriptions, origins = zip(*(s for s in sheets if s[0] in set(by_size[half::2])), strict=True)
+            for rules in grid:
+                with patch.object(likeness, "RULES", rules), patch.object(placement, "RULES", rules):
+                    families = group(descriptions, origins, placement.Placer())
+                found[rules, half][name] = [(t, f and (half, f)) for t, f in zip(truth, families, strict=True)]
+
+    def f1(pairs: list[Any]) -> float:
+        return pair_scores(*zip(*pairs, strict=True)).overall
+
+    chosen = [max(grid, key=lambda rules: sum(map(f1, found[rules, 1 - half].values()))) for half in (0, 1)]
+    yield "Chosen: " + "; ".join(f"threshold {rules.threshold:.2f}, link {rules.link:.2f}" for rules in chosen)
+    for name in sets:
+        yield f"{name}: pair F1 {f1([pair for half in (0, 1) for pair in found[chosen[half], half][name]])}"
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from xlindy_dagster.families.description import Description
 from xlindy_dagster.families.naming import Origin
 from xlindy_dagster.families.placement import CANDIDATES, Exemplar, Placer
 from xlindy_dagster.warehouse.connection import writing
+from xlindy_dagster.warehouse.families.reports import list_members
 
 STAFF = report("Team | Heads | Vacancies | Salary", title="Staff list")
 
@@ -146,3 +147,41 @@ def test_accuracy_floor_on_fuste():
     scores = family_report(sheets, pipeline())
     assert scores["pair_f1"] >= 88
     assert scores["purity"] >= 92.4
+
+
+def test_families_merge_when_a_sheet_is_of_both_and_their_names_go_on_working(warehouse):
+    def land(name, headers, *months):
+        rows = (f"{name} {n} | " + " | ".join([str(7 * n)] * headers.count("|")) for n in (1, 2))
+        picture = report(headers, *rows, title=None)
+        warehouse.land({f"{name}_2024-{month:02}.xlsx": picture + " " * month for month in months})
+
+    land("shop", "Town | Units | Amount | Tax | Freight", 1, 2)
+    land("outlet", "Town | Visits | Staff | Rent | Power", 3, 4)
+    assert set(warehouse.families().values()) == {"shop", "outlet"}
+    land("shop outlet", "Town | Units | Amount | Tax | Freight | Visits | Staff | Rent | Power", 5)
+    assert set(warehouse.families().values()) == {"shop"}
+    assert len(list_members(warehouse.con, "outlet")) == 5
+    assert warehouse.rows("SELECT count(units) > 3 FROM shop_all") == [(True,)]
+    assert warehouse.rows("SELECT count(rent) > 3 FROM outlet_all") == [(True,)]
+
+
+def test_a_count_that_looks_like_a_year_is_no_heading():
+    picture = "*Precinct* | *Ballots*\nSchool | 820\nHall | 1204\nDepot | 1987"
+    assert Description.from_json(described(picture.replace("*Precinct*", ""))).headings == ["ballots"]
+
+
+def test_a_link_above_the_table_names_nothing(warehouse):
+    warehouse.land({f"2024-{n:02}.xlsx": "Back to contents\n" + report(title=f"Fleet {n}") for n in (1, 2)})
+    assert warehouse.relations() == ["fleet_all"]
+
+
+def test_forgetting_the_first_member_leaves_none_of_its_text(warehouse):
+    rows = [f"{town} | {n} | {n * 31}" for n, town in enumerate(("York", "Hull", "Bath", "Ely", "Leeds"), 1)]
+    files = {f"sales_2024-{n:02}.xlsx": report("Region | Units | Amount", *rows) + " " * n for n in (2, 3)}
+    warehouse.land({"sales_2024-01_quokka.xlsx": report("Region | Units | Amount", *rows, "Wombat | 1 | 2")} | files)
+    warehouse.forget("sales_2024-01_quokka.xlsx")
+    tables = warehouse.rows("SELECT table_name FROM duckdb_tables() WHERE starts_with(table_name, '_famil')")
+    kept = str([warehouse.rows(f"FROM {name}") for (name,) in [*tables, ("_problems",), ("duckdb_views()",)]]).lower()
+    assert "york" in kept
+    assert "quokka" not in kept
+    assert "wombat" not in kept

@@ -62,7 +62,7 @@ def group(descriptions: Sequence[Description | None], origins: Sequence[Origin],
         placer.place(Exemplar.of(str(index), origin, description.to_json())).exemplar if description else None
         for index, (description, origin) in enumerate(zip(descriptions, origins, strict=True))
     ]
-    return [exemplar.family_id if exemplar else None for exemplar in exemplars]
+    return [placer.settled(exemplar).family_id if exemplar else None for exemplar in exemplars]
 
 
 def pair_scores(truth: Sequence[Hashable], found: Sequence[Hashable]) -> Scores:

@@ -17,6 +17,9 @@ class LikenessRules:
     other_name_penalty: float = 0.10  # for names with no word in common, where each has a header of its own
     telling_headers: int = 3  # this many, all equal, are one layout whatever else differs
     threshold: float = 0.55
+    link: float = 0.40  # enough between two families, whose members vary more than any pair
+    large_family: int = 4  # and between a lone sheet and a family of this many
+    linking_headers: int = 2  # twice as many between sheets whose names have no word in common
     margin: float = 0.05  # the most that the clauses add or take away
     neutral_clause_similarity: float = 0.70
     clause_weight: float = 1.0
@@ -31,6 +34,7 @@ class Names(Enum):
     """What the file and sheet names of two sheets say."""
 
     ALIKE = "alike"
+    SIMILAR = "mostly alike"
     UNTELLING = "neither alike nor unlike"
     UNLIKE = "unlike"
 
@@ -64,9 +68,18 @@ def text_likeness(a: Description, b: Description, names: Names = Names.UNTELLING
         score -= RULES.other_name_penalty
     if a.heading_keys == b.heading_keys and a.column_keys == b.column_keys:
         is_telling = len(a.heading_keys) >= RULES.telling_headers
-        if is_telling or (a.words == b.words and (names is Names.ALIKE or a.phrase_keys == b.phrase_keys)):
+        if is_telling or (
+            a.words == b.words and (names in (Names.ALIKE, Names.SIMILAR) or a.phrase_keys == b.phrase_keys)
+        ):
             score = max(score, RULES.threshold + RULES.margin)
     return max(0.0, min(score, 1.0))
+
+
+def is_linked(a: Description, b: Description, names: Names) -> bool:
+    """A link rests on headers, or on names: reports on one company share much other text."""
+    headers = max(len(a.heading_keys & b.heading_keys), len(a.column_keys & b.column_keys))
+    needed = 0 if names is Names.ALIKE else RULES.linking_headers * (2 if names is Names.UNLIKE else 1)
+    return headers >= needed and text_likeness(a, b, names) >= RULES.link
 
 
 def is_near_copy(a: Description, b: Description) -> bool:

@@ -18,7 +18,7 @@ _NAME_WORDS = 4
 _NAME_LENGTH = 40
 _LISTED = 12
 _WORDS_AND_NUMBERS = re.compile(r"[^\W\d_]+|\d+")
-_HEX_CODE = re.compile(r"(?<![^\W_])(?=[a-f]*\d)[\da-f]{4,}(?![^\W_])", re.IGNORECASE)  # as in a UUID
+_HEX_CODE = re.compile(r"(?i)[\da-f]{8}(?:-[\da-f]{4}){4}[\da-f]{8}|(?<![^\W_])(?=[a-f]*\d)[\da-f]{4,}(?![^\W_])")
 LINK = re.compile(
     r"(?:back|return|go|jump|click|link|zuruck|zum|zur|retour|volver|voltar|torna|terug)\b(?: \w+){0,5}$"
     r"|(?:table of )?(?:contents|index|home|menu|inhalt|inhaltsverzeichnis|sommaire|indice)$"
@@ -53,6 +53,10 @@ class Origin(NamedTuple):
         return cls(_steady_file_words(folder), _steady_file_words(posixpath.splitext(name)[0]), _sheet_words(sheet))
 
     @property
+    def is_telling(self) -> bool:
+        return bool(telling(" ".join(self).split()))
+
+    @property
     def key(self) -> str:
         return "/".join(self)
 
@@ -69,6 +73,8 @@ class Origin(NamedTuple):
         if self == other:
             return Names.ALIKE
         mine, theirs = (set(telling(f"{origin.file} {origin.sheet}".split())) for origin in (self, other))
+        if len(mine & theirs) > max(1, len(mine - theirs), len(theirs - mine)):
+            return Names.SIMILAR
         return Names.UNLIKE if mine and theirs and mine.isdisjoint(theirs) else Names.UNTELLING
 
 

@@ -10,12 +10,13 @@ from itertools import chain, combinations
 from typing import NamedTuple
 
 from xlindy_dagster.families.description import Description
-from xlindy_dagster.families.likeness import RULES, is_near_copy, settle, text_likeness
+from xlindy_dagster.families.likeness import RULES, Names, is_linked, is_near_copy, settle, text_likeness
 from xlindy_dagster.families.naming import Origin, Shared, family_name, unused_name
 
 # Together these bound the work of placing a sheet, however many came before.
 BUCKET_SIZE = 16
 CANDIDATES = 12
+OF_ONE_FAMILY = 6  # among the candidates, so that a large family hides no other
 CLOSE_CALLS = 2  # candidates whose clauses are compared
 
 
@@ -44,6 +45,9 @@ class Exemplar:
     @cached_property
     def keys(self) -> list[int]:
         return index_keys(self.description, self.origin)
+
+
+_Scored = list[tuple[Exemplar, float]]
 
 
 @dataclass
@@ -78,6 +82,14 @@ def index_keys(description: Description, origin: Origin) -> list[int]:
     return list(dict.fromkeys(map(_digest, samples)))
 
 
+def _are_linked(a: Exemplar, b: Exemplar) -> bool:
+    """Other sheets of one recurring workbook share its wording, and two called "Sheet1" share nothing by that."""
+    if a.origin.sheet != b.origin.sheet and a.origin.file == b.origin.file:
+        return False
+    names = a.origin.compare(b.origin) if a.origin.is_telling else Names.UNTELLING
+    return is_linked(a.description, b.description, names)
+
+
 def _digest(parts: tuple[object, ...]) -> int:
     return int.from_bytes(hashlib.blake2s(ascii(parts).encode(), digest_size=7).digest())
 
@@ -89,23 +101,45 @@ class Placer:
     buckets: defaultdict[int, list[Exemplar]] = field(default_factory=lambda: defaultdict(list))
     families: dict[str, Family] = field(default_factory=dict)  # by id; at least those of the exemplars at hand
     taken_names: set[str] = field(default_factory=set)
+    merged: dict[str, str] = field(default_factory=dict)  # for a family that is no more, the one that it went into
     # Another measure to go by, with its threshold, for comparing methods.
     measure: tuple[Callable[[Description, Description], float], float] | None = None
     comparisons: int = 0
 
     def place(self, sheet: Exemplar, former: Exemplar | None = None, is_same_file: bool = False) -> Placement:
         """`former` stood for the sheet before it was sent or analysed again."""
-        if former and former.family_id:
+        if former and self.settled(former).family_id and former.family_id:
             score = text_likeness(sheet.description, former.description)
             if is_same_file and not former.members and is_near_copy(former.description, sheet.description):
                 return Placement(self._keep(former), score, [])
             if is_same_file or score >= RULES.still_member:
                 return self._join(sheet, former.family_id, [(former, score)])
-        matches = self._matches(sheet)
+        candidates = self._candidates(sheet)
+        matches, links = self._matches(sheet, candidates)
+        sizes: Counter[str | None] = Counter()
+        for exemplar in candidates:
+            sizes[exemplar.family_id] += exemplar.members
+        large = {family_id for family_id, size in sizes.items() if family_id and size >= RULES.large_family}
+        # A sheet that is of one family, and linked to another, shows that they are one. Two links alone do not.
+        linked = [match for match in links if match[0].family_id and (matches or match[0].family_id in large)]
+        if known := [exemplar.family_id for exemplar, _ in matches + linked if exemplar.family_id]:
+            pooled = [match for match in links if matches and not match[0].family_id and large.intersection(known)]
+            family_id = self._merge(set(known if matches else known[:1]))
+            return self._join(sheet, family_id, [(self.settled(e), score) for e, score in matches + linked + pooled])
         if not matches:
             return Placement(self._keep(sheet), None, [])
-        known = next((exemplar.family_id for exemplar, _ in matches if exemplar.family_id), None)
-        return self._join(sheet, known or self._found(matches[0][0], sheet), matches)
+        return self._join(sheet, self._found(matches[0][0], sheet), matches)
+
+    def settled(self, exemplar: Exemplar) -> Exemplar:
+        """With the family that its own has gone into."""
+        exemplar.family_id = self.merged.get(exemplar.family_id or "", exemplar.family_id)
+        return exemplar
+
+    def _merge(self, family_ids: set[str]) -> str:
+        winner = min(family_ids, key=lambda family_id: (len(family_id), family_id))  # "sales" before "sales_2"
+        if losers := family_ids - {winner}:
+            self.merged |= dict.fromkeys([*losers, *(old for old, new in self.merged.items() if new in losers)], winner)
+        return winner
 
     def release(self, exemplar: Exemplar) -> None:
         """One of the sheets that it stands for has gone."""
@@ -115,10 +149,17 @@ class Placer:
                 if exemplar in self.buckets[key]:
                     self.buckets[key].remove(exemplar)
 
-    def _matches(self, sheet: Exemplar) -> list[tuple[Exemplar, float]]:
-        """The best first."""
+    def _candidates(self, sheet: Exemplar) -> list[Exemplar]:
         hits = Counter(chain.from_iterable(self.buckets[key] for key in sheet.keys))
-        candidates = sorted(hits, key=lambda exemplar: (-hits[exemplar], exemplar.exemplar_id))[:CANDIDATES]
+        seen: Counter[str | None] = Counter()
+        ranks = {}
+        for exemplar in sorted(hits, key=lambda exemplar: (-hits[exemplar], exemplar.exemplar_id)):
+            seen[self.settled(exemplar).family_id] += 1
+            ranks[exemplar] = bool(exemplar.family_id) and seen[exemplar.family_id] > OF_ONE_FAMILY
+        return sorted(ranks, key=ranks.__getitem__)[:CANDIDATES]
+
+    def _matches(self, sheet: Exemplar, candidates: list[Exemplar]) -> tuple[_Scored, _Scored]:
+        """Those that are alike, and those that are only linked, each with the best first."""
         self.comparisons += len(candidates)
         mine = sheet.description
         if self.measure:
@@ -135,7 +176,9 @@ class Placer:
             for other in ranked[:CLOSE_CALLS]:
                 if not (has_clear_family and other.family_id):
                     scores[other] = settle(mine, other.description, scores[other])
-        return sorted((match for match in scores.items() if match[1] >= threshold), key=lambda match: -match[1])
+        found = sorted(scores.items(), key=lambda match: -match[1])
+        near = [] if self.measure else [match for match in found if RULES.link - RULES.margin <= match[1] < threshold]
+        return [match for match in found if match[1] >= threshold], [m for m in near if _are_linked(sheet, m[0])]
 
     def _found(self, first: Exemplar, second: Exemplar) -> str:
         shared = Shared.of(first.description).narrowed(second.description)
@@ -144,7 +187,7 @@ class Placer:
         self.families[name] = Family(name, shared)
         return name
 
-    def _join(self, sheet: Exemplar, family_id: str, matches: list[tuple[Exemplar, float]]) -> Placement:
+    def _join(self, sheet: Exemplar, family_id: str, matches: _Scored) -> Placement:
         drawn_in = [match for match in matches if match[0].family_id is None]
         family = self.families[family_id]
         for member in sheet, *(exemplar for exemplar, _ in drawn_in):

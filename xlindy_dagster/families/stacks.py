@@ -164,10 +164,11 @@ def _title_overlap(a: Member, b: Member) -> float | None:
 
 
 def _header_donor(table: Member, stack: Stack) -> Member | None:
-    """An issue of the same report whose columns are those of a table without headers, by kind and size of values."""
+    """An issue of the same report whose columns fit a table without headers, by kind and size: the most usual."""
     if table.has_row_above:
         return None  # the first record may have been taken for something else
-    for other in islice(reversed(stack.shapes.values()), RULES.recent_shapes):
+    usual = Counter(member.shape.measures for member in stack.members).most_common(RULES.recent_shapes)
+    for other in (stack.shapes[measures] for measures, _ in usual):
         if other.shape.has_headers and not other.shape.periods and other.sheet.origin == table.sheet.origin:
             mine, theirs = table.shape.columns, other.shape.columns
             if len(mine) == len(theirs) and all(
@@ -263,5 +264,7 @@ def relation_stem(stack: Stack, family: str, is_first: bool) -> str:
             return slug(" ".join(words), 40)
     else:
         words = [] if is_first else steady(names(first), map(names, later))
+        if set(words) & set(first.sheet.origin.file.split()) and set(words).isdisjoint(known):
+            return slug(" ".join(words), 40)
     own = slug(" ".join(word for word in words if word not in known), 24)
     return "_".join(filter(None, (family, own or (f"table_{first.ordinal}" if len(first.sheet.tables) > 1 else ""))))

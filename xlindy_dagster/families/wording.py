@@ -61,6 +61,12 @@ def _lines(sheet: Sheet) -> Iterator[tuple[list[str], int]]:
     """For each row with text, its phrases and how many of its cells could be headings."""
     rows, kinds, numbers = (values[: RULES.cells] for values in (sheet.rows, sheet.kinds, sheet.numbers))
     is_year = are_years(numbers)
+    # Under a figure, 1987 is one too.
+    cols, is_figure = sheet.cols[: RULES.cells], (kinds == Kind.NUMBER) & ~is_year
+    first_figures = dict(zip(cols[is_figure].tolist()[::-1], rows[is_figure].tolist()[::-1], strict=True))
+    for index in np.flatnonzero(is_year).tolist():
+        is_alone = np.count_nonzero(is_year[rows == rows[index]]) == 1
+        is_year[index] = not is_alone or first_figures.get(int(cols[index]), rows[index]) >= rows[index]
     is_dated = (kinds == Kind.DATE) | is_year
     cells = np.flatnonzero((kinds == Kind.TEXT) | is_dated)
     rows_with_figures = set(rows[(kinds == Kind.NUMBER) & ~is_year].tolist())

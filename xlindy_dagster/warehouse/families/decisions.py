@@ -9,7 +9,7 @@ from typing import NamedTuple
 from xlindy_dagster.families.columns import ColumnWishes
 from xlindy_dagster.families.decisions import FOLDER, Counts, Decision, Place
 from xlindy_dagster.families.members import Member, MemberSheet
-from xlindy_dagster.families.naming import Origin, telling
+from xlindy_dagster.families.naming import Origin
 from xlindy_dagster.text.periods import Period
 from xlindy_dagster.warehouse.connection import Connection
 from xlindy_dagster.warehouse.families.rows import AMONG, select
@@ -85,7 +85,7 @@ class Decisions:
         if found or not is_of_family:
             return found
         origin = Origin.of(place.path, place.sheet or "")
-        key = origin.key if telling(" ".join(origin).split()) else None
+        key = origin.key if origin.is_telling else None
         return [sheet_id for (sheet_id,) in self._con.execute(_NEXT_BEST, [key, place.family]).fetchall()]
 
     @property

@@ -38,6 +38,7 @@ class PlacedBatch:
     stale_sheet_ids: list[str]  # these have rows from before
     family_ids: list[str]  # families that gained, lost or changed a member
     has_lost_sheets: bool
+    merged: dict[str, str]  # for each family that is no more, the one that it went into
 
 
 class _Former(NamedTuple):
@@ -86,6 +87,9 @@ def place_sheets(con: Connection, workbook_ids: Sequence[str]) -> PlacedBatch:
     placer = index.placer_for(incoming.values())
     order = _place_in_order(placer, sheets, incoming, formers, stood_for)
 
+    for exemplar in *incoming.values(), *index.stored.values():
+        placer.settled(exemplar)
+
     drawn_in = described_sheets(con, "sheet_id", order.keys() - incoming.keys())
     by_id = {sheet.sheet_id: sheet for sheet in sheets + drawn_in}
     placed = [PlacedSheet(by_id[sheet_id], *place) for sheet_id, place in order.items()]
@@ -93,7 +97,7 @@ def place_sheets(con: Connection, workbook_ids: Sequence[str]) -> PlacedBatch:
     index.store(placer, list(incoming.values()))
     stale = [*formers, *(sheet.sheet_id for sheet in drawn_in)]
     family_ids = sorted({exemplar.family_id for exemplar in touched if exemplar.family_id})
-    return PlacedBatch(placed, stale, family_ids, bool(formers.keys() - incoming.keys()))
+    return PlacedBatch(placed, stale, family_ids, bool(formers.keys() - incoming.keys()), placer.merged)
 
 
 def _place_in_order(

@@ -11,7 +11,7 @@ from xlindy_dagster.warehouse.connection import Connection
 from xlindy_dagster.warehouse.families.circles import load_circles
 from xlindy_dagster.warehouse.families.decisions import Decisions
 from xlindy_dagster.warehouse.families.facts import forget_facts
-from xlindy_dagster.warehouse.families.merging import describe_families
+from xlindy_dagster.warehouse.families.merging import describe_families, merge_families
 from xlindy_dagster.warehouse.families.placement import place_sheets, reseat_exemplars
 from xlindy_dagster.warehouse.families.refresh import refresh_circles
 from xlindy_dagster.warehouse.families.sheets import record_sheets
@@ -22,6 +22,8 @@ def update_families(con: Connection, workbook_ids: Sequence[str], settings: Sett
     forget_facts(con, workbook_ids)
     placed = place_sheets(con, workbook_ids)
     origins = record_sheets(con, placed, settings)
+    for loser, winner in placed.merged.items():
+        merge_families(con, [loser], winner)
     if placed.has_lost_sheets:
         reseat_exemplars(con)
         describe_families(con, placed.family_ids)
