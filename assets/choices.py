@@ -16,7 +16,9 @@ _INSTALLED = {
 
 # As enumerations, so that Dagster refuses a misspelt name before there is a run.
 if TYPE_CHECKING:
-    Classifier = Reviser = Detector = Enum
+    Classifier = Enum
+    Reviser = Enum
+    Detector = Enum
 else:
     Classifier, Reviser, Detector = (
         Enum(f"Xlindy{kind.title()}", {name: name for name in names}, type=str) for kind, names in _INSTALLED.items()

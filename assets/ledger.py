@@ -5,7 +5,6 @@ So each instance has its own, and one that is new or was wiped starts with nothi
 """
 
 import json
-import time
 import uuid
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -69,24 +68,6 @@ class Ledger:
 def _seconds(stamp: str) -> float:
     read_ns, changed_us = stamp.split(" ")
     return max(int(read_ns or 0) / 1e9, int(changed_us) / 1e6)
-
-
-def ask_for_scan(installation: Installation, settings: Settings) -> str:
-    """A schedule's tick stands until a run has emptied the folder, however many runs or attempts that takes."""
-    token = str(time.time())
-    write_state(settings, installation.name("scan_asked"), token)
-    return token
-
-
-def scan_owed(installation: Installation, settings: Settings) -> str | None:
-    asked = read_state(settings, installation.name("scan_asked"))
-    return asked if asked != read_state(settings, installation.name("scan_done")) else None
-
-
-def settle_scan(installation: Installation, settings: Settings, token: str | None) -> None:
-    """`token` is what `scan_owed` gave before the folder was listed, so a tick since then still stands."""
-    if token:
-        write_state(settings, installation.name("scan_done"), token)
 
 
 def read_state(settings: Settings, name: str) -> str:

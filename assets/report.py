@@ -15,6 +15,7 @@ from xlindy_dagster.assets.causes import cause_of, failure_of
 from xlindy_dagster.assets.checks import check_key, unaccounted_cells
 from xlindy_dagster.assets.feeds import feed_metadata
 from xlindy_dagster.assets.installation import Installation
+from xlindy_dagster.assets.ledger import Ledger
 from xlindy_dagster.assets.partitions import Partitions, keys_of_run, workbook_id_of
 from xlindy_dagster.assets.verdicts import Finding, Verdict
 from xlindy_dagster.ingestion.jobs import STAGES, Outcome
@@ -36,6 +37,7 @@ class Report:
         self.planned = {workbook_id_of(key): key for key in keys_of_run(context)}
         self.selected = [stage for stage in STAGES if installation.key(stage) in context.selected_asset_keys]
         self.settled: set[str] = set()  # the workbooks that are green, or red with their reason
+        self.will_fail = False
         self._materialised: set[dg.AssetKey] = set()
         self._errors: list[str] = []
 
@@ -91,16 +93,21 @@ class Report:
         message = failure_of(path, error, self.settings)
         self.context.log.error(message, extra=NEWS)
         self._errors.append(message)
+        self.will_fail = True
         if key := partitions.key_by_id.get(workbook_id):
             shown = {"error": message, "status": "failed"} | metadata.file_metadata(workbook_id, path, self.settings)
             yield from self._observe(key, shown)
 
     def waiting(self, outcomes: Sequence[Outcome]) -> Iterator[Event]:
-        """Red for now. The warehouse is not asked, since it may be locked."""
+        """Red for now. Struck from the ledger, they are reported whole later. The warehouse may be locked."""
         partitions = Partitions(self.context.instance, self.installation)
         for outcome in outcomes:
             yield from self.failed(outcome.workbook_id, outcome.path, outcome.error, partitions)
         if outcomes:
+            ledger = Ledger.load(self.context.instance, self.installation, self.settings, {}, ())
+            for outcome in outcomes:
+                ledger.workbooks.pop(outcome.workbook_id, None)
+            ledger.save(self.settings)
             findings = [Finding("error", cause_of(x.path, x.error, self.settings), x.path) for x in outcomes]
             yield Verdict(findings).evaluation(check_key(self.installation, "every_file_landed"), self.settings)
 
@@ -136,7 +143,7 @@ class Report:
     def _is_stranded(self, asset: dg.AssetKey) -> bool:
         """Whether its own step in this run will not start. It would turn red, though it is current."""
         is_planned = asset in (self.context.run.asset_selection or [asset])
-        return bool(self._errors) and is_planned and self.context.job_name != self.installation.job_name
+        return self.will_fail and is_planned and self.context.job_name != self.installation.job_name
 
     def checks(self, backlog: Backlog) -> Iterator[Event]:
         """A result holds for one materialisation, so it is given again after each."""

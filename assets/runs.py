@@ -6,8 +6,8 @@ from itertools import islice
 import dagster as dg
 
 from xlindy_dagster.assets.backlog import Backlog
-from xlindy_dagster.assets.ledger import settle_scan
 from xlindy_dagster.assets.report import Event, Report, from_stage
+from xlindy_dagster.assets.scans import settle_scan
 from xlindy_dagster.ingestion.changes import find_changes
 from xlindy_dagster.ingestion.jobs import FILE_STAGES, STAGES, Job, Outcome
 from xlindy_dagster.ingestion.known import known_workbooks
@@ -27,6 +27,7 @@ def catch_up(report: Report, jobs: Sequence[Job] | None, ends_scan: str | None =
     """These files, or with None a batch of those in the folder. Then corrections, and what others have committed."""
     settings = report.settings
     earlier = {outcome.workbook_id for outcome in commit_waiting(settings) if outcome.state == "waiting"}
+    earlier -= report.planned.keys()
     if jobs is None:
         jobs = oldest_first(find_changes([settings.drop_folder], settings).jobs)[: settings.batch_size]
     elif jobs:  # another run may have come first
@@ -77,7 +78,7 @@ def redo(report: Report, workbook_ids: Sequence[str], stage: str) -> Iterator[Ev
 
 def leave_as_they_are(report: Report) -> Iterator[Event]:
     """For a run that is refused, which would otherwise leave its healthy partitions red."""
-    backlog = report.backlog()
+    backlog, report.will_fail = report.backlog(), True
     told = (report.planned.keys() & backlog.commits.keys()) - set(backlog.unreported)
     yield from _settle(report, backlog, {i: report.selected for i in report.planned if i in told}, [])
 

@@ -11,10 +11,10 @@ import dagster as dg
 from xlindy_dagster.assets.backlog import Backlog
 from xlindy_dagster.assets.choices import require_installed
 from xlindy_dagster.assets.installation import Installation
-from xlindy_dagster.assets.ledger import ask_for_scan, scan_owed, settle_scan
 from xlindy_dagster.assets.partitions import RANGE_END, RANGE_START, Partitions
 from xlindy_dagster.assets.run_files import job_to_text
 from xlindy_dagster.assets.runs import oldest_first
+from xlindy_dagster.assets.scans import ask_for_scan, scan_owed, settle_scan
 from xlindy_dagster.assets.turns import is_a_range_in_use, is_a_run_under_way
 from xlindy_dagster.errors import XlindyError
 from xlindy_dagster.ingestion.changes import Changes, find_changes
@@ -97,7 +97,7 @@ class Tick:
         if pause := self._pause([(job.workbook_id, job.stamp) for job in jobs]):
             self._go_on(changes)
             return pause
-        others = [x.path for x in [*changes.known.values(), *changes.jobs]]
+        others = [known.path for known in changes.known.values()] + [job.path for job in changes.jobs]
         planned = self._plan({job.workbook_id: job.path for job in jobs}, others)
         config: dict[str, Any] = {"files": [job_to_text(job) for job in jobs if job.workbook_id in planned]}
         if len(planned) == len(changes.jobs):

@@ -27,7 +27,7 @@ _UNFINISHED = [
 @contextmanager
 def turn(run_id: str, settings: Settings) -> Iterator[None]:
     with _locked(settings, -1):
-        write_state(settings, "turns", " ".join([run_id, *_have_had_a_turn(settings)][:_TURNS_REMEMBERED]))
+        write_state(settings, "turns", " ".join([run_id, *have_had_a_turn(settings)][:_TURNS_REMEMBERED]))
         yield
 
 
@@ -36,7 +36,7 @@ def is_a_run_under_way(instance: dg.DagsterInstance, installation: Installation,
     runs = unfinished_runs(instance, installation.job_name)
     try:
         with _locked(settings, 0):
-            done = _have_had_a_turn(settings)
+            done = have_had_a_turn(settings)
     except filelock.Timeout:
         return True
     return any(
@@ -57,7 +57,8 @@ def unfinished_runs(instance: dg.DagsterInstance, job_name: str | None = None) -
     return list(instance.get_run_records(dg.RunsFilter(job_name=job_name, statuses=_UNFINISHED)))
 
 
-def _have_had_a_turn(settings: Settings) -> list[str]:
+def have_had_a_turn(settings: Settings) -> list[str]:
+    """The ids of runs, the latest first."""
     return read_state(settings, "turns").split()
 
 

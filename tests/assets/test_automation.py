@@ -142,7 +142,9 @@ def test_one_tick_of_the_schedule_empties_the_folder_in_batches(make_project):
     assert "on the schedule 0 6 * * *" in project.tick()  # even if someone has turned the sensor on
     assert project.is_idle()
 
-    project.tick_and_run("drop_folder_schedule")
+    request = project.tick("drop_folder_schedule")
+    assert project.is_idle()  # no second run while the schedule's own is on its way
+    project.run(request)
     assert list(project.statuses()) == ["a_xlsx", "b_xlsx"]
     project.tick_and_run("warehouse_sensor")
     assert project.statuses() == {"a_xlsx": GREEN, "b_xlsx": GREEN, "c_xlsx": GREEN}
