@@ -127,11 +127,6 @@ def test_the_sensor_lands_good_files_beside_a_broken_one_and_only_once(tmp_path,
         run = graphql(port, question)[0]["latestRun"]
         assert run["status"] == "SUCCESS" or run["id"] == materialisations(instance, "families")[0].run_id
 
-        (tmp_path / "feeds").mkdir()
-        (tmp_path / "feeds" / "sales.toml").write_text(SALES_FEED.replace("sales*", "a.xlsx").replace("every", "#"))
-        feed = {"assetKey": {"path": ["feeds", "sales"]}}
-        server.wait_for(lambda: feed in graphql(port, "{ assetNodes { assetKey { path } } }"))
-        server.wait_for(lambda: materialisations(instance, ["feeds", "sales"]))
         state = tmp_path / "w.duckdb.state"
         assert [path for path in [state, state / "dagster", state / "reported"] if path.stat().st_mode & 0o077] == []
 
@@ -143,7 +138,7 @@ def test_the_sensor_lands_good_files_beside_a_broken_one_and_only_once(tmp_path,
     assert query(db, "SELECT DISTINCT settings ->> 'detector' FROM workbooks WHERE status = 'ingested'") == [("tirs",)]
 
 
-def test_after_a_kill_the_schedule_ingests_each_file_once_though_the_sensor_is_turned_on(tmp_path, drop):
+def test_after_a_kill_only_the_schedule_ingests_and_a_new_feed_joins_the_graph(tmp_path, drop):
     write_sales(drop / "a.xlsx")
     under_way = dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED])
     with up(tmp_path) as (server, _, instance):
@@ -161,6 +156,13 @@ def test_after_a_kill_the_schedule_ingests_each_file_once_though_the_sensor_is_t
 
         write_sales(tmp_path / "b.xlsx", north=20).rename(drop / "b.xlsx")
         server.wait_for(lambda: statuses(instance) == {"a_xlsx": GREEN, "b_xlsx": GREEN})
+
+        (tmp_path / "feeds").mkdir()
+        (tmp_path / "feeds" / "sales.toml").write_text(SALES_FEED.replace("sales*", "a.xlsx").replace("every", "#"))
+        feed = {"assetKey": {"path": ["feeds", "sales"]}}
+        server.wait_for(lambda: feed in graphql(port, "{ assetNodes { assetKey { path } } }"))
+        server.wait_for(lambda: materialisations(instance, ["feeds", "sales"]))
+        assert "Traceback" not in server.output
         assert server.stop(signal.SIGTERM) == (0, [])
         records = materialisations(instance)
         assert len(records) == earlier + 1

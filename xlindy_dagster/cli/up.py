@@ -89,41 +89,50 @@ def _check_before_starting(settings: Settings) -> None:
 
 
 def _serve(settings: Settings, port: int, review_port: int) -> None:
-    from xlindy_dagster.cli.up_instance import LOCATION, claimed_instance, is_at_rest
+    from xlindy_dagster.cli.up_instance import LOCATION, cancel_run, claimed_instance, is_at_rest
     from xlindy_dagster.cli.up_processes import HOST, Services, any_free_port
-    from xlindy_dagster.cli.up_requests import cancel_run, reload_location
-    from xlindy_dagster.feeds.folder import load_feeds
 
-    feeds = load_feeds(settings.feeds_folder).stamp
     with claimed_instance(settings) as (home, abandoned), Services(_environment(settings)) as services:
         code_port = any_free_port(port, review_port)
         workspace = home / "xlindy-workspace.yaml"
         location = {"host": HOST, "port": code_port, "location_name": LOCATION}
         workspace.write_text(json.dumps({"load_from": [{"grpc_server": location}]}), encoding="utf-8")
 
-        code = ["-m", "xlindy_dagster.definitions", "--empty-working-directory", "--log-level", "warning"]
-        services.start("code server", "dagster", "api", "grpc", "-h", HOST, "-p", str(code_port), *code)
+        def start_dagster() -> None:
+            code = ["-m", "xlindy_dagster.definitions", "--empty-working-directory", "--log-level", "warning"]
+            services.start("code server", "dagster", "api", "grpc", "-h", HOST, "-p", str(code_port), *code)
+            services.wait_for_port(code_port)
+            services.start("Dagster daemon", "dagster-daemon", "run", "-w", str(workspace), "--log-level", "warning")
+            web = ["-h", HOST, "-p", str(port), "--dagster-log-level", "warning"]
+            services.start("Dagster UI", "dagster-webserver", "-w", str(workspace), *web)
+            services.wait_for_port(port)
+
+        feeds = _feed_names(settings)
         services.start("review page", "xlindy", "review", "--port", str(review_port))
-        services.wait_for_port(code_port)
-        services.start("Dagster daemon", "dagster-daemon", "run", "-w", str(workspace), "--log-level", "warning")
-        web = ["-h", HOST, "-p", str(port), "--dagster-log-level", "warning"]
-        services.start("Dagster UI", "dagster-webserver", "-w", str(workspace), *web)
-        services.wait_for_port(port)
+        start_dagster()
         services.wait_for_port(review_port)
         for run_id in abandoned:
-            cancel_run(port, run_id)
+            cancel_run(HOST, port, run_id)
 
         when = f"on the schedule {settings.schedule}" if settings.schedule else "as files arrive"
         click.echo(f"Ingesting {settings.drop_folder} into {settings.db} {when}. Stop with Ctrl-C.")
         click.echo(f"  Dagster: http://{HOST}:{port}\n  Review:  http://{HOST}:{review_port}")
         while True:
             services.pause(_FEEDS_SECONDS)
-            # Runs see a feed's file at once. Its asset in the graph is part of the definitions.
-            if (now := load_feeds(settings.feeds_folder).stamp) != feeds and is_at_rest():
+            # Runs see a feed's file at once, but its asset is one of the definitions. All three start again, since
+            # the other two would fill the terminal with errors while the code server is away.
+            if (now := _feed_names(settings)) != feeds and is_at_rest():
                 feeds = now
-                services.restart("code server")
-                services.wait_for_port(code_port)
-                reload_location(port, LOCATION)
+                click.echo("A feed was added or removed. Dagster starts again to show it.")
+                services.stop("Dagster daemon", "Dagster UI", "code server")
+                start_dagster()
+
+
+def _feed_names(settings: Settings) -> set[str]:
+    from xlindy_dagster.feeds.folder import load_feeds
+
+    feeds = load_feeds(settings.feeds_folder)
+    return {*feeds.by_name, *feeds.errors}
 
 
 def _environment(settings: Settings) -> dict[str, str]:

@@ -1,10 +1,12 @@
 """The Dagster instance of `xlindy up`."""
 
+import json
 import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
+from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 import dagster as dg
@@ -62,8 +64,17 @@ def claimed_instance(settings: Settings) -> Iterator[tuple[Path, list[str]]]:
         lock.release()
 
 
+def cancel_run(host: str, port: int, run_id: str) -> None:
+    """For a run whose process has gone, which would stay "started". Only the UI's GraphQL API offers this."""
+    cancel = "terminateRun(runId: $id, terminatePolicy: MARK_AS_CANCELED_IMMEDIATELY)"
+    body = {"query": f"mutation($id: String!) {{ {cancel} {{ __typename }} }}", "variables": {"id": run_id}}
+    with suppress(OSError, HTTPException), closing(HTTPConnection(host, port, timeout=60)) as connection:
+        connection.request("POST", "/graphql", json.dumps(body), {"Content-Type": "application/json"})
+        connection.getresponse().read()
+
+
 def is_at_rest() -> bool:
-    """Whether the instance has no run of ours that the code server would be needed for."""
+    """Whether the instance has no unfinished run of ours."""
     with dg.DagsterInstance.get() as instance:
         return not _our_unfinished_runs(instance)
 

@@ -34,7 +34,6 @@ class Services:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._environment = environment
         self._children: dict[str, subprocess.Popen[bytes]] = {}
-        self._commands: dict[str, tuple[str, ...]] = {}
         self._is_stopping = False
 
     def __enter__(self) -> Self:
@@ -50,7 +49,6 @@ class Services:
         return isinstance(error, StopRequestedError)
 
     def start(self, name: str, script: str, *arguments: str) -> None:
-        self._commands[name] = script, *arguments
         # By entry point, since this environment's scripts may not be on PATH. -P keeps the user's folder off sys.path.
         self._children[name] = subprocess.Popen(
             [sys.executable, "-P", "-c", _RUN_SCRIPT.format(script=script), *arguments],
@@ -59,11 +57,13 @@ class Services:
             preexec_fn=_die_with_parent if sys.platform == "linux" else None,
         )
 
-    def restart(self, name: str) -> None:
-        child = self._children.pop(name)
-        child.kill()
-        child.wait()
-        self.start(name, *self._commands[name])
+    def stop(self, *names: str) -> None:
+        for child in map(self._children.pop, names):
+            child.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(_SECONDS_TO_STOP)
+            child.kill()
+            child.wait()
 
     def wait_for_port(self, port: int) -> None:
         while not is_listening(port):
