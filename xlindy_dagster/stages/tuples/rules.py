@@ -14,20 +14,6 @@ class Rules:
     max_header_rows: int = 12
     max_depth: int = 12  # of row parents
     max_group_label_share: float = 0.7  # of rows that carry a label which is written once a group
-    # Totals. Evidence counts the digits in which a row agrees with a sum: about -log10 of the odds of a coincidence.
-    evidence_with_layout: float = 1.5
-    evidence_with_label: float = 3.5
-    evidence_alone: float = 7.0
-    evidence_of_groups: float = 4.0  # in all, where the whole table falls into groups that add up
-    max_rounding_share: float = 0.05  # of a total
-    probe_lines: int = 24  # columns in which a row's arithmetic is tried
-    max_summed_columns: int = 400
-    max_failed_columns: int = 12  # in a row; after that only formulas mark a column as a total
-    max_scanned_rows: int = 3000  # of a table in which totals with no cue at all are looked for
-    max_searches: int = 20_000  # rows of one table that are tried
-    max_failed_searches: int = 30  # in a row; after that only plain totals are tried
-    search_rounds: int = 60  # times that the search for totals may pass over a table
-    max_rows_after_total: int = 6  # more are another section, and no afterthought
     # Numbers outside every table
     min_loose_numbers: int = 4  # in a block that adjoins no table; fewer are the fields of a form
     max_loose_gap: int = 2  # lines without a number, within a block

@@ -39,3 +39,9 @@ def test_numbers_that_a_user_set_aside_are_not_reported():
 
 def test_the_few_numbers_of_a_form_are_not_reported():
     assert given("Name: | Ada\nAge: | 36\nRoom: | 12", [], labels={"B1:B3": Label.DATA}).extraction.problems == []
+
+
+def test_a_scribble_beside_a_closed_table_is_info_and_a_row_under_it_a_warning():
+    picture = "Item | Cost\nBolt | 12\nNut | 31 | 7\nPin | 24\nTotal | 67\nCap | 9"
+    beside, under = (given(picture, ["A1:B5"], {cell: Label.DATA}).table.problems for cell in ("C3", "B6"))
+    assert [problem.severity for problem in [*beside, *under]] == ["info", "warning"]

@@ -10,7 +10,7 @@ from xlindy_dagster.problems import Problem
 from xlindy_dagster.sheet import Kind
 from xlindy_dagster.stage_results import Label
 from xlindy_dagster.stages.tuples.grid import SheetFacts
-from xlindy_dagster.stages.tuples.results import Extraction
+from xlindy_dagster.stages.tuples.results import Extraction, Table
 from xlindy_dagster.stages.tuples.rules import RULES
 from xlindy_dagster.text.readings import MAY_BE_VALUE, Form
 from xlindy_dagster.util.arrays import Ints
@@ -42,7 +42,17 @@ def report_left_out(facts: SheetFacts, outside: Ints, extraction: Extraction) ->
             "in all. On the review page, take them into a box or label them other."
         )
         owner, first = extraction if neighbour is None else extraction.tables[neighbour], blocks[0][1][0]
-        owner.problems.append(Problem("data_outside_tables", message, int(sheet.rows[first]), int(sheet.cols[first])))
+        is_scribble = neighbour is not None and _are_scribbled_beside(blocks, extraction.tables[neighbour])
+        place = int(sheet.rows[first]), int(sheet.cols[first])
+        owner.problems.append(Problem("data_outside_tables", message, *place, "info" if is_scribble else "warning"))
+
+
+def _are_scribbled_beside(blocks: Sequence[tuple[Box, Ints]], table: Table) -> bool:
+    """Too few for a lost column, beside a table that its own total closes. Under it they could be a late record."""
+    is_closed = table.reconciliation == "agrees" and table.record_is_derived[-1:].any() and not table.is_transposed
+    is_beside = all(box.first_col > table.box.last_col or box.last_col < table.box.first_col for box, _ in blocks)
+    count = sum(len(block) for _, block in blocks)
+    return bool(is_closed and is_beside and count < min(RULES.min_loose_numbers, len(table.record_lines) / 2))
 
 
 def _numbers(facts: SheetFacts, cells: Ints) -> Ints:

@@ -28,8 +28,8 @@ def insert_column(
     table.values = pa.concat_arrays([table.values, values]).take(places.ravel())
     if headings := table.headings:
         count = len(headings.lines)
-        places = np.insert(np.arange(width * count).reshape(count, width), position, -1, axis=1).ravel()
-        headings.values = headings.values.take(pa.array(places, mask=places < 0))
+        taken = np.insert(np.arange(width * count).reshape(count, width), position, -1, axis=1).ravel()
+        headings.values = headings.values.take(pa.array(taken, mask=taken < 0))
     table.value_cells.columns += table.value_cells.columns >= position
 
 
