@@ -143,7 +143,7 @@ def test_correcting_the_new_shape_leaves_the_old_months_corrected(office):
 def test_correcting_a_family_again_rewrites_its_file(office):
     first = office.desk(freight("January", 3)).save(markup("A3:D6"), "family")
     second = office.desk(freight("February", 5), "february.xlsx").save(markup("A3:D8", names={4: "cost"}), "family")
-    assert [file.stem for file in office.folder.iterdir()] == [first] == [second]
+    assert [file.stem for file in office.folder.glob("*.toml")] == [first] == [second]
 
 
 def test_another_report_is_left_alone(office):

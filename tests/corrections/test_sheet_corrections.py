@@ -56,7 +56,7 @@ def test_it_survives_a_model_that_sees_no_table(office, scope):
 def test_it_survives_a_move_of_the_checkout(tmp_path):
     Office(tmp_path / "here").desk(JANUARY).save(markup("A3:D6"), "sheet")
     (tmp_path / "here").rename(tmp_path / "there")
-    [file] = (tmp_path / "there" / "corrections").iterdir()
+    [file] = (tmp_path / "there" / "corrections").glob("*.toml")
     assert str(tmp_path) not in file.read_text()
     assert boxes(Office(tmp_path / "there").ingest(freight("January", 4), "january.xlsx")) == ["A3:D7"]
 
@@ -123,7 +123,7 @@ def test_a_malformed_file_is_named_with_its_fault(tmp_path, content, cause):
 def test_any_name_gives_a_plain_file_inside_the_folder(office):
     desk = office.desk(JANUARY, "../../Q1 'ä'/名.xlsx", name='../x"\n[cells]')
     correction_id = desk.save(markup("A3:D6"), "sheet")
-    assert [file.name for file in office.folder.iterdir()] == [f"{correction_id}.toml"]
+    assert [file.name for file in office.folder.glob("*.toml")] == [f"{correction_id}.toml"]
     assert correction_id.startswith("sheet-x-cells-")
     corrections = pickle.loads(pickle.dumps(load_corrections(office.folder)))
     assert corrections.by_id[correction_id].sheet == '../x"\n[cells]'

@@ -24,7 +24,7 @@ def template(tmp_path_factory):
     with writing(settings.db) as con:
         con.execute("""
             UPDATE sheets SET family = CASE WHEN name IN ('north', 'south') THEN 'regions' END;
-            UPDATE extracted_tables t SET confidence = if(s.name = 'doubtful', 0.3, 0.99)
+            UPDATE extracted_tables t SET confidence = if(s.name = 'doubtful', 0.3, 0.99), needs_review = true
             FROM sheets s WHERE s.sheet_id = t.sheet_id;
             DELETE FROM _problems;
             INSERT INTO _problems (workbook_id, sheet_id, code, message, row_no, col_no, stage, severity)

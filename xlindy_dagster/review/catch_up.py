@@ -32,10 +32,14 @@ class CatchUp:
         self._lock = threading.Lock()
         self._child: subprocess.Popen[bytes] | None = None
 
+    @property
+    def is_running(self) -> bool:
+        return self._requested > self.finished
+
     def request(self) -> int:
         """The number that `finished` will reach."""
         with self._lock:
-            if self._requested == self.finished:
+            if not self.is_running:
                 self.status = {"state": "working"}
                 threading.Thread(target=self._work, daemon=True).start()
             self._requested += 1

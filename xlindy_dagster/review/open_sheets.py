@@ -110,6 +110,11 @@ class OpenSheets:
         (origin, around), _ = self._warehouse.latest(("sheet", sheet_id), partial(self._read, sheet_id), patience)
         return self.get(sheet_id, origin.version), around
 
+    def prepared(self, sheet_id: str, version: str | None) -> tuple[OpenSheet, Json] | None:
+        """That version as it was last read, with no look at the warehouse."""
+        known, opened = self._warehouse.last(("sheet", sheet_id)), self._sheets.find((sheet_id, version))
+        return (opened, known[1]) if known and opened and known[0].version == version else None
+
     def get(self, sheet_id: str, version: str) -> OpenSheet:
         if opened := self._sheets.find((sheet_id, version)):
             return opened

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cache
 
 from xlindy_dagster.geometry import Box, address
 from xlindy_dagster.review.open_sheets import VERSION
@@ -35,10 +36,10 @@ ORDER BY w.path, w.source, s.sheet_no, p.row_no, p.col_no, p.code, p.message"""
 _BOXES = f"""
 SELECT {_PLACE}, confidence, first_row, first_col, last_row, last_col
 FROM extracted_tables JOIN sheets s USING (sheet_id) JOIN _workbooks w USING (workbook_id)
-WHERE confidence < {DOUBTFUL_BELOW} AND NOT is_approved ORDER BY w.path, w.source, s.sheet_no, table_no"""
+WHERE needs_review AND confidence < {DOUBTFUL_BELOW} ORDER BY w.path, w.source, s.sheet_no, table_no"""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Doubt:
     """A problem, or a box that the detector is unsure of."""
 
@@ -85,23 +86,24 @@ def read_doubts(con: Connection) -> list[Doubt]:
     doubts = []
     for *fields, row_no, col_no, first_row, first_col in con.execute(_PROBLEMS).fetchall():
         row_no, col_no = row_no or first_row, col_no or first_col
-        doubt = replace(Doubt(*fields), cell=address(row_no, col_no or 1) if row_no else None)
+        doubt = Doubt(*fields)
+        doubt.cell = address(row_no, col_no or 1) if row_no else None
         if doubt.code == "delivery_rejected" and (why := rejections.get((doubt.feed or "", doubt.workbook_id or ""))):
-            column, header = why.missing_column, why.closest_header
-            doubt = replace(doubt, kind="rejected", cause=(why.code, column, header), period=why.period)
-            doubt = replace(doubt, missing_column=column, closest_header=header, reason=why.reason)
+            doubt.kind, doubt.reason, doubt.period = "rejected", why.reason, why.period
+            doubt.missing_column, doubt.closest_header = why.missing_column, why.closest_header
+            doubt.cause = why.code, why.missing_column, why.closest_header
         doubts.append(doubt)
     for *place, confidence, first_row, first_col, last_row, last_col in con.execute(_BOXES).fetchall():
         box = Box(first_row, first_col, last_row, last_col).a1
         message = f"It is only {int(confidence * 100)}% sure that the table is {box}. Mend its box, or approve it."
-        doubts.append(replace(Doubt("warning", DOUBTFUL_BOX, message, *place), cell=box))
+        doubts.append(doubt := Doubt("warning", DOUBTFUL_BOX, message, *place))
+        doubt.cell = box
     doubts.sort(key=lambda doubt: _KINDS.index(doubt.kind))
-    return [replace(doubt, entry_id=_entry_id(doubt)) for doubt in doubts]
-
-
-def _entry_id(doubt: Doubt) -> str:
-    circle = ("feed", doubt.feed) if doubt.feed else doubt.family or doubt.sheet_id or doubt.workbook_id
-    return ids.digest(doubt.kind, doubt.code, doubt.cause, circle or doubt.message)
+    digest = cache(ids.digest)
+    for doubt in doubts:
+        circle = ("feed", doubt.feed) if doubt.feed else doubt.family or doubt.sheet_id or doubt.workbook_id
+        doubt.entry_id = digest(doubt.kind, doubt.code, doubt.cause, circle or doubt.message)
+    return doubts
 
 
 def grouped(doubts: Iterable[Doubt]) -> list[list[Doubt]]:

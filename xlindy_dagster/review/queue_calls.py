@@ -78,7 +78,7 @@ class QueueCalls:
             "status": status,
             "stamp": stamp,
             "isFresh": is_fresh,
-            "isBehind": status["state"] not in ("working", "waiting") and self._is_behind(),
+            "isBehind": is_fresh and self._is_behind(),
         }
 
     def sheets(self, asked: Search) -> Json:

@@ -61,7 +61,7 @@ class ReportCalls:
         return self._warehouse.latest(asked, partial(strips.strip, choice=asked), patience=1)[0]
 
     def draft_feed(self, asked: Draft) -> Json:
-        with self._warehouse.turn:
+        with self._warehouse.let_go():
             return {
                 "text": feed_from_family(asked.relation, self._settings),
                 "folder": str(self._settings.feeds_folder),
@@ -98,13 +98,13 @@ class ReportCalls:
 
     def set_counts(self, asked: CountsAnswer) -> Json:
         doubt = self._doubt(asked, "counts")
-        with self._workplace.saving, self._warehouse.turn:
+        with self._workplace.writing():
             decide(self._settings, lambda editor: editor.counts(doubt.workbook_id or "", asked.answer, doubt.sheet))
         return {}
 
     def set_period(self, asked: Answer) -> Json:
         doubt = self._doubt(asked, "period")
-        with self._workplace.saving, self._warehouse.turn:
+        with self._workplace.writing():
             decide(self._settings, lambda editor: editor.period(doubt.workbook_id or "", asked.answer, doubt.sheet))
         return {}
 
@@ -117,7 +117,7 @@ class ReportCalls:
     @contextmanager
     def _editing_feeds(self) -> Iterator[Settings]:
         """An edit that is written while the warehouse is busy is evaluated once it is free."""
-        with self._workplace.saving, self._warehouse.turn:
+        with self._workplace.writing():
             before = load_feeds(self._settings.feeds_folder).stamp
             try:
                 yield self._settings

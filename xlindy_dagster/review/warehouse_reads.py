@@ -7,10 +7,11 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Generic, TypeVar
+from weakref import WeakValueDictionary
 
 from xlindy_dagster.errors import WarehouseBusyError
 from xlindy_dagster.settings import Settings
-from xlindy_dagster.warehouse.connection import Connection, reading
+from xlindy_dagster.warehouse.connection import CATALOGUE, Connection, reading
 
 T = TypeVar("T")
 
@@ -41,11 +42,16 @@ class Recent(Generic[T]):
 
 
 class Warehouse:
+    """File locks belong to the process, so its threads share one opening of the file, which the last of them ends."""
+
     def __init__(self, settings: Settings) -> None:
         self._db, self._wait = settings.db, min(settings.wait, WAIT_SECONDS)
         self._read: Recent[tuple[str, Any]] = Recent(64)
-        # File locks belong to the process, so one thread's closing would free another's.
-        self.turn = threading.RLock()
+        self._turns: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
+        self._changed = threading.Condition()
+        self._opening = ExitStack()
+        self._shared: Connection | None = None
+        self._readers = 0
 
     @property
     def stamp(self) -> str:
@@ -54,19 +60,43 @@ class Warehouse:
 
     @contextmanager
     def connection(self, wait: float = WAIT_SECONDS) -> Iterator[Connection]:
-        """While it waits for another process, other threads have their turn."""
-        deadline = time.monotonic() + min(wait, self._wait)
+        shared = self._join(time.monotonic() + min(wait, self._wait))
+        try:
+            with shared.cursor() as con:
+                con.execute(f"USE {CATALOGUE}")
+                yield con
+        finally:
+            with self._changed:
+                self._readers -= 1
+                if not self._readers:
+                    self._shared = None
+                    self._opening.close()
+                    self._changed.notify_all()
+
+    def _join(self, deadline: float) -> Connection:
         while True:
-            with self.turn, ExitStack() as stack:
-                try:
-                    con = stack.enter_context(reading(self._db, 0))
-                except WarehouseBusyError:
-                    if time.monotonic() >= deadline:
-                        raise
-                else:
-                    yield con
-                    return
+            try:
+                with self._changed:
+                    if self._shared is None:
+                        self._shared = self._opening.enter_context(reading(self._db, 0))
+                    self._readers += 1
+                    return self._shared
+            except WarehouseBusyError:
+                if time.monotonic() >= deadline:
+                    raise
             time.sleep(_POLL_SECONDS)
+
+    @contextmanager
+    def let_go(self) -> Iterator[None]:
+        """For code that opens the warehouse by itself."""
+        with self._changed:
+            self._changed.wait_for(lambda: not self._readers)
+            yield
+
+    def last(self, key: Hashable) -> Any:
+        """What `latest` last gave, or None."""
+        known = self._read.find(key)
+        return known and known[1]
 
     def latest(
         self, key: Hashable, read: Callable[[Connection], T], patience: float = 0, first: float = WAIT_SECONDS
@@ -79,7 +109,7 @@ class Warehouse:
         if known and known[0] == self.stamp:
             return known[1], True
         try:
-            with self.connection(patience if known else first) as con:
+            with self.connection(patience if known else first) as con, self._turn_for(key):
                 known = self._read.find(key)  # another thread may have been first
                 if not known or known[0] != self.stamp:
                     known = self._read.keep(key, (self.stamp, read(con)))
@@ -88,6 +118,10 @@ class Warehouse:
             if known is None:
                 raise
             return known[1], False
+
+    def _turn_for(self, key: Hashable) -> "threading.Lock":
+        with self._changed:
+            return self._turns.setdefault(key, threading.Lock())
 
 
 def _file_stamp(file: Path) -> tuple[int, ...]:

@@ -19,6 +19,7 @@ const lists = new Lists(queue);
 let turn = Promise.resolve();
 let shown = {};
 let stamp = null;
+let stampAtPreparing = null;
 let timer = 0;
 
 /** Moves and decisions happen in the order of their keys, however fast those come. */
@@ -89,13 +90,15 @@ async function go(place, from = "link", notice = "") {
   showStatus();
   app.sheet?.showCell(place.cell ?? queue.spot?.cell);
   app.sheet?.session.idle.then(prepareNext);
+  if (!app.sheet) prepareNext();
 }
 
 async function open(place, notice) {
   if (place.sheet || place.workbook) {
-    const sheet = await call("open", place.sheet ? { sheet: place.sheet } : { workbook: place.workbook });
+    const sheet = await call("open", place.sheet ? { sheet: place.sheet, version: place.version } : { workbook: place.workbook });
     showView("sheet", sheet.path, fileName(sheet.path), h("i", {}, "›"), h("bdi", {}, sheet.name));
     app.sheet = new SheetView(sheet, notice);
+    if (stamp !== stampAtPreparing) app.sheet.session.idle.then(() => app.sheet?.session.refreshSurroundings()).catch(() => {});
     app.sheet.session.on("selection", () => app.bar.question?.followCursor(app.sheet.session.cursor));
     app.sheet.session.on("saved", () => queue.decided());
     app.sheet.session.on("outdated", () => reopen(sheet.id, app.sheet.session.outdatedBy));
@@ -145,9 +148,13 @@ function showEnd() {
 }
 
 function prepareNext() {
+  stampAtPreparing = stamp;
   const remaining = queue.isListed ? queue.active.places.find((place) => place.sheet !== shown.sheet) : null;
-  const sheets = new Set([queue.neighbour(1)?.places[0].sheet, remaining?.sheet]);
-  for (const sheet of sheets) if (sheet && sheet !== shown.sheet) call("prepare", { sheet }).catch(() => {});
+  const ahead = queue.entries.slice(queue.entries.findIndex((entry) => entry.id === queue.active?.id) + 1);
+  // Approving this sheet takes its other entries off too.
+  const next = ahead.flatMap((entry) => entry.places).find((place) => place.sheet && place.sheet !== shown.sheet);
+  const versions = new Map([remaining, next].filter((place) => place?.sheet).map((place) => [place.sheet, place.version]));
+  for (const [sheet, version] of versions) call("prepare", { sheet, version }).catch(() => {});
 }
 
 /** A save is on disk at once. The warehouse follows, as soon as nobody else holds it. */
@@ -175,9 +182,8 @@ function pollIn(delay) {
 queue.addEventListener("answer", () => {
   showStatus();
   pollIn(["working", "waiting"].includes(queue.status.state) ? SOON : LATER);
-  // While a writer has the warehouse the server answers from memory, so its end is news too.
-  const now = `${queue.answer.stamp} ${queue.answer.isFresh}`;
-  if (stamp === now) return;
+  const now = queue.answer.stamp ?? "none";
+  if (stamp === now || (stamp !== null && !queue.answer.isFresh)) return;
   const isFirst = stamp === null;
   stamp = now;
   if (isFirst) return;

@@ -117,6 +117,6 @@ export class Queue extends EventTarget {
 
 export function placeOf(entry, spot = entry.places[0]) {
   const place = { entry: entry.id, spot: spot.id };
-  if (spot.sheet) return { ...place, sheet: spot.sheet, cell: spot.cell };
+  if (spot.sheet) return { ...place, sheet: spot.sheet, version: spot.version, cell: spot.cell };
   return { ...place, feed: entry.feed };
 }
