@@ -8,8 +8,6 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from statistics import median
 
-import numpy as np
-
 from xlindy_dagster.families.column_types import kind_of
 from xlindy_dagster.families.likeness import overlap
 from xlindy_dagster.families.members import Member, Sampler
@@ -125,24 +123,23 @@ def _proposals(gone: dict[str, Side], new: Sequence[Side], wishes: ColumnWishes)
         yield from ((leader, side) for leader in dict.fromkeys(leaders))
 
 
-def _assign(scores: dict[tuple[str, Side], float]) -> list[tuple[str, Side]]:
-    """The best set of pairs, without those that could as well be others."""
-    good = {pair: score for pair, score in scores.items() if score >= RULES.threshold}
-    if not good:
-        return []
-    from scipy.optimize import linear_sum_assignment
-
-    rows = {leader: row for row, leader in enumerate(dict.fromkeys(leader for leader, _ in good))}
-    cols = {side: col for col, side in enumerate(dict.fromkeys(side for _, side in good))}
-    matrix = np.zeros((len(rows), len(cols)))
-    for (leader, side), score in good.items():
-        matrix[rows[leader], cols[side]] = score
-    leaders, sides, pairs = list(rows), list(cols), []
-    for row, col in zip(*linear_sum_assignment(matrix, maximize=True), strict=True):
-        rivals = np.concatenate([np.delete(matrix[row], col), np.delete(matrix[:, col], row)])
-        if matrix[row, col] - rivals.max(initial=0) > RULES.near_tie:
-            pairs.append((leaders[row], sides[col]))
-    return pairs
+def _assign(scores: dict[tuple[str, Side], float]) -> Iterator[tuple[str, Side]]:
+    """The best pairs first. A column with two candidates that score alike joins neither."""
+    good = sorted((pair for pair in scores if scores[pair] >= RULES.threshold), key=lambda pair: -scores[pair])
+    rivals = defaultdict(list)
+    for pair in good:
+        for column in pair:
+            rivals[column].append(pair)
+    settled: set[object] = set()
+    for pair in good:
+        if settled.isdisjoint(pair):
+            others = (
+                other for column in pair for other in rivals[column] if other != pair and settled.isdisjoint(other)
+            )
+            ties = [other for other in others if scores[pair] - scores[other] <= RULES.near_tie]
+            settled.update(pair, *ties)
+            if not ties:
+                yield pair
 
 
 def _score(old: Side, new: Side, wishes: ColumnWishes, sample: Sampler) -> float:

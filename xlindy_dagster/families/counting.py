@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cmp_to_key
+from shlex import quote
 
 from xlindy_dagster.families.decisions import Counts
 from xlindy_dagster.families.members import Member, shared
@@ -123,18 +124,18 @@ class _Chooser:
         if verdict == _Verdict.OTHER and not (counts and not others):
             if shared(rival.profile.rows, member.profile.rows) >= _NEARLY_ALL and not member.period:
                 message = f"{member.sheet.label} has much the same rows as {rival.sheet.label}, and both count. "
-                member.problems.append(Problem("rows_repeated", message + _how_to_settle(member)))
+                member.problems.append(Problem("rows_repeated", message + _how_to_settle(member, rival)))
             return None
         if not counts and (verdict == _Verdict.UNCLEAR or (others and ranks[others[0]] == ranks[best])):
             message = (
                 f"{member.sheet.label} may be a new version of {rival.sheet.label}, or other figures for "
-                f"{member.period or 'the same period'}. It is held back. {_how_to_settle(member)}"
+                f"{member.period or 'the same period'}. It is held back. {_how_to_settle(member, rival)}"
             )
             member.leave_out("held", Problem("period_repeated", message, severity="error"))
             return None
         if not counts and verdict == _Verdict.LIKELY_VERSION:
             message = f"{member.sheet.label} replaces {rival.sheet.label}, though most of its figures differ. "
-            member.problems.append(Problem("period_repeated", message + _how_to_settle(member)))
+            member.problems.append(Problem("period_repeated", message + _how_to_settle(member, rival)))
         best.versions.append(member)
         return best
 
@@ -221,14 +222,14 @@ class _Chooser:
             message = f"{member.sheet.label} is superseded by {last.sheet.label}."
             is_marked = member.sheet.is_rewritten or member.sheet.is_revision
             if is_marked and member.sheet.modified > last.sheet.modified and member.named_period == last.named_period:
-                message += f" But it was changed after that one. {_how_to_settle(member)}"
+                message += f" But it was changed after that one. {_how_to_settle(member, last)}"
                 member.leave_out("superseded", Problem("file_superseded", message))
             else:
                 member.leave_out("superseded", Problem("file_superseded", message, severity="info"))
         if earlier and last.profile.row_count < _STUMP * earlier[-1].profile.row_count and last not in self.decided:
             message = (
                 f"{last.sheet.label} has {last.profile.row_count} rows, and replaces the "
-                f"{earlier[-1].profile.row_count} of {earlier[-1].sheet.path}. {_how_to_settle(last)}"
+                f"{earlier[-1].profile.row_count} of {earlier[-1].sheet.path}. {_how_to_settle(last, earlier[-1])}"
             )
             last.problems.append(Problem("period_repeated", message))
         for member in line.duplicates:
@@ -279,5 +280,7 @@ def _captions_contrast(a: Member, b: Member) -> bool:
     return False
 
 
-def _how_to_settle(member: Member) -> str:
-    return f"Settle it with `xlindy families --counts {member.sheet.path!r} instead`, `too` or `never`."
+def _how_to_settle(member: Member, rival: Member) -> str:
+    sheet = member.sheet
+    tab = f"--sheet {quote(sheet.name)} " if rival.sheet.workbook_id == sheet.workbook_id else ""
+    return f"Settle it with `xlindy families {tab}--counts {quote(sheet.path)} instead`, `too` or `never`."

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from shlex import quote
 
 from xlindy_dagster.families.alignment import Alignment, Identity, Place, unit_of
 from xlindy_dagster.families.column_types import kind_of
@@ -87,7 +88,7 @@ class _Comparer:
                 a, b = next(iter(gone.values())), next(iter(come.values()))
                 message += (
                     f" New: {listed_headers(come.values())}. If one is the other renamed, run for instance "
-                    f"`xlindy families --join-columns {self.family} {a.header!r} {b.header!r}`."
+                    f"`xlindy families --join-columns {self.family} {quote(a.header)} {quote(b.header)}`."
                 )
             is_loss = any(kind_of(c) and (c.header_path or kind_of(c) != "text") for c in gone.values())
             yield Problem("column_missing", message, severity="warning" if is_loss else "info"), is_loss
@@ -104,7 +105,7 @@ class _Comparer:
         if shown := (unsure or renamed)[:_LISTED]:
             message = "; ".join(f"{a.column.header!r} has become {b.column.header!r}" for a, b, _ in shown)
             message += ". Both are stacked as one column. If they are different things, run "
-            message += f"`xlindy families --keep-apart {self.family} {shown[0][1].column.header!r}`."
+            message += f"`xlindy families --keep-apart {self.family} {quote(shown[0][1].column.header)}`."
             yield Problem("column_renamed", message, severity="warning" if unsure else "info")
 
     def _units(self, pairs: Sequence[tuple[Place, Place]]) -> Iterator[Problem]:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
+from shlex import quote
 from statistics import median
 from typing import NamedTuple
 
@@ -36,7 +37,7 @@ def settle_periods(members: Sequence[Member], decided: Collection[Member]) -> No
                 member.period = member.period.coarsened(span)
     undated = [m for m in members if not m.period or (m.period.span == "year" != span and not m.named_period)]
     dated = [member for member in members if member.period and member.period.span == span]
-    for member in undated if count >= len(undated) else ():
+    for member in undated if count >= len(undated) + (span == "year") else ():
         _date_by_rows(member, dated, member in decided)
 
 
@@ -74,7 +75,7 @@ def _date_by_rows(member: Member, dated: Sequence[Member], is_decided: bool) -> 
 
 
 def _how_to_date(member: Member) -> str:
-    return f"Give it a period with `xlindy families --period {member.sheet.path!r} PERIOD`."
+    return f"Give it a period with `xlindy families --period {quote(member.sheet.path)} PERIOD`."
 
 
 def find_gaps(members: Sequence[Member], explained: Collection[int | None]) -> list[Gap]:

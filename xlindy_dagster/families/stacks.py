@@ -31,6 +31,7 @@ class StackRules:
     few_titles: int = 3  # more wholly different titles than this are those of branches
     recent_stacks: int = 50  # compared column by column; older ones are found by an exact match
     recent_shapes: int = 10
+    recent_issues: int = 500
     tables_a_sheet: int = 200  # each may become a view, and is held against all the others
 
 
@@ -99,7 +100,10 @@ class _Stacker:
                 "Query the others through `tuples`, or spread them over several sheets."
             )
             sheet.problems.append(Problem("table_not_stacked", message, severity="error"))
-        outline = sheet.origin, *((t.shape.measures, _title(t.title), t.shape.has_headers or t) for t in tables)
+        outline: Hashable = (
+            sheet.origin,
+            *((t.shape.measures, _title(t.title), t.shape.has_headers or t) for t in tables),
+        )
         if outline not in self._known:
             self._known[outline] = self._choose(tables)
         for table, stack in zip(tables, self._known[outline], strict=True):
@@ -167,9 +171,11 @@ def _header_donor(table: Member, stack: Stack) -> Member | None:
     """An issue of the same report whose columns fit a table without headers, by kind and size: the most usual."""
     if table.has_row_above:
         return None  # the first record may have been taken for something else
-    usual = Counter(member.shape.measures for member in stack.members).most_common(RULES.recent_shapes)
-    for other in (stack.shapes[measures] for measures, _ in usual):
-        if other.shape.has_headers and not other.shape.periods and other.sheet.origin == table.sheet.origin:
+    issues = [member for member in stack.members[-RULES.recent_issues :] if member.sheet.origin == table.sheet.origin]
+    latest = {member.shape.measures: member for member in issues}
+    for measures, _ in Counter(member.shape.measures for member in issues).most_common(RULES.recent_shapes):
+        other = latest[measures]
+        if other.shape.has_headers and not other.shape.periods:
             mine, theirs = table.shape.columns, other.shape.columns
             if len(mine) == len(theirs) and all(
                 len({kind_of(a), kind_of(b)} - {None}) <= 1 and (not x or not y or max(x / y, y / x) < RULES.like_size)

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate
+from shlex import quote
 
 from xlindy_dagster.families.members import Member, shared
 from xlindy_dagster.families.versions import marks_of
@@ -17,7 +18,6 @@ _SUMMARY_WORDS = frozenset(
 _MOSTLY = 0.5
 _ROUNDED, _EXACT = 1e-3, 1e-7
 _COARSER: tuple[Span, ...] = ("week", "month", "quarter", "half", "year")
-_SETTLE = "If it is to count, run `xlindy families --counts {!r} too`."
 
 _Sums = dict[str, float]
 
@@ -84,13 +84,13 @@ def _leave_out_sums(siblings: Sequence[Member], exempt: Collection[Member], is_o
             elif len(parts) > 1 and _says_total(names[member] - common):
                 message = (
                     f"{member.sheet.label} is named as a total, but is not the sum of {parts[0].sheet.label} and "
-                    f"its like. It stays out. {_SETTLE.format(member.sheet.path)}"
+                    f"its like. It stays out. {_how_to_count(member)}"
                 )
                 member.leave_out("summary", Problem("total_disagrees", message))
         elif len(parts) > 2 and _is_unnamed_sum(member, parts, sums, whole):
             message = (
                 f"{member.sheet.label} is the sum of {len(parts) - 1} other sheets, and stays out. "
-                + _SETTLE.format(member.sheet.path)
+                + _how_to_count(member)
             )
             member.leave_out("summary", Problem("sheet_is_total", message))
 
@@ -135,10 +135,15 @@ def _leave_out_overlaps(members: Sequence[Member], span: Span, exempt: Collectio
         elif parts:
             message = (
                 f"{member.sheet.label} is for {member.period}, which includes {parts[0].period} of "
-                f"{parts[0].sheet.path}, so it is held back. {_SETTLE.format(member.sheet.path)} If it is for "
-                f"another period, run `xlindy families --period {member.sheet.path!r} PERIOD`."
+                f"{parts[0].sheet.path}, so it is held back. {_how_to_count(member)} If it is for "
+                f"another period, run `xlindy families --period {quote(member.sheet.path)} PERIOD`."
             )
             member.leave_out("held", Problem("period_overlaps", message, severity="error"))
+
+
+def _how_to_count(member: Member) -> str:
+    sheet = member.sheet
+    return f"If it is to count, run `xlindy families --counts {quote(sheet.path)} too --sheet {quote(sheet.name)}`."
 
 
 def _own_words(member: Member, is_one_file: bool) -> frozenset[str]:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from shlex import quote
 
 from xlindy_dagster.families.drift import listed_headers
 from xlindy_dagster.families.members import Member, MemberSheet
@@ -59,7 +60,7 @@ def _report_unstacked(table: Member, home: Stack, is_due: bool) -> None:
         f"{table.sheet.label} resembles the sheets in {home.relation}, but this table is not stacked with them. Its "
         f"headers: {headers}. If it lost its header row or "
         f"was misread, correct it in `xlindy review`. To stack it as it is, run "
-        f"`xlindy families --join {home.relation} {path!r}`."
+        f"`xlindy families --join {home.relation} {quote(path)}`."
     )
     table.problems.append(Problem("table_not_stacked", message, severity="error" if is_due else "warning"))
 

@@ -79,6 +79,7 @@ class Period(NamedTuple):
         return self.year * 1000 + days
 
     @classmethod
+    @lru_cache(maxsize=8192)
     def parse(cls, text: str) -> "Period | None":
         """The reverse of `str`."""
         if match := _WRITTEN.fullmatch(text):

@@ -7,6 +7,7 @@ families, and what a user has joined to it.
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
+from typing import Any
 
 from xlindy_dagster.families.members import Member, MemberSheet, Profile, Sampler
 from xlindy_dagster.families.naming import Origin
@@ -41,7 +42,7 @@ def load_circles(
 ) -> list[list[MemberSheet]]:
     """`joins` are pairs of sheet ids. The sheets come in order of arrival, with their tables unless they are alone."""
     wanted = {("family", x) for x in family_ids} | {("origin", x) for x in origins} | {("sheet", x) for x in sheet_ids}
-    joined = defaultdict(list)
+    joined: defaultdict[str, list[_Link]] = defaultdict(list)
     for pair in joins:
         for sheet_id in pair:
             joined[sheet_id] += [("sheet", other) for other in pair]
@@ -53,7 +54,8 @@ def load_circles(
         lists = [[key for kind, key in wanted if kind == asked_for] for asked_for in ("family", "origin", "sheet")]
         for row in con.execute(_SHEETS, lists).fetchall():
             if row[0] not in sheets:
-                sheets[row[0]] = sheet = MemberSheet(*(*row[:12], Origin(*row[12].split("/")), *row[13:]))
+                fields: list[Any] = [*row[:12], Origin(*row[12].split("/")), *row[13:]]
+                sheets[row[0]] = sheet = MemberSheet(*fields)
                 for link in _links(sheet, joined):
                     by_link[link].append(sheet)
         wanted = by_link.keys() - asked

@@ -103,7 +103,7 @@ def record_facts(con: Connection, sheet_ids: Collection[str], settings: Settings
 
 def _shape(columns: Sequence[Sequence[Any]], contents: str, is_transposed: bool, is_corrected: bool) -> Shape:
     found = [
-        TableColumn(name, tuple(path), data_type, content, *rest, is_corrected=is_corrected)
+        TableColumn(name, tuple(path), data_type, content, *rest)._replace(is_corrected=is_corrected)
         for (name, path, data_type, *rest, _, _), content in zip(columns, contents, strict=True)
     ]
     if is_corrected:

@@ -36,6 +36,7 @@ def view_statements(
     statements += [
         f"COMMENT ON COLUMN {view}.{identifier(named.name)} IS {literal('; '.join(column.headers[:_HEADERS_SHOWN]))}"
         for index, (named, column) in enumerate(zip(columns, stacked.columns, strict=True))
+        if form != REVISIONS
         if len(column.headers) > 1 or (index < _COMMENTED and not column.headers[0].isdigit())
     ]
     return "; ".join(statements)
