@@ -25,7 +25,7 @@ def oldest_first(jobs: Sequence[Job]) -> list[Job]:
 
 def catch_up(report: Report, jobs: Sequence[Job] | None, ends_scan: str | None = None) -> Iterator[Event]:
     """These files, or with None a batch of those in the folder. Then corrections, and what others have committed."""
-    settings = report.settings
+    settings, is_from_tick = report.settings, bool(jobs)
     earlier = {outcome.workbook_id for outcome in commit_waiting(settings) if outcome.state == "waiting"}
     earlier -= report.planned.keys()
     if jobs is None:
@@ -45,7 +45,7 @@ def catch_up(report: Report, jobs: Sequence[Job] | None, ends_scan: str | None =
     backlog = report.backlog()
     own = {outcome.workbook_id for outcome in [*outcomes, *corrected]}
     due = sorted(backlog.unreported, key=lambda i: (i not in report.planned, i not in own))[: settings.batch_size]
-    if report.planned:  # only a run that plans a partition can turn it red
+    if report.planned or is_from_tick:  # only a run that plans a partition can turn it red: a later one
         due = [i for i in due if i in report.planned or not backlog.commits[i].has_failed]
     stages = {workbook_id: from_stage(backlog.first_new_stage(workbook_id)) for workbook_id in due}
     for workbook_id in report.planned:

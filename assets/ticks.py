@@ -24,6 +24,7 @@ from xlindy_dagster.util.ids import digest
 from xlindy_dagster.warehouse.connection import writing
 
 LISTING_SECONDS = 20.0  # of the 60 that Dagster gives a tick
+MOST_PLANNED = 50  # planning costs two events a file, so of a larger batch only those that fail are, afterwards
 _TICK_WAIT = 1.0  # for the warehouse; the next tick is never far off
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 30, 900
 _BUSY = "A run is under way. What it leaves is picked up after it."
@@ -97,10 +98,13 @@ class Tick:
         if pause := self._pause([(job.workbook_id, job.stamp) for job in jobs]):
             self._go_on(changes)
             return pause
-        others = [known.path for known in changes.known.values()] + [job.path for job in changes.jobs]
-        planned = self._plan({job.workbook_id: job.path for job in jobs}, others)
-        config: dict[str, Any] = {"files": [job_to_text(job) for job in jobs if job.workbook_id in planned]}
-        if len(planned) == len(changes.jobs):
+        planned: dict[str, str] = {}
+        if len(jobs) <= MOST_PLANNED:
+            others = [known.path for known in changes.known.values()] + [job.path for job in changes.jobs]
+            planned = self._plan({job.workbook_id: job.path for job in jobs}, others)
+            jobs = [job for job in jobs if job.workbook_id in planned]
+        config: dict[str, Any] = {"files": list(map(job_to_text, jobs))}
+        if len(jobs) == len(changes.jobs):
             if scan and not state.after and not changes.resume_after:
                 config["ends_scan"] = scan
             self._go_on(changes)

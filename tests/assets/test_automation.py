@@ -67,6 +67,18 @@ def test_scattered_changes_share_a_run_and_a_touch_starts_none(project):
     assert project.is_idle()
 
 
+def test_of_a_large_batch_only_the_files_that_fail_are_planned(project, monkeypatch):
+    monkeypatch.setattr("xlindy_dagster.assets.ticks.MOST_PLANNED", 1)
+    write_sales(project.drop / "a.xlsx")
+    write_broken(project.drop / "b.xlsx")
+    assert "b.xlsx" in findings(project.tick_and_run())["every_file_landed"][1]
+    assert len(project.instance.fetch_materializations(dg.AssetKey("workbooks"), 5).records) == 1
+
+    assert "b.xlsx" in failure(project.tick_and_run("warehouse_sensor"))
+    assert project.statuses() == {"a_xlsx": GREEN, "b_xlsx": RED}
+    assert project.is_idle()
+
+
 def test_keys_keep_their_order_while_another_run_has_a_range_of_them(project):
     for name in "abc":
         write_sales(project.drop / f"{name}.xlsx")
