@@ -3,6 +3,7 @@
 import argparse
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -41,14 +42,23 @@ def ingest(home: Path, db: str) -> tuple[float, float]:
     return after.elapsed - before.elapsed, sum(after[2:4]) - sum(before[2:4])
 
 
+def project(home: Path, deliveries: int, rows: int) -> Path:
+    if not home.exists():
+        for folder in "drop", "feeds":
+            (home / folder).mkdir(parents=True)
+        (home / "feeds/sales.toml").write_text(FEED)
+        for number in range(deliveries):
+            deliver(home, number, rows)
+        ingest(home, "xlindy.duckdb")
+    return home
+
+
 def next_delivery(home: Path, number: int, rows: int) -> tuple[float, float]:
-    """The best of three, each into a copy of the warehouse."""
-    file, times = deliver(home, number, rows), []
-    for _ in range(3):
-        shutil.copy(home / "xlindy.duckdb", home / "copy.duckdb")
-        times.append(ingest(home, "copy.duckdb"))
+    file = deliver(home, number, rows)
+    shutil.copy(home / "xlindy.duckdb", home / "copy.duckdb")
+    times = ingest(home, "copy.duckdb")
     file.unlink()
-    return min(wall for wall, _ in times), min(cpu for _, cpu in times)
+    return times
 
 
 def group_by(db: Path) -> None:
@@ -69,22 +79,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--deliveries", type=int, default=1000)
     parser.add_argument("--rows", type=int, default=1000)
-    parser.add_argument("--keep", type=Path, help="a new folder to leave the warehouse in")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the warehouses for the next run")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        home = arguments.keep or Path(scratch)
-        for folder in "drop", "feeds":
-            (home / folder).mkdir(parents=True)
-        (home / "feeds/sales.toml").write_text(FEED)
-        ingest(home, "xlindy.duckdb")
-        first = next_delivery(home, 0, arguments.rows)
-        for number in range(arguments.deliveries):
-            deliver(home, number, arguments.rows)
-        print("All deliveries: {:.1f} s, {:.1f} s of CPU".format(*ingest(home, "xlindy.duckdb")))
-        later = next_delivery(home, arguments.deliveries, arguments.rows)
-        for name, one, other in zip(("Wall", "CPU"), first, later, strict=True):
-            print(f"{name} time: the first delivery {one:.2f} s, one more {other:.2f} s, {other / one:.2f} x")
-        group_by(home / "copy.duckdb")
+        count, rows, folder = arguments.deliveries, arguments.rows, arguments.keep or Path(scratch)
+        empty, full = project(folder / "empty", 0, rows), project(folder / f"{count}x{rows}", count, rows)
+        # In turns, so that a change in the machine's load falls on both.
+        turns = [(next_delivery(empty, 0, rows), next_delivery(full, count, rows)) for _ in range(5)]
+        for at, name in enumerate(("Wall", "CPU")):
+            first, later = (statistics.median(turn[side][at] for turn in turns) for side in (0, 1))
+            print(f"{name} time: the first delivery {first:.2f} s, one more {later:.2f} s, {later / first:.2f} x")
+        group_by(full / "copy.duckdb")
 
 
 if __name__ == "__main__":
