@@ -1,7 +1,7 @@
 """What a feed reads, and what it makes of one file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -88,4 +88,4 @@ class Delivery:
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Delivery":
         rejection = Finding(**plain["rejection"]) if plain["rejection"] else None
-        return cls(**plain | {"rejection": rejection, "notes": [Finding(**note) for note in plain["notes"]]})
+        return replace(cls(**plain), rejection=rejection, notes=[Finding(**note) for note in plain["notes"]])

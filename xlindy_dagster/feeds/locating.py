@@ -210,7 +210,7 @@ class Locator:
         cells = self.sheet.cells_in(below)
         cells = cells[np.isin(self.sheet.cols[cells], list(self._typed_lines(glimpse.mapping)))][:20]
         forms = cell_forms(self.sheet, cells)
-        return np.count_nonzero(forms == WORDS) <= np.count_nonzero(forms != WORDS)
+        return bool(2 * np.count_nonzero(forms == WORDS) <= len(forms))
 
     def _widened(self, head: Box, taken: Sequence[Box]) -> Box:
         """With the columns on both sides that the same header goes on over."""

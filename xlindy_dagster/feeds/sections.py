@@ -188,8 +188,9 @@ class Section:
 
     @property
     def ends_in_total(self) -> bool:
-        following = self.table.table.record_roles[self.records[-1] + 1 :][:1] if len(self.records) else []
-        return int(Role.TOTAL) in following
+        following = self.records[-1:] + 1
+        roles = self.table.table.record_roles
+        return int(Role.TOTAL) in roles[following[following < len(roles)]]
 
     @cached_property
     def titles(self) -> list[str]:

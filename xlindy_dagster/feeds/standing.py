@@ -55,7 +55,8 @@ class Standing:
 
 def settle(feed: Feed, versions: Sequence[Version]) -> Standing:
     _judge(feed, versions)
-    latest, good = {}, {}
+    latest: dict[str, Version] = {}
+    good: dict[str, Version] = {}
     for version in sorted(versions, key=lambda version: version.delivery_no):
         latest[version.workbook_id] = version
         if version.has_passed:

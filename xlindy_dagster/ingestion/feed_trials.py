@@ -25,6 +25,7 @@ from xlindy_dagster.ingestion.decisions import corrections_in_force
 from xlindy_dagster.ingestion.drop_folder import Walk, is_skipped_member
 from xlindy_dagster.ingestion.feeding import feeds_in_force
 from xlindy_dagster.ingestion.jobs import Job, Stamp
+from xlindy_dagster.ingestion.jobs import IN_ARCHIVE
 from xlindy_dagster.ingestion.known import known_workbooks
 from xlindy_dagster.ingestion.sources import Sources
 from xlindy_dagster.ingestion.work import pipeline_for
@@ -98,7 +99,7 @@ def _contents(paths: Sequence[Path], settings: Settings) -> Iterator[tuple[Job, 
                 skips = partial(is_skipped_member, job.path, settings.ignore)
                 for member in members_of(content, job.path, settings.limits, skips).values():
                     own = Stamp(member.size, member.mtime_ns or stamp.mtime_ns, 0)
-                    yield sources.identify(location + storage.IN_ARCHIVE + member.path, own), member.read()
+                    yield sources.identify(location + IN_ARCHIVE + member.path, own), member.read()
             except UnreadableFileError as error:
                 yield job, error
             except OSError as error:
@@ -108,8 +109,8 @@ def _contents(paths: Sequence[Path], settings: Settings) -> Iterator[tuple[Job, 
 def _likely_root(place: Path, is_folder: bool, settings: Settings) -> str:
     """Of a file that no source holds yet. Its folders may name its period or its branch."""
     folder = place if is_folder else place.parent
-    if folder.is_relative_to(settings.drop_folder.resolve()):
-        return str(settings.drop_folder.resolve())
+    if folder.is_relative_to(drop_folder := Path(settings.drop_folder).resolve()):
+        return str(drop_folder)
     if not is_folder and folder.is_relative_to(Path.cwd()):
         return os.fspath(Path.cwd().joinpath(*folder.relative_to(Path.cwd()).parts[:1]))
     return str(folder)

@@ -30,10 +30,12 @@ def recorded_versions(con: Connection, name: str) -> dict[Version, tuple[int | N
         FROM _feed_deliveries d JOIN _workbooks USING (workbook_id) WHERE feed = ? ORDER BY delivery_no""",
         [name],
     ).fetchall()
-    return {
-        Version(*row[:4], row[4:6], Delivery.from_plain(json.loads(row[6])), *row[8:10]): (row[7], row[8:])
-        for row in rows
-    }
+    versions = {}
+    for number, workbook_id, path, sha256, run_no, mtime_ns, plain, rows_hash, *state in rows:
+        delivery = Delivery.from_plain(json.loads(plain))
+        version = Version(number, workbook_id, path, sha256, (run_no, mtime_ns), delivery, state[0], state[1])
+        versions[version] = rows_hash, tuple(state)
+    return versions
 
 
 class Ledger:

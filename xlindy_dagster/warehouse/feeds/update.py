@@ -46,11 +46,13 @@ def update_feeds(con: Connection, landings: Sequence[Landing], settings: Setting
             if not feed.takes(arrival.path) or not (is_new or feed.name in emptied):
                 continue
             if arrival.state == "failed":
-                read = unread_delivery(feed, arrival.path, arrival.error or "", settings), None
+                ledgers[feed.name].add(
+                    arrival, unread_delivery(feed, arrival.path, arrival.error or "", settings), None
+                )
             else:
                 read = _as_landed(feed, arrival, landing)
                 read = read or read_delivery(feed, arrival.path, arrival.sha256, load(arrival), settings)
-            ledgers[feed.name].add(arrival, *read)
+                ledgers[feed.name].add(arrival, *read)
     for ledger in ledgers.values():
         ledger.close()
     drop_spent_versions(con, [landing.workbook_id for landing in landings if landing.file and not landing.error])
