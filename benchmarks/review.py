@@ -5,7 +5,8 @@
 
 It ingests N workbooks, evenly spread over the folders, or copies a warehouse. Then it goes down the queue three times:
 pressing N at once, after a second's look, and after approving each sheet, which has the warehouse updated meanwhile.
-The time ends when the sheet's cells and its extracted table are both drawn.
+The time ends when the sheet's cells and its extracted table are both drawn. CPU time is that of the server, its
+update and the browser together, which a busy machine does not stretch as it does the wait.
 """
 
 import argparse
@@ -15,8 +16,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 from playwright.sync_api import Page, sync_playwright
 
 from xlindy_dagster.ingestion.runs import ingest
@@ -54,18 +57,28 @@ def prepare(folder: Path, arguments: argparse.Namespace) -> None:
     ingest([folder / "drop"], Settings(db=db, settle_seconds=0, workers=1))
 
 
-def walk(page: Page, count: int, look_ms: int, approves: bool) -> list[float]:
-    seconds: list[float] = []
+def cpu_times() -> dict[int, float]:
+    times = {}
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            times[process.pid] = sum(process.cpu_times()[:2])
+    return times
+
+
+def walk(page: Page, count: int, look_ms: int, approves: bool) -> list[tuple[float, float]]:
+    """The wait and the CPU time for each sheet."""
+    seconds: list[tuple[float, float]] = []
     for _ in range(4 * count):
         if len(seconds) == count or page.locator(".entry").count() < 2:
             break
         page.wait_for_timeout(look_ms)
+        before = cpu_times()
         if approves and page.locator("#approve").is_visible():
             page.keyboard.press("a")
         page.evaluate(TIMER)
         page.keyboard.press("n")
         if taken := page.evaluate("window.timing"):
-            seconds.append(taken / 1000)
+            seconds.append((taken / 1000, sum(now - before.get(pid, 0) for pid, now in cpu_times().items())))
     return seconds
 
 
@@ -93,14 +106,14 @@ def measure(url: str, count: int) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
         page = browser.new_page(viewport={"width": 1366, "height": 768}, reduced_motion="reduce")
-        print("| Before N | Entries | Sheets | Median | 90th percentile | Slowest | Within 1 s | Load |")
+        print("| Before N | Entries | Sheets | Wait: median, slowest | CPU: median, slowest | CPU within 1 s | Load |")
         for name, look_ms, approves in ("Nothing", 0, False), ("A look", 1000, False), ("A look, and A", 1000, True):
             page.goto(url)
             page.locator("#why").wait_for(timeout=120_000)
             entries = page.locator("#queue-count").inner_text()
-            seconds = sorted(walk(page, count, look_ms, approves))
-            times = statistics.median(seconds), seconds[int(0.9 * (len(seconds) - 1))], seconds[-1]
-            cells = [name, entries, len(seconds), *(f"{one:.2f} s" for one in times), sum(s <= 1 for s in seconds)]
+            waits, cpu = zip(*walk(page, count, look_ms, approves), strict=True)
+            times = [f"{statistics.median(seconds):.2f} s, {max(seconds):.2f} s" for seconds in (waits, cpu)]
+            cells = [name, entries, len(waits), *times, sum(seconds <= 1 for seconds in cpu)]
             print("|", " | ".join(map(str, [*cells, f"{os.getloadavg()[0]:.1f}"])), "|", flush=True)
 
 

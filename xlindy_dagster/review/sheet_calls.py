@@ -107,7 +107,8 @@ class SheetCalls:
 
     def open(self, asked: Place) -> Json:
         """Enough to draw the sheet, before any stage has run."""
-        opened, around = self._find(asked)
+        sheet_id = self._sheet_id(asked)
+        opened, around = self._sheets.prepared(sheet_id, asked.version) or self._sheets.current(sheet_id)
         origin = opened.origin
         names = {"id": origin.sheet_id, "version": origin.version, "path": origin.path, "name": opened.sheet.name}
         return names | {"workbook": origin.workbook_id} | around | sheet_view.outline(opened.sheet)
@@ -119,7 +120,7 @@ class SheetCalls:
     def prepare(self, asked: Place) -> Json:
         """Read and analyse the sheet that comes next, so that it opens at once, even while the warehouse is busy."""
         with suppress(XlindyError):
-            opened, _ = self._find(asked)
+            opened, _ = self._sheets.current(self._sheet_id(asked))
             if len(opened.sheet) <= _LARGEST_PREPARED:
                 opened.desk.preview(_saved(opened))
         return {}
@@ -205,10 +206,6 @@ class SheetCalls:
             opened.desk.remove(asked.scope)
             self._workplace.decided({asked.sheet: lambda doubt: False})
         return {}
-
-    def _find(self, asked: Place) -> tuple[OpenSheet, Json]:
-        sheet_id = self._sheet_id(asked)
-        return self._sheets.prepared(sheet_id, asked.version) or self._sheets.current(sheet_id)
 
     def _sheet_id(self, asked: Place) -> str:
         read = partial(first_sheet, workbook_id=asked.workbook or "")
