@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
-PATIENCE = 240
+PATIENCE = 900  # seconds; a loaded machine takes minutes to start a run
 
 
 class Server:
