@@ -21,7 +21,7 @@ def anchor_cells(sheet: Sheet, patterns: Mapping[str, Sequence[HeaderPattern]]) 
     """For each column of the feed. They may head it: only the header path tells."""
     anchors = [pattern.anchor for own in patterns.values() for pattern in own if pattern.anchor]
     texts = {index: loosened(_without_tail(sheet, index)) for index in _worth_a_look(sheet.strings, anchors)}
-    found = {}
+    found: dict[str, Ints] = {}
     for name, own in patterns.items():
         text_ids = [index for index, text in texts.items() if any(pattern.may_head(text) for pattern in own)]
         is_anchor = np.isin(sheet.text_ids, text_ids)

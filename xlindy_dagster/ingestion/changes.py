@@ -21,7 +21,7 @@ from xlindy_dagster.ingestion.known import Known, drop_stand_ins, known_workbook
 from xlindy_dagster.ingestion.recipe import is_outdated, recipe
 from xlindy_dagster.ingestion.sources import Sources
 from xlindy_dagster.models.model import Model
-from xlindy_dagster.settings import Limits, Settings
+from xlindy_dagster.settings import MIB, Limits, Settings
 from xlindy_dagster.stages.cells.limits import check_file_size
 
 _ARCHIVE_SUFFIXES = (".zip", ".gz", ".tgz")
@@ -171,7 +171,10 @@ def _has_bytes(location: str, known: Known) -> bool:
         if member:
             found = members_of(stream.read(), file, Limits(), lambda path: False).get(member)
             return found is not None and _yields(found.read, known)
-        return hashlib.file_digest(stream, "sha256").hexdigest() == known.attempted_sha256  # type: ignore[arg-type]
+        digest = hashlib.sha256()
+        while piece := stream.read(MIB):
+            digest.update(piece)
+        return digest.hexdigest() == known.attempted_sha256
     return False
 
 
