@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
-from itertools import product
+from itertools import islice, product
 from math import log10
 
 import numpy as np
@@ -33,11 +33,12 @@ def _matches(lines: Lines, stated: Floats, sums: Floats, parts: Floats, counts: 
     stated = stated[near] if stated.ndim > 1 else stated
     digits, agrees = agreeing_digits(stated, sums[near], parts, counts[near], lines.precision)
     # Columns that ought to add up and do not count against it.
-    hits, fails = (
-        agrees.sum(axis=1),
-        ((np.abs(stated - sums[near]) > 0) & ~agrees) @ np.where(lines.is_additive, 1, 0.1),
-    )
-    digits = digits * np.sqrt(hits / np.maximum(hits + fails, 1)) * (hits > fails * lines.needs_proof) - 0.6 * fails
+    misses = np.abs(stated - sums[near])
+    fails = (((misses > 0) & ~agrees) * np.where(sums[near] == 0, 0.3, 1)) @ np.where(lines.is_additive, 1, 0.1)
+    hits = agrees.sum(axis=1)
+    digits = digits * np.sqrt(hits / np.maximum(hits + fails, 1)) - 0.6 * fails
+    if lines.needs_proof:  # price times 1 is nearly price plus 1
+        digits *= (hits > fails) & (misses < lines.precision.units / 2).any(axis=1)
     # Rows of zeros make many runs equal: the shortest and the longest stand for them.
     best = np.flatnonzero(digits == digits.max()).tolist()
     picks = {best[0], best[-1], *np.argsort(-digits)[:_RIVALS].tolist()}
@@ -86,7 +87,7 @@ def _run(lines: Lines, line: int, tops: Tops, places: Ints, digits: float, is_mi
 
 def sums(lines: Lines, line: int, tops: Tops) -> Iterator[Derivation]:
     """The sum of the entries before it."""
-    for places, is_minor in _views(lines, tops):
+    for places, is_minor in islice(_views(lines, tops), None if lines.is_marked[line] else 1):
         parts = lines.addends[tops.lines[places]]
         for last, digits in _matches(
             lines, lines.amounts[line], parts.cumsum(axis=0), parts, 1 + np.arange(len(parts))
@@ -96,8 +97,8 @@ def sums(lines: Lines, line: int, tops: Tops) -> Iterator[Derivation]:
 
 def differences(lines: Lines, line: int, tops: Tops) -> Iterator[Derivation]:
     """As a profit is: the first of the entries before it less the others, or, if it is marked, less some of them."""
-    is_marked = bool(lines.is_marked[line])
-    for places, is_minor in _views(lines, tops) if not lines.needs_proof else ():
+    is_marked = bool(lines.stands_out[line])
+    for places, is_minor in islice(_views(lines, tops), 0 if lines.needs_proof else None if is_marked else 1):
         parts = lines.addends[tops.lines[places]]
         patterns = _sign_patterns(min(len(places), _MAX_SIGNED) * is_marked)
         tried = np.concatenate([patterns @ parts[: patterns.shape[1]], (2 * parts - parts.cumsum(axis=0))[1:]])
@@ -108,15 +109,12 @@ def differences(lines: Lines, line: int, tops: Tops) -> Iterator[Derivation]:
             found.signs = np.append(1, np.full(count - 1, -1)) if is_cascade else patterns[index, count - 1 :: -1]
             found.digits -= 0.4 * min(count - 1, 4) * (not is_cascade or not lines.is_result[line])
             found.traits.append(Trait.SIGNED)
-            # Any part is its total less the other parts, and is no less data for that.
-            starts_afresh = Trait.EVERYTHING in found.traits or lines.opens[found.parts[0]]
-            is_plausible = is_marked or (starts_afresh and not lines.is_worded[found.parts[0]])
             found.traits += Trait.FOLLOWS_SUIT.when(not is_marked and Trait.OF_TOTALS in found.traits)
-            if (
-                is_plausible
-                and lines.parents[line] not in found.parts
-                and found.digits > 1.5 * (not lines.is_result[line])
-            ):
+            # Any part is its total less the other parts, and is no less data for that. Nor is a + b - b news.
+            first, repeats = found.parts[0], (parts[:count] == lines.addends[line]).mean(axis=1).max() > 0.5
+            starts_afresh = (Trait.EVERYTHING in found.traits or lines.opens[first]) and not lines.is_worded[first]
+            is_plausible = (is_marked or starts_afresh) and lines.parents[line] != first and not (repeats and count > 2)
+            if is_plausible and found.digits > (0 if lines.is_result[line] else 1.5):
                 yield found
 
 
@@ -145,6 +143,8 @@ def claims(lines: Lines, line: int, tops: Tops) -> Iterator[Derivation]:
     """A total by its words or its looks: of the entries that it closes, which do not add up to it, or of none."""
     if lines.is_balance[line]:
         yield Derivation(line, Kind.BALANCE, [Trait.UNKNOWN])
+        return
+    if not lines.is_marked[line]:
         return
     yield Derivation(line, Kind.OPEN, [Trait.UNKNOWN])
     (live,) = (tops.kinds < _BALANCE).nonzero()

@@ -140,9 +140,12 @@ class Lines:
     @cached_property
     def is_marked(self) -> Bools:
         """By more than its place, or the classifier's word, which itself rests on sums."""
-        words = Cue.SAYS_ALL, Cue.SAYS_RESULT, Cue.SAYS_STATISTIC
-        looks = Cue.BOLD, Cue.RULED, Cue.SHOUTED, Cue.UNNAMED, Cue.LACKS_FIELDS, Cue.IN_DOUBLE
-        return self.is_worded | self.is_balance | self.has(*words, *looks)
+        hints = Cue.SAYS_ALL, Cue.SAYS_STATISTIC, Cue.LACKS_FIELDS, Cue.IN_DOUBLE
+        return self.stands_out | self.is_balance | self.has(*hints)
+
+    @cached_property
+    def stands_out(self) -> Bools:
+        return self.is_worded | self.has(Cue.SAYS_RESULT, Cue.BOLD, Cue.RULED, Cue.SHOUTED, Cue.UNNAMED)
 
     @cached_property
     def is_result(self) -> Bools:

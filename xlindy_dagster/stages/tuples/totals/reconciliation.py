@@ -12,7 +12,7 @@ from xlindy_dagster.stages.tuples.totals.figures import Figures
 from xlindy_dagster.stages.tuples.totals.formulas import TotalFormula
 from xlindy_dagster.stages.tuples.totals.lines import Cue, Derivation, Kind, Lines, Trait
 from xlindy_dagster.stages.tuples.totals.sums import Precision, zeroed
-from xlindy_dagster.text.words import NOT_ADDITIVE
+from xlindy_dagster.text.words import NOT_ADDITIVE, TOTAL
 from xlindy_dagster.util.arrays import Bools, Floats, Ints
 
 _OUTCOMES: tuple[Reconciliation, ...] = ("not_checkable", "agrees", "disagrees")  # each outranks those before it
@@ -39,12 +39,14 @@ class Reconciler:
             sums, outcomes = self._compare(amounts, figures.decimals, is_withheld, total, is_plain[row])
             is_share = (amounts[row] == 100) | (amounts[row] == 1)  # shares add up although they are rates
             is_rate = (~figures.is_additive | figures.is_percent[row]) & ~(is_share & (np.abs(sums / 100 - 1) < 0.5))
-            outcomes[is_rate & (outcomes == _DISAGREES)] = _UNKNOWN
+            outcomes[(is_rate | ~lines.is_marked[row]) & (outcomes == _DISAGREES)] = _UNKNOWN
             cols = np.flatnonzero(~np.isnan(amounts[row]))
             self._record(np.full(len(cols), row), cols, sums[cols], outcomes[cols])
         self._report_skipped_rows(rows)
         for total in columns:
             sums, outcomes = self._compare(amounts.T, figures.decimals.T, is_withheld.T, total, False)
+            says_total = TOTAL.search(" ".join(outline.paths[total.line]).lower())
+            outcomes[(outcomes == _DISAGREES) & (not says_total)] = _UNKNOWN  # its author never said that it is a sum
             for row in np.flatnonzero(outcomes == _DISAGREES)[: RULES.max_listed_checks].tolist():
                 name = outline.labels.texts[outline.ids[row].max()].lower()
                 outcomes[row] *= not (NOT_ADDITIVE.search(name) or figures.is_percent[row, total.line])
@@ -70,8 +72,8 @@ class Reconciler:
         # 23 for 10 + 7 + 5 could be rounding. But if nothing else is off, these are counts, and one of them is wrong.
         is_miscount = is_lone_miss & (misses >= 1) & (misses > 0.02 * sizes)
         agrees |= (misses <= np.maximum(slack, 1.001 * units * (units < 1))) & ~is_miscount
-        # A total may be written with fewer decimals than its parts.
-        agrees |= misses <= np.minimum(0.501 * 10.0 ** -decimals[total.line].astype(float), 0.001 * sizes)
+        # A total may be rounded, or cut, to fewer decimals than its parts.
+        agrees |= misses <= np.minimum(0.999 * 10.0 ** -decimals[total.line].astype(float), 0.001 * sizes)
         # A figure within the range of its parts is their average, rate or last value, and no sum gone wrong.
         low, high = np.fmin.reduce(parts, axis=0, initial=np.inf), np.fmax.reduce(parts, axis=0, initial=-np.inf)
         is_excused = ((low <= stated) & (stated <= high)) | (total.function != "sum") | (counts < 2)

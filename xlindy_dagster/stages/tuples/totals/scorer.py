@@ -37,7 +37,7 @@ _LOOKS = {
 _MAX_LOOKS = 3.9  # they go together, and never make a total by themselves
 _PROOF = 6  # digits
 _TRAITS = {
-    Trait.FORMULA: 6,
+    Trait.FORMULA: 7,
     Trait.TYPED_OVER: -2.5,
     Trait.WHOLE: 0.5,
     Trait.RAGGED: -0.7,

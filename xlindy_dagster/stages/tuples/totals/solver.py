@@ -20,7 +20,7 @@ _WINDOW = 150  # entries that are searched first
 _BEAM = 6
 _MAX_LAG = 5.0  # behind the best reading
 _MAX_BET = 3.0  # that one derivation may cost, in the hope that a later total bears it out
-_TIE = 0.7
+_TIE = 0.5
 _MAX_STOPS = 30_000  # lines of one table that are tried
 _MAX_SCANNED = 3000  # lines among which totals with no cue are looked for
 _MAX_STATEMENT = 120  # lines among which every one is tried, once there is a total
@@ -97,9 +97,9 @@ class _Solver:
         is_marked = self.odds > PLAIN + 1
         closes |= is_marked | lines.has(Cue.AT_EDGE)
         if len(entries) <= _MAX_STATEMENT and not lines.needs_proof:
-            if leads.any():
+            if np.count_nonzero(leads) > 1 or lines.has(Cue.IN_DOUBLE).any():
                 leads[entries] = ends[entries] = True
-            closes[entries] |= (np.cumsum(closes[entries][1:-1]) > 0).any() & (self.odds[entries] > PLAIN - 1)
+            closes[entries[1:]] |= (np.cumsum(closes[entries][1:]) > 0) & (self.odds[entries[1:]] > PLAIN - 1)
         leads |= is_marked | lines.opens | lines.has(Cue.AT_EDGE)
         leads[lines.parents[lines.parents >= 0]] = True
         leads &= is_possible & ~lines.is_balance
@@ -125,12 +125,12 @@ class _Solver:
             fresh = [new for reading in beam for new in self._advance(reading, line, following)]
             beam = fresh.copy()
             while self.may_end[line] and fresh:
-                fresh = _best(fresh, width, np.inf)
+                fresh = _best(fresh, width, 2 * _MAX_LAG)
                 fresh = [new for reading in fresh for new in self._close(reading, line, following)]
                 beam += fresh
-            # Unless a plain total has just added up, a reading that fell behind may catch up at the next line.
+            # A reading that has just fallen behind may catch up at the next line, unless a plain total did that to it.
             best = max(beam, key=lambda reading: reading.score).choice
-            is_settled = self.lines.is_worded[line] and best and best.signs is None
+            is_settled = not best or best.line != line or (self.lines.is_worded[line] and best.signs is None)
             beam = _best(beam, width, _MAX_LAG if is_settled else np.inf)
             done = stop + 1
         best = beam[0]
