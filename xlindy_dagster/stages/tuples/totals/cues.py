@@ -256,7 +256,7 @@ def read_columns(outline: Outline, figures: Figures, rows: Ints) -> Lines:
     filled, labels, is_corrected = grid.filled[rows], grid.labels[rows], grid.is_corrected[rows]
 
     def mostly(has: Bools) -> Bools:
-        return is_entry & (2 * has.sum(axis=0) > filled.sum(axis=0))
+        return np.asarray(is_entry & (2 * has.sum(axis=0) > filled.sum(axis=0)))
 
     texts: dict[str, int] = {"": 0}
     depth = max(map(len, paths)) or 1

@@ -58,6 +58,8 @@ class Formulas:
         if grid.sheet.formulas:
             self.ids = np.where(grid.filled, grid.sheet.formula_ids[grid.cells], -1)
         self.is_formula: Bools = self.ids >= 0
+        self._rows: list[int]
+        self._cols: list[int]
         self._rows, self._cols = (
             (grid.row_lines.tolist(), grid.col_lines.tolist()) if self.is_formula.any() else ([], [])
         )

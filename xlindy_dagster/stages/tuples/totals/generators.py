@@ -27,7 +27,7 @@ def _among(wanted: Ints, falling: Ints) -> Bools:
 
 def _matches(lines: Lines, stated: Floats, sums: Floats, parts: Floats, counts: Ints) -> list[tuple[int, float]]:
     """The rows of `sums` that agree best with `stated`, which has one row or as many, and their digits."""
-    (near,) = (np.abs(sums - stated) < MAX_ROUNDING * np.abs(stated)).any(axis=1).nonzero()
+    near = np.flatnonzero((np.abs(sums - stated) < MAX_ROUNDING * np.abs(stated)).any(axis=1))
     if not len(near):
         return []
     stated = stated[near] if stated.ndim > 1 else stated
@@ -113,8 +113,9 @@ def differences(lines: Lines, line: int, tops: Tops) -> Iterator[Derivation]:
             # Any part is its total less the other parts, and is no less data for that. Nor is a + b - b news.
             first, repeats = found.parts[0], (parts[:count] == lines.addends[line]).mean(axis=1).max() > 0.5
             starts_afresh = (Trait.EVERYTHING in found.traits or lines.opens[first]) and not lines.is_worded[first]
-            is_plausible = (is_marked or starts_afresh) and lines.parents[line] != first and not (repeats and count > 2)
-            if is_plausible and found.digits > (0 if lines.is_result[line] else 1.5):
+            is_plausible = (is_marked or starts_afresh) and not (repeats and count > 2)
+            is_child = lines.parents[line] == first or lines.parents[line] in found.parts[:-1]
+            if is_plausible and not is_child and found.digits > (0 if lines.is_result[line] else 1.5):
                 yield found
 
 

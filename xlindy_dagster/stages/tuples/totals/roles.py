@@ -62,7 +62,10 @@ class RowRoles:
 
     def _says(self, pattern: re.Pattern[str], rows: Ints) -> Bools:
         grid = self.outline.grid
-        texts = (" ".join(grid.text(row, col) for col in np.flatnonzero(grid.forms[row] == Form.TEXT)) for row in rows)
+        texts = (
+            " ".join(grid.text(row, col) for col in np.flatnonzero(grid.forms[row] == Form.TEXT).tolist())
+            for row in rows
+        )
         return np.array([bool(pattern.search(text.lower())) for text in texts], bool)
 
     def _set_foot_aside(self) -> None:
@@ -134,7 +137,7 @@ class RowRoles:
         children = rows.entries[(is_data[:-1] & ~self.is_counted & self.is_free & (rows.parents >= 0))[rows.entries]]
         parents, sums = rows.parents[children], np.zeros_like(rows.addends)
         np.add.at(sums, parents, np.abs(rows.addends[children]))
-        fits = ((sums <= np.abs(rows.addends) * 1.001).all(axis=1) & sums.any(axis=1))[parents]
+        fits = (~any_in_row(sums > np.abs(rows.addends) * 1.001) & any_in_row(sums > 0))[parents]
         closing = [line for line, found in self.chosen.items() if found.kind == Kind.CLOSING and found.signs is None]
         is_inside = self.outline.depths[children] > self.outline.depths[parents]
         self.roles[children[fits & is_inside & np.isin(parents, closing)]] = Role.PART_OF
@@ -167,7 +170,7 @@ class RowRoles:
             line = found.line
             if found.kind == Kind.CLOSING and (outline.depths[line + 1 : line + 2] <= outline.depths[line]).all():
                 heirs[line] = heirs[parents[line]]  # bold type heads nothing on a row that closes
-                if parents[line] > found.parts[0]:
+                if parents[line] > found.parts[0] and outline.body.is_heading[parents[line]]:
                     parents[line] = parents[parents[line]]  # a profit is not under the heading of the last costs
                 elif is_bare[line] and parents[found.parts[0]] == parents[found.parts[-1]] and len(proven) > 1:
                     parents[line] = parents[found.parts[0]]  # a bare "Total" needs its group's name

@@ -65,7 +65,8 @@ def line_odds(lines: Lines) -> Floats:
         (looks if cue in _LOOKS else odds)[has] += _LOOKS.get(cue) or _WORDS[cue]
     # The longer a table, the more of its lines match by chance.
     odds[~lines.is_marked] -= np.log10(max(len(lines.entries) / 20, 1))
-    return odds + np.minimum(looks, _MAX_LOOKS)
+    odds += np.minimum(looks, _MAX_LOOKS)
+    return odds
 
 
 def score(odds: Floats, derivation: Derivation) -> float:

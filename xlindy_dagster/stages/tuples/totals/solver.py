@@ -129,8 +129,8 @@ class _Solver:
                 fresh = [new for reading in fresh for new in self._close(reading, line, following)]
                 beam += fresh
             # A reading that has just fallen behind may catch up at the next line, unless a plain total did that to it.
-            best = max(beam, key=lambda reading: reading.score).choice
-            is_settled = not best or best.line != line or (self.lines.is_worded[line] and best.signs is None)
+            newest = max(beam, key=lambda reading: reading.score).choice
+            is_settled = not newest or newest.line != line or (self.lines.is_worded[line] and newest.signs is None)
             beam = _best(beam, width, _MAX_LAG if is_settled else np.inf)
             done = stop + 1
         best = beam[0]
