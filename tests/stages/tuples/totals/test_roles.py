@@ -185,7 +185,7 @@ def test_tax_among_other_costs_is_an_item():
 
 
 def test_a_near_tie_names_both_readings():
-    landed = given("Fuel | Tonnes\nOil | 907\nGas | 512\nCoal | 260\nTotal fuels | 2500", labels={"B5": Label.DERIVED})
+    landed = given("Fuel | Tonnes\nOil | 907\nGas | 512\nCoal | 260\nTotal fuels | 9000", labels={"B5": Label.DERIVED})
     problem = landed.table.problems[0]
     assert (problem.code, problem.row_no, problem.severity) == ("possible_total", 5, "warning")
     assert all(reading in problem.message for reading in ("data", "computed from A2 to A4"))

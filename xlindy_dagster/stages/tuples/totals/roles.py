@@ -165,13 +165,13 @@ class RowRoles:
             is_head = is_flat or (is_bold[found.line] and not is_bold[found.parts].any())
             strays = found.parts[parents[found.parts] < found.line]
             parents[strays] = found.line if is_head else parents[found.line]
-        heirs = np.append(np.arange(len(parents)), -1)
-        for found in proven:
-            line = found.line
-            if found.kind == Kind.CLOSING and (outline.depths[line + 1 : line + 2] <= outline.depths[line]).all():
-                heirs[line] = heirs[parents[line]]  # bold type heads nothing on a row that closes
-                if parents[line] > found.parts[0] and outline.body.is_heading[parents[line]]:
-                    parents[line] = parents[parents[line]]  # a profit is not under the heading of the last costs
-                elif is_bare[line] and parents[found.parts[0]] == parents[found.parts[-1]] and len(proven) > 1:
-                    parents[line] = parents[found.parts[0]]  # a bare "Total" needs its group's name
-        return heirs[parents]
+        for found in (found for found in proven if found.kind == Kind.CLOSING):
+            line, first, last = found.line, found.parts[0], found.parts[-1]
+            if first in self.chosen:
+                # A profit line that is added to the rows after it does not head them, however bold it is.
+                parents[found.parts[parents[found.parts] == first]] = parents[first]
+            if parents[line] > first and outline.body.is_heading[parents[line]]:
+                parents[line] = parents[parents[line]]  # nor is it under the heading of the last costs
+            elif is_bare[line] and parents[first] == parents[last] and len(proven) > 1:
+                parents[line] = parents[first]  # a bare "Total" needs its group's name
+        return parents
