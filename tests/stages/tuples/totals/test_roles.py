@@ -154,11 +154,18 @@ def test_payouts_that_equal_the_days_charges_are_records(payout, has_dates):
     assert (len(landed.rows), landed.problems) == (len(rows), [])
 
 
-def test_the_lines_of_a_journal_are_records():
+def test_equal_payments_to_a_supplier_called_all_something_are_records():
+    rows = ["Acme | 120.5", *["ALL EVENTS SECURITY | 504"] * 3, "Borg | 75.25", "Cato | 19"]
+    landed = given("\n".join(["Supplier | Amount", *rows]))
+    assert (len(landed.rows), landed.problems) == (6, [])
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_lines_of_a_journal_are_records(step):
     rows = [
         f"J{no} | {account} | {amount:.2f}"
         for no, net in enumerate([1204.5, 88.35, 417.9, 2950.15])
-        for account, amount in (("Net sales", net), ("VAT", net / 5), ("Receivable", net * 1.2))
+        for account, amount in (("Net sales", net), ("VAT", net / 5), ("Receivable", net * 1.2))[::step]
     ]
     landed = given("\n".join(["Entry | Account | Amount", *rows]))
     assert (len(landed.rows), landed.problems) == (12, [])

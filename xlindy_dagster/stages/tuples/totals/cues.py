@@ -198,7 +198,9 @@ def _record_cues(
     is_list = 4 * np.count_nonzero((texts[1:] == texts[:-1]).all(axis=1) & recurs[1:]) > len(own)
     is_dated = any_in_row((forms == Form.DATE) & grid.filled[entries][:, ~figures.is_summable])
     is_full = (is_dated & (recurs | ~lacks)) | (recurs & ~lacks & ((own > 1) | is_list))
-    is_marked = (senses > 0) | cues[Cue.BOLD] | cues[Cue.UNNAMED]
+    # "Net sales" and "All Events Ltd" are names like any other in a list of records.
+    is_marked = (senses & ~(_RESULT | _ALL) > 0) | cues[Cue.BOLD] | cues[Cue.UNNAMED]
+    is_marked[entries] |= (senses[entries] & _ALL > 0) & ~is_dated
     is_marked[outline.parents[outline.parents >= 0]] = True
     is_named, says_total = (own > 1) & ~lacks & ~cues[Cue.BOLD][entries], cues[Cue.SAYS_TOTAL][entries]
     is_lone = is_named & says_total & (np.count_nonzero(says_total) < 3) & ~cues[Cue.AT_EDGE][entries]
@@ -206,7 +208,7 @@ def _record_cues(
     found = {
         Cue.LACKS_FIELDS: lacks & (lacks.mean() < 0.3),
         Cue.FULL_RECORD: is_full & ~is_marked[entries],
-        Cue.NAMED_RECORD: is_named & ~is_marked[entries],
+        Cue.NAMED_RECORD: is_named & ~is_marked[entries] & (senses[entries] == 0),
         Cue.LONE_NAME: is_lone & (outline.labels.wordings[outline.ids[entries]] > 0).sum(axis=1).astype(bool),
         Cue.ONLY_BALANCE: figures.is_running.any()
         & lacks

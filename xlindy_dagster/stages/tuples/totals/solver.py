@@ -85,6 +85,7 @@ class _Solver:
     def __init__(self, lines: Lines) -> None:
         self.lines, self.odds = lines, line_odds(lines)
         self.may_close, self.may_lead, self.may_end = self._worth_trying()
+        self.may_copy = lines.is_worded | lines.is_balance | lines.has(Cue.SAYS_RESULT, Cue.UNNAMED, Cue.IN_DOUBLE)
         self.budget = 30 * len(lines.entries) + 100_000  # entries that searches beyond the window may read
 
     def _worth_trying(self) -> tuple[Bools, Bools, Bools]:
@@ -178,6 +179,8 @@ class _Solver:
             stack, gain, mark = reading.stack, score(self.odds, one), hash((one.line, 0))
             if is_on_stack and stack.drop(one.span - 1).tops(1).kinds[0] == Kind.OPEN:
                 gain, mark = gain - score(self.odds, Derivation(one.line, Kind.OPEN, [Trait.UNKNOWN])), 0
+            if Trait.SINGLE in one.traits and not self.may_copy[one.line]:
+                continue  # equal amounts in neighbouring rows are everyday
             is_proven = one.digits > 0 or Trait.FORMULA in one.traits or gain > _MAX_LAG
             if (is_proven or not self.lines.needs_proof) and gain > (-_MAX_BET if one.digits > 0.5 else -_TIE - 0.5):
                 stack = stack.drop(one.span).push(np.array([one.line]), one.kind)
