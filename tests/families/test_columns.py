@@ -97,6 +97,13 @@ def test_another_currency_is_another_column(warehouse):
     assert warehouse.alarms() == [(MARCH, "unit_changed", "warning")]
 
 
+def test_where_a_month_mixes_currencies_every_row_has_its_own_beside_it(warehouse):
+    months = ("€10", "€20", "€35"), ("€1", "$2", "$4"), ("$100", "$200", "$350")
+    pictures = [report("Town | Amount", *map("{} | {}".format, TOWNS, amounts)) for amounts in months]
+    warehouse.land({f"sales_2025-{month:02}.xlsx": picture for month, picture in enumerate(pictures, 1)})
+    assert warehouse.sums(by="amount_currency") == {"€": 66, "$": 656}
+
+
 def test_words_in_one_months_amounts_leave_the_column_its_type(warehouse):
     rows = figures(3) | {
         town: (5, word) for town, word in zip(TOWNS[1:], ("closed", "see note", "ask Jo", "late"), strict=True)

@@ -10,7 +10,7 @@ from xlindy_dagster.families.column_types import kind_of
 from xlindy_dagster.families.columns import ColumnWishes, match_columns
 from xlindy_dagster.families.conversions import Conversion, may_become
 from xlindy_dagster.families.members import Member, Sampler
-from xlindy_dagster.families.shapes import Shape, TableColumn
+from xlindy_dagster.families.shapes import ORDINARY, Shape, TableColumn
 from xlindy_dagster.text.slugs import fold
 from xlindy_dagster.text.words import IDENTIFIER
 
@@ -45,17 +45,41 @@ def unit_of(column: TableColumn) -> str:
     return _CURRENCIES.get(unit.lower(), unit.lower() if len(unit) == 3 and unit.isupper() else unit)
 
 
+def _add_currency_columns(members: Sequence[Member]) -> dict[Shape, list[Conversion]]:
+    """Where some months mix currencies, and have each row's beside the amount, a month in one gets that column too."""
+    shapes = dict.fromkeys(member.shape for member in members)
+    beside = {c.header_path[:-1]: c for shape in shapes for c in shape.columns if c.header_path[-1:] == ("currency",)}
+    widened, conversions = {}, {}
+    for shape in shapes if beside else ():
+        paths = {column.header_path for column in shape.columns}
+        amounts = [c for c in shape.columns if c.unit and c.header_path in beside]
+        if amounts := [c for c in amounts if beside[c.header_path].header_path not in paths]:
+            own = (column._replace(unit=None) if column in amounts else column for column in shape.columns)
+            # The currency in `content` keeps months in different ones from being taken for one shape.
+            added = (beside[c.header_path]._replace(scale=None, content=f"{ORDINARY}{c.unit}") for c in amounts)
+            widened[shape] = Shape((*own, *added), shape.is_transposed)
+            places = enumerate(amounts, len(shape.columns))
+            conversions[widened[shape]] = [Conversion(i, "text", False, constant=c.unit or "") for i, c in places]
+    for member in members:
+        if member.shape in widened:
+            padding = [None] * len(conversions[widened[member.shape]])
+            member.profile = member.profile._replace(sizes=[*member.profile.sizes, *padding])
+            member.shape = widened[member.shape]
+    return conversions
+
+
 class Alignment:
     def __init__(self, members: Sequence[Member], wishes: ColumnWishes, sample: Sampler) -> None:
         """`members` are in order of time."""
         self._sample = sample
+        currencies = _add_currency_columns(members)
         self.members: dict[Shape, list[Member]] = {}
         for member in members:
             self.members.setdefault(member.shape, []).append(member)
         self.matching = match_columns(members, wishes, sample)
         self.identities = self._identify()
         self.scales: dict[Place, float] = {}  # as taken, where a measure has several
-        self.conversions: defaultdict[Shape, list[Conversion]] = defaultdict(list)
+        self.conversions: defaultdict[Shape, list[Conversion]] = defaultdict(list, currencies)
         measures = defaultdict(list)
         for shape, identities in self.identities.items():
             for index, identity in enumerate(identities):

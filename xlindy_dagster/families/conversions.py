@@ -17,10 +17,11 @@ _NO_VALUE = (Form.PLACEHOLDER, Form.ERROR)
 
 class Conversion(NamedTuple):
     index: int  # type: ignore[assignment]  # of the column
-    kind: str  # "number" or "date"
+    kind: str  # "number", "date" or "text"
     is_text: bool
     exponent: int = 0  # of the power of ten that numbers are multiplied by
     usual_exponent: int = 0  # of the figures in the other members, which settles "1,234"
+    constant: str = ""  # the value in every row of a column that the member lacks
 
 
 class Converted(NamedTuple):
@@ -33,6 +34,8 @@ class Converted(NamedTuple):
 def convert(
     texts: Sequence[str | None], conversion: Conversion, period: Period | None
 ) -> tuple[list[str | None], Converted]:
+    if conversion.constant:
+        return [conversion.constant] * len(texts), Converted("VARCHAR")
     values, lost = list(texts), []
     if conversion.is_text:
         readings = [read_text(text) if text else None for text in texts]

@@ -94,4 +94,8 @@ def _add_tables(con: Connection, sheets: Sequence[MemberSheet], settings: Settin
 
 
 def sampler(con: Connection) -> Sampler:
-    return cache(lambda member: [fields for (fields,) in con.execute(_SAMPLE, [member.table_id]).fetchall()])
+    def sample(member: Member) -> list[list[str | None]]:
+        rows = con.execute(_SAMPLE, [member.table_id]).fetchall()
+        return [fields + [None] * (len(member.shape.columns) - len(fields)) for (fields,) in rows]
+
+    return cache(sample)

@@ -55,6 +55,8 @@ class Converter:
             self._drop([member.table_id])
         query = "SELECT line, fields FROM _records WHERE table_id = ? AND NOT is_derived ORDER BY line"
         records = self._con.execute(query, [member.table_id]).fetchall()
+        for _, fields in records:
+            fields += [None] * (len(member.shape.columns) - len(fields))
         findings = []
         for conversion in conversions:
             values, found = convert([fields[conversion.index] for _, fields in records], conversion, member.period)
