@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import cmp_to_key
+from functools import cmp_to_key, lru_cache
 from shlex import quote
 
 from xlindy_dagster.families.decisions import Counts
@@ -101,9 +101,10 @@ class _Chooser:
         by_sign: defaultdict[Hashable, list[_Line]] = defaultdict(list)
         for member in sorted(members, key=cmp_to_key(self._compare_age)):
             own = self.cores[member] - common
-            signs = [self.cores[member], member.profile.digest, *own, *member.profile.rows[:_RIVALS]]
+            digest = [member.profile.digest] * bool(member.profile.row_count)
+            signs = [self.cores[member], *digest, *own, *member.profile.rows[:_RIVALS]]
             near = [line for sign in (frozenset(common), *signs) for line in by_sign[sign][-_RIVALS:]]
-            line = self._place(member, list(dict.fromkeys(near + lines[-_RIVALS:])))
+            line = self._place(member, list(dict.fromkeys(near + lines[-2:])))
             if line is None and member.state == "counted":
                 lines.append(line := _Line([member]))
             for sign in signs if line else ():
@@ -146,7 +147,8 @@ class _Chooser:
         """The verdict, and what says which of several lines it belongs to."""
         rows = shared(earlier.profile.rows, later.profile.rows)
         same_names = self.cores[earlier] == self.cores[later]
-        return self._verdict(earlier, later, rows), same_names, not _captions_contrast(earlier, later), rows
+        verdict = self._verdict(earlier, later, rows)
+        return verdict, same_names, bool(verdict) and not _captions_contrast(earlier, later), rows
 
     def _verdict(self, a: Member, b: Member, rows: float) -> _Verdict:
         mine, theirs = self.cores[a], self.cores[b]
@@ -271,10 +273,15 @@ def _caption(member: Member) -> Marks:
     return marks_of(member.caption).plus(marks_of(member.sheet.name))
 
 
+@lru_cache(maxsize=1 << 15)
+def _words_of(text: str) -> frozenset[str]:
+    return frozenset(word for word in marks_of(text).core if not word.isdigit())
+
+
 def _captions_contrast(a: Member, b: Member) -> bool:
     """Whether each one's title, or tab, has a word that the other's lacks."""
     for texts in (a.caption, b.caption), (a.sheet.name, b.sheet.name):
-        mine, theirs = ({word for word in marks_of(text).core if not word.isdigit()} for text in texts)
+        mine, theirs = map(_words_of, texts)
         if mine - theirs and theirs - mine:
             return True
     return False
