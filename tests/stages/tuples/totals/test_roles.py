@@ -108,6 +108,11 @@ def test_a_pivot_group_may_have_one_child():
     assert (landed.column("sales"), landed.row_paths[4]) == ([300, 155, 231], ["West", "Chairs"])
 
 
+def test_a_pivot_may_end_in_a_group_within_a_group():
+    rows = "South | 915\n- Nice | 388\n-- Bikes | 388\n- Toulon | 527\n-- Bikes | 404\n-- Helmets | 123\nTotal | 915"
+    assert given("Row Labels | Sales\n" + rows).column("sales") == [388, 404, 123]
+
+
 def test_a_control_trailer_is_a_total():
     rows = "D | 40021 | Alder | 120.5\nD | 40388 | Birch | 75.25\nD | 41902 | Cedar | 310\nT | 3 | | 505.75"
     assert roles(given("type | account | payee | amount\n" + rows)) == {5: "total"}

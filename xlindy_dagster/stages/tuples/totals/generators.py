@@ -207,7 +207,8 @@ def statistic(lines: Lines, line: int, tops: Tops) -> Iterator[Derivation]:
 def leading(lines: Lines, following: int, tops: Tops, may_lead: Bools) -> Iterator[Derivation]:
     """An entry as the sum of those after it. `following` is the next line, or -1."""
     can_lead = may_lead[tops.lines] & ((tops.kinds == _DATA) | (tops.kinds == _OPEN))
-    if not can_lead[1:].any():
+    # A group does not end at a line whose own parts are still to come.
+    if not can_lead[1:].any() or (following >= 0 and lines.parents[following] == tops.lines[0] and can_lead[0]):
         return
     is_live, parents = tops.kinds < _OPEN, lines.parents[tops.lines]
     values = lines.addends[tops.lines[:-1]] * is_live[:-1, None]
