@@ -77,7 +77,7 @@ def deliver(db, files, paths, batch):
         return warehouse.sums(amount, relation), sorted(warehouse.columns(relation).values()), str(errors)
 
 
-@pytest.mark.parametrize("seed", (4, 16))
+@pytest.mark.parametrize("seed", (0, 1, 4, 16))
 def test_each_month_is_right_or_an_error_names_its_file(seed, empty_db, tmp_path):
     rng = random.Random(seed)
     mishaps = [plain, *rng.sample([*MISHAPS, resent, plain, plain], 11)]

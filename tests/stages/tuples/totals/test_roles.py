@@ -254,7 +254,7 @@ def test_the_search_reads_a_long_table_a_bounded_number_of_times(monkeypatch, le
     read, tops = [], solver._Stack.tops
     monkeypatch.setattr(solver._Stack, "tops", lambda *given: read.append(len((found := tops(*given)).lines)) or found)
     rng, work = Random(2), []
-    for groups in 250, 500:
+    for groups in 500, 1000:  # both well past the window, below which a search reads all there is
         blocks = [[rng.randrange(100, 9999) for _ in range(2)] for _ in range(groups)]
         items = [[f"Item | {amount}" for amount in block] for block in blocks]
         totals = [f"*Total* | {sum(block)}" for block in blocks]

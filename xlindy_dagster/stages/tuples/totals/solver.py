@@ -156,7 +156,8 @@ class _Solver:
         is_due = following < 0 or (self.budget > 0 and self.odds[line] > -2)
         if stack.size > _WINDOW and is_due and not any(one.digits > 2 and Trait.WHOLE in one.traits for one in found):
             self.budget -= stack.size
-            found += [one for generator in GENERATORS for one in generator(self.lines, line, stack.tops(stack.size))]
+            tops = stack.tops(stack.size)
+            found += [one for generator in GENERATORS for one in generator(self.lines, line, tops)]
         yield from self._choose(reading, found, False)
 
     def _reach(self, line: int, stack: _Stack) -> int:
