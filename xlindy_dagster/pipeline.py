@@ -18,6 +18,7 @@ from xlindy_dagster.stage_results import CellFeatures, CellLabels, DetectedTable
 from xlindy_dagster.stages.cell_features import sheet_to_features
 from xlindy_dagster.stages.extracted_tables.blocks import without_key_lines
 from xlindy_dagster.stages.extracted_tables.plain import PlainTable, comment_cells, find_plain_table
+from xlindy_dagster.stages.extracted_tables.proposals import overlapping_pairs
 from xlindy_dagster.stages.region_edges import regions_to_edges
 from xlindy_dagster.stages.regions import labels_to_regions
 from xlindy_dagster.stages.tuples import extract
@@ -97,12 +98,8 @@ class Pipeline:
         if plain and (box := plain.allowed_by(layout.sheet, layout.labels)):
             return [DetectedTable(box, 1.0)]
         tables = sorted(self.detector.detect(layout), key=lambda table: table.box) if len(layout.sheet) else []
-        reaching: list[Box] = []
-        for table in tables:
-            reaching = [other for other in reaching if other.last_row >= table.box.first_row]
-            if any(other.overlaps(table.box) for other in reaching):
-                raise XlindyError(f"The detector gave tables that overlap at {layout.sheet.name}!{table.box.a1}.")
-            reaching.append(table.box)
+        for _, lower in overlapping_pairs([table.box for table in tables]):
+            raise XlindyError(f"The detector gave tables that overlap at {layout.sheet.name}!{tables[lower].box.a1}.")
         is_default = self.settings.detector == Settings.detector
         return without_key_lines(layout.sheet, layout.labels, tables) if is_default else tables
 

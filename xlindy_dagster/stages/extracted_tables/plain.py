@@ -89,7 +89,7 @@ def find_plain_table(sheet: Sheet) -> PlainTable | None:
     header_rows = block.header_rows()
     if header_rows is None or (_is_formatted(sheet) and (header_rows != 1 or block.may_have_neighbours())):
         return None
-    if block.is_divided() or block.is_form_or_prose():
+    if block.is_divided() or block.is_form_or_prose() or block.starts_anew_sideways():
         return None
     return PlainTable(box, header_rows == 1, np.union1d(block.bare_records(), block.echoing_records()))
 
@@ -269,6 +269,14 @@ class _Block:
         names = [self.sheet.text_at(cell) for cell in self.cells[self.header].tolist()]
         is_remark = len(names[-1].split()) > _MOST_WORDS_IN_A_NAME or bool(NOTE.match(names[-1]))
         return len(set(names)) < len(names) or (is_remark and np.count_nonzero(self.cols == self.width - 1) == 1)
+
+    def starts_anew_sideways(self) -> bool:
+        """Whether names follow a column of values, under a header in another colour or the first header again."""
+        heads, is_over_values = self.cells[self.header], self.is_over_values[self.header]
+        styles = [self.sheet.styles[index] for index in self.sheet.style_ids[heads].tolist()]
+        colours, names = [(style.fill_color, style.font_color) for style in styles], self.sheet.text_ids[heads]
+        stubs = np.flatnonzero(is_over_values[:-2] & ~is_over_values[1:-1] & is_over_values[2:]) + 1
+        return any(colours[at] != colours[at - 1] or names[at] == names[0] for at in stubs.tolist())
 
     def is_form_or_prose(self) -> bool:
         """Labels down the left side, with a kind of value to each row instead of each column; or lines of text."""

@@ -179,14 +179,14 @@ EVERY_LAYOUT: Layouts = {
 
 
 def generated_sheets(
-    count: int, seed: int, layouts: Layouts = EVERY_LAYOUT, wording: Wording | None = None
+    count: int, seed: int, layouts: Layouts = EVERY_LAYOUT, wording: Wording | None = None, is_styled: bool = False
 ) -> list[LabelledSheet]:
-    """About half are styled, and a quarter hold no more than a CSV file does."""
+    """Unless all are styled, about half are, and a quarter hold no more than a CSV file does."""
     writer, sheets = Writer(Random(seed), wording or Wording()), []
     for index in range(count):
         canvas, draw = Canvas(), writer.rng.choices(list(layouts), list(layouts.values()))[0]
         row, col = (writer.rng.randint(0, 3), writer.rng.randint(0, 2)) if writer.chance(0.3) else (0, 0)
         canvas.paste(draw(writer), row, col)
-        richness = writer.rng.random()
+        richness = writer.rng.random() + is_styled
         sheets.append(canvas.to_sheet(f"{draw.__name__}-{seed}-{index}", richness > 0.5, richness > 0.25))
     return sheets

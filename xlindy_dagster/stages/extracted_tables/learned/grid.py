@@ -10,7 +10,7 @@ from xlindy_dagster.geometry import Box
 from xlindy_dagster.sheet import Kind, Sheet, TableObject
 from xlindy_dagster.stage_results import CellLabels
 from xlindy_dagster.stages.extracted_tables.learned.folding import Axis, fold, used_lines
-from xlindy_dagster.stages.extracted_tables.learned.marks import KIND_BITS, Mark, bits, cell_marks
+from xlindy_dagster.stages.extracted_tables.learned.marks import KIND_BITS, Mark, bits, cell_marks, colour_ids
 from xlindy_dagster.stages.extracted_tables.learned.thresholds import THRESHOLDS
 from xlindy_dagster.text.formulas import references
 from xlindy_dagster.util.arrays import Bools, Ints
@@ -49,6 +49,7 @@ class Grid:
     cols: Axis
     marks: Ints
     texts: Ints  # a number for each distinct text or year, and 0 for any other cell
+    colours: Ints  # a number for each distinct pair of fill and font colour
     declared: list[TableObject]  # with their boxes on the grid
 
     @cached_property
@@ -118,12 +119,13 @@ def _before_cut(axis: Axis, lines: Ints) -> Bools:
 def _marked_grid(sheet: Sheet, labels: CellLabels, rows: Axis, cols: Axis, cells: Ints) -> Grid:
     places = (cells >= 0).nonzero()
     shown = cells[places]
-    marks, texts = np.zeros((2, *cells.shape), np.int64)
+    marks, texts, colours = np.zeros((3, *cells.shape), np.int64)
     marks[places] = own = cell_marks(sheet, labels, shown)
     is_year = (sheet.kinds[shown] == Kind.NUMBER) & (own & bits(Mark.PERIOD) > 0)
     years = np.where(is_year, -sheet.numbers[shown], 0)
     texts[places] = np.where(sheet.kinds[shown] == Kind.TEXT, sheet.text_ids[shown] + 1, years)
-    grid = Grid(rows, cols, marks, texts, [])
+    colours[places] = colour_ids(sheet, shown)
+    grid = Grid(rows, cols, marks, texts, colours, [])
     if sheet.merges:
         _spread_merges(grid, places, sheet.far_corners[0][shown], sheet.far_corners[1][shown])
     _compare_neighbours(marks, texts, rows, _DOWN)

@@ -163,3 +163,13 @@ def cell_marks(sheet: Sheet, labels: CellLabels, cells: Ints) -> Ints:
     marks[labels.confidences[cells] < 0.8] |= 1 << Mark.UNSURE
     marks[labels.is_corrected[cells]] |= 1 << Mark.CORRECTED
     return marks
+
+
+def colour_ids(sheet: Sheet, cells: Ints) -> Ints:
+    """A number for each cell's pair of fill and font colour."""
+    style_ids, ids = sheet.style_ids[cells], np.zeros(len(sheet.styles), np.int64)
+    known: dict[tuple[str, str], int] = {}
+    for index in _distinct(style_ids, len(sheet.styles)):
+        style = sheet.styles[index]
+        ids[index] = known.setdefault((style.fill_color, style.font_color), len(known))
+    return ids[style_ids]

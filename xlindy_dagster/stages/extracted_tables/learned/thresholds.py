@@ -18,6 +18,9 @@ class Thresholds:
     ends_a_start: int = 4
     new_strips: int = 8  # tried in each round, and more on a long sheet
     boxes_a_sheet: int = 24  # scored in full, and more on a long sheet
+    many_tables: int = 12  # a sheet with more is read in windows
+    many_like_tables: int = 4  # the same, for tables of one size
+    tables_a_window: int = 4
     min_table: float = 0.5  # probability from which a box is reported as a table
     max_ruled_confidence: float = 0.7  # of a box that a rule changed
 
