@@ -91,6 +91,9 @@ def find_plain_table(sheet: Sheet) -> PlainTable | None:
         return None
     if block.is_divided() or block.is_form_or_prose() or block.starts_anew_sideways():
         return None
+    # With no clear header, two columns whose second is words are a form's fields or numbered sentences.
+    if header_rows != 1 and box.width == 2 and 2 * np.count_nonzero(block.is_word & (block.cols == 1)) > box.height:
+        return None
     return PlainTable(box, header_rows == 1, np.union1d(block.bare_records(), block.echoing_records()))
 
 
@@ -271,12 +274,19 @@ class _Block:
         return len(set(names)) < len(names) or (is_remark and np.count_nonzero(self.cols == self.width - 1) == 1)
 
     def starts_anew_sideways(self) -> bool:
-        """Whether names follow a column of values, under a header in another colour or the first header again."""
+        """Whether names follow values, under another colour or the first header again, or end before the rest."""
         heads, is_over_values = self.cells[self.header], self.is_over_values[self.header]
         styles = [self.sheet.styles[index] for index in self.sheet.style_ids[heads].tolist()]
         colours, names = [(style.fill_color, style.font_color) for style in styles], self.sheet.text_ids[heads]
         stubs = np.flatnonzero(is_over_values[:-2] & ~is_over_values[1:-1] & is_over_values[2:]) + 1
-        return any(colours[at] != colours[at - 1] or names[at] == names[0] for at in stubs.tolist())
+        is_parted = any(colours[at] != colours[at - 1] or names[at] == names[0] for at in stubs.tolist())
+        return is_parted or any(self._ends_early_from(col) for col in self.cols[stubs].tolist())
+
+    def _ends_early_from(self, col: int) -> bool:
+        """Whether every cell is filled, except that the columns from this one on end together, before the others."""
+        rows = int(np.count_nonzero(self.counts == self.width))
+        is_short = self.counts[rows:] == col
+        return bool(rows > 2 and len(is_short) > 1 and is_short.all() and (self.cols[self.rows >= rows] < col).all())
 
     def is_form_or_prose(self) -> bool:
         """Labels down the left side, with a kind of value to each row instead of each column; or lines of text."""
@@ -285,7 +295,9 @@ class _Block:
             return True
         if self.width == 1:
             is_sentence = self._matches(rf"(?:\S+\s+){{{_MOST_WORDS_IN_A_NAME}}}")
-            return bool(is_sentence[0] or is_sentence.mean() > 0.5 or self.is_value[0])
+            steps = _steps(self.sheet, self.sheet.rows[self.cells])
+            is_under_a_title = steps[0] > steps.min()
+            return bool(is_under_a_title or is_sentence[0] or is_sentence.mean() > 0.5 or self.is_value[0])
         values, words = self._per_row(self.is_value & ~is_first)[1:], self._per_row(self.is_word & ~is_first)[1:]
         has_kinds_by_row = not np.minimum(values, words).any() and (values > 1).any() and (words > 1).any()
         is_mixed = np.minimum(*(self._per_col(kind & (self.rows > 0)) for kind in (self.is_value, self.is_word))) > 0
