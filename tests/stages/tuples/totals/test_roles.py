@@ -265,3 +265,14 @@ def test_the_search_reads_a_long_table_a_bounded_number_of_times(monkeypatch, le
         assert (len(landed.rows), landed.table.reconciliation, landed.problems) == (2 * groups, "agrees", [])
         work.append(sum(read) - sum(work))
     assert work[1] < 2.7 * work[0]
+
+
+@pytest.mark.parametrize(
+    ("picture", "expected"),
+    [
+        ("Amount | Item\n120 | Rent\n45 | Power\n80 | Phone\n245 | Total", {5: "total"}),
+        ("No | Customer\n1 | Acme\n2 | Bolt\n3 | Total Gas\n4 | Cog", {}),
+    ],
+)
+def test_amounts_may_stand_left_of_their_labels(picture, expected):
+    assert roles(given(picture)) == expected

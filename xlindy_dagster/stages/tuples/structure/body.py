@@ -12,10 +12,11 @@ from xlindy_dagster.stages.tuples.rules import RULES
 from xlindy_dagster.stages.tuples.structure.continuations import join_continuations
 from xlindy_dagster.stages.tuples.structure.header import Header, label_share
 from xlindy_dagster.stages.tuples.structure.look_alikes import settle_look_alikes
+from xlindy_dagster.stages.tuples.structure.row_labels import Wording, wording
 from xlindy_dagster.text.readings import Form
 from xlindy_dagster.text.units import AMOUNT, is_unit_name
 from xlindy_dagster.text.words import IDENTIFIER, NOTE, PERIOD
-from xlindy_dagster.util.arrays import Bools, Ints
+from xlindy_dagster.util.arrays import Bools, Floats, Ints
 
 _FOOTNOTE = re.compile(r"(?:[*†‡¹²³]+|[(\[]\w{1,2}[)\]]|\w[)/])\s*\w+\W+\w+")
 _REMARK = re.compile(r"#+ (?!of )|\(\d+ (?:rows?|row\(s\))(?: affected)?\)$|\d+ rows? (?:selected|in set)")
@@ -135,6 +136,8 @@ def _is_key(grid: Grid, header: Header, is_record: Bools, col: int, words_follow
     numbers = grid.numbers[is_number, col]
     if not len(numbers):
         return col == 0
+    if _is_added_up(grid, np.flatnonzero(is_number), numbers):
+        return False
     name = grid.text(header.stop - 1, col).lower().replace("_", " ").replace("i.d.", "id") if header.stop else ""
     is_unnamed = header.stop > header.start and not grid.filled[header.start : header.stop, col].any()
     if (numbers != np.floor(numbers)).any():
@@ -148,6 +151,13 @@ def _is_key(grid: Grid, header: Header, is_record: Bools, col: int, words_follow
     counts_up = len(steps) > 1 and np.count_nonzero(steps == 1) >= 0.7 * len(steps)
     has_words = (grid.forms[is_record, col] == Form.TEXT).sum() > 1
     return bool(is_unnamed or words_follow or counts_up or is_period or has_words or IDENTIFIER.search(name))
+
+
+def _is_added_up(grid: Grid, rows: Ints, numbers: Floats) -> bool:
+    """Whether a row that says "total" holds the sum of the numbers above it. Nobody adds up keys."""
+    sums = rows[2:][np.isclose(numbers[2:], numbers.cumsum()[1:-1], rtol=1e-9)][:3]
+    slots = ((row, col) for row in sums.tolist() for col in np.flatnonzero(grid.forms[row] == Form.TEXT).tolist())
+    return any(wording(grid.text(row, col).strip()) >= Wording.TOTAL for row, col in slots)
 
 
 def _is_written_once(filled: Bools) -> bool:
