@@ -163,6 +163,8 @@ def _is_formatted(sheet: Sheet) -> bool:
 def _is_drawn_otherwise(sheet: Sheet, box: Box) -> bool:
     return (
         (_is_formatted(sheet) and (box.height < _FEWEST_FORMATTED_ROWS or box.width < _FEWEST_FORMATTED_COLS))
+        # Set into a workbook's page, one or two columns are as often a form or a cover.
+        or (box.width <= 2 and not sheet.delimiter and box[:2] != (1, 1))
         or any(box.overlaps(merge) for merge in sheet.merges)
         or any(not table.is_autofilter or table.box.first_row != box.first_row for table in sheet.table_objects)
     )
