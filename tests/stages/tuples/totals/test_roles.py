@@ -276,3 +276,16 @@ def test_the_search_reads_a_long_table_a_bounded_number_of_times(monkeypatch, le
 )
 def test_amounts_may_stand_left_of_their_labels(picture, expected):
     assert roles(given(picture)) == expected
+
+
+def test_a_group_does_not_end_halfway_through_its_last_subgroup():
+    rows = [
+        *["*North* | *742*", "*Lille* | *742*", "Bikes | 510", "Helmets | 232"],
+        *["*South* | *915*", "*Nice* | *388*", "Bikes | 388"],
+        *["*Toulon* | *527*", "Bikes | 404", "Helmets | 123", "*Grand total* | *1657*"],
+    ]
+    sheet = sheet_from("\n".join(["Place | Sales", *rows]))
+    depths = np.array([0, 0, 1, 2, 2, 0, 1, 2, 1, 2, 2, 0])[sheet.rows - 1] * (sheet.cols == 1)
+    styles = [style._replace(indent=indent) for style in sheet.styles for indent in range(3)]
+    landed = given(replace(sheet, styles=styles, style_ids=3 * sheet.style_ids + depths))
+    assert (landed.column("sales"), landed.problems) == ([510, 232, 388, 404, 123], [])

@@ -229,6 +229,8 @@ def leading(lines: Lines, following: int, tops: Tops, may_lead: Bools) -> Iterat
             proofs[place] = is_part, _digits(lines, int(tops.lines[place]), values[:place][is_part])
     for place, (is_part, digits) in proofs.items():
         line, parts, kinds = int(tops.lines[place]), tops.lines[:place][is_part][::-1], tops.kinds[:place][is_part]
+        if following >= 0 and lines.parents[following] in parts[can_lead[:place][is_part][::-1]]:
+            continue  # nor halfway through the parts of one of its parts
         goes_on = following >= 0 and (lines.parents[following] == line or lines.parents[following] > line)
         heads = bool(len(parts) and (lines.parents[parts] == line).all() and not goes_on)
         traits = [] if digits else [_nearness(lines, line, parts)]

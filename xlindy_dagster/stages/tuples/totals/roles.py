@@ -167,7 +167,7 @@ class RowRoles:
             parents[strays] = found.line if is_head else parents[found.line]
         for found in (found for found in proven if found.kind == Kind.CLOSING):
             line, first, last = found.line, found.parts[0], found.parts[-1]
-            if first in self.chosen:
+            if first in self.chosen and not rows.is_balance[first]:
                 # A profit line that is added to the rows after it does not head them, however bold it is.
                 parents[found.parts[parents[found.parts] == first]] = parents[first]
             if parents[line] > first and outline.body.is_heading[parents[line]]:
