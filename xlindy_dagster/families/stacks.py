@@ -1,7 +1,7 @@
 """Which tables are issues of one report. It follows from the sheets alone, whatever the order in which they came."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import islice
@@ -90,7 +90,7 @@ class _Stacker:
     def __init__(self) -> None:
         self.stacks: list[Stack] = []
         self._by_measures: defaultdict[frozenset[str], dict[Stack, None]] = defaultdict(dict)
-        self._known: dict[Hashable, list[Stack]] = {}
+        self._known: dict[tuple[object, ...], list[Stack]] = {}
 
     def add(self, sheet: MemberSheet) -> None:
         tables = sheet.tables[: RULES.tables_a_sheet]
@@ -100,10 +100,8 @@ class _Stacker:
                 "Query the others through `tuples`, or spread them over several sheets."
             )
             sheet.problems.append(Problem("table_not_stacked", message, severity="error"))
-        outline: Hashable = (
-            sheet.origin,
-            *((t.shape.measures, _title(t.title), t.shape.has_headers or t) for t in tables),
-        )
+        looks = [(t.shape.measures, _title(t.title), t.shape.has_headers or t) for t in tables]
+        outline = (sheet.origin, *looks)
         if outline not in self._known:
             self._known[outline] = self._choose(tables)
         for table, stack in zip(tables, self._known[outline], strict=True):

@@ -24,8 +24,7 @@ from xlindy_dagster.ingestion.archives import is_archive, members_of
 from xlindy_dagster.ingestion.decisions import corrections_in_force
 from xlindy_dagster.ingestion.drop_folder import Walk, is_skipped_member
 from xlindy_dagster.ingestion.feeding import feeds_in_force
-from xlindy_dagster.ingestion.jobs import Job, Stamp
-from xlindy_dagster.ingestion.jobs import IN_ARCHIVE
+from xlindy_dagster.ingestion.jobs import IN_ARCHIVE, Job, Stamp
 from xlindy_dagster.ingestion.known import known_workbooks
 from xlindy_dagster.ingestion.sources import Sources
 from xlindy_dagster.ingestion.work import pipeline_for

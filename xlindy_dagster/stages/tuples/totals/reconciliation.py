@@ -80,7 +80,7 @@ class Reconciler:
         is_excused |= is_withheld[total.parts].any(axis=0) & ((stated > sums) | (low < 0) | (stated < 0))
         if self.grid.facts.admits_rounding:
             is_excused |= misses <= np.maximum(0.01 * sizes, 3 * counts * (sizes > 100))
-        # Where other columns add up, a small or long fraction that is nowhere near its sum is of another kind, such as a ratio.
+        # Where other columns add up, a small or long fraction that is nowhere near its sum is a ratio.
         is_ratio = (agrees & (sizes > 0) & (counts > 0)).any() & (decimals[total.line] > 2 * (sizes >= 10))
         is_excused |= (misses > 0.5 * np.maximum(sizes, np.abs(sums))) & (is_ratio | (not is_plain))
         outcomes = np.where(agrees, _AGREES, np.where(is_excused, _UNKNOWN, _DISAGREES)) * (counts > 0)
