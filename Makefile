@@ -27,7 +27,7 @@ quick: setup
 	$(BIN)/pytest -n 2 --dist worksteal -q -m "not slow" tests/text tests/stages/cells tests/stages/tuples tests/test_settings.py
 
 test: setup
-	$(BIN)/pytest -n 2 --dist worksteal -ra
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist worksteal -ra
 
 lint: setup
 	$(BIN)/ruff check .
