@@ -76,7 +76,9 @@ class Pipeline:
 
     def label(self, sheet: Sheet, features: CellFeatures) -> CellLabels:
         labels = self.classifier.classify(sheet, features)
-        if self.settings.classifier == Settings.classifier and (plain := self.plain_table(sheet)):
+        # A classifier or a model of the user's own has the last word on labels.
+        is_shipped = self.settings.classifier == Settings.classifier and not self.settings.model
+        if is_shipped and (plain := self.plain_table(sheet)):
             labels = plain.label(sheet, labels)
         for reviser in self.revisers:
             labels = reviser.revise(sheet, labels)

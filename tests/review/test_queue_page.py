@@ -147,7 +147,7 @@ def test_a_feeds_periods_show_their_states_and_sums_and_lead_to_their_sheets(ope
             "3502026-01Accepted",
             "3702026-02Accepted1 superseded",
             "2026-03Missing",
-            "3.1× usual1.15K2026-04Accepted",
+            "3.0× usual1.15K2026-04Accepted",
             "3802026-05Accepted",
             "2026-06Rejected",
         ]

@@ -10,6 +10,7 @@ from xlindy_dagster.sheet import Style
 from xlindy_dagster.stages.cell_features import is_categorical, sheet_to_features, words
 from xlindy_dagster.stages.cell_features.formula import FormulaType
 from xlindy_dagster.stages.cell_features.survey import Content
+from xlindy_dagster.text import looks
 
 SALES = """
     *Sales* |     |
@@ -71,7 +72,7 @@ def test_content(text, expected):
 
 def test_both_regex_engines_agree():
     strings = ["Grand TOTAL", "Summer", "ВСЕГО", "1\u00a0234,5", "€ 5", "(NA)", "…", "2024-01-31", "\u00a0a", "合計"]
-    patterns = [words.NUMBER, words.DATE, words.PLACEHOLDER, words.TOTAL, words.INDENTED]
+    patterns = [looks.NUMBER, looks.DATE, looks.PLACEHOLDER, looks.TOTAL, looks.INDENTED]
     assert (words.matching(strings * 200, patterns)[:, :10] == words.matching(strings, patterns)).all()
 
 

@@ -1,8 +1,6 @@
 """Non-strict regions: all the intervals of one label that touch. Their boxes may overlap and hold other cells."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stages.cell_labels.groups import COLS, ROWS, CellGroups, strict_regions
@@ -21,6 +19,10 @@ def non_strict_regions(sheet: Sheet, labels: Ints) -> CellGroups:
 
 def components(count: int, sources: Ints, targets: Ints) -> Ints:
     """For each of `count` vertices its connected component, numbered from 0 in order of first appearance."""
+    # Here, since the default pipeline uses this module's boxes and should not wait for SciPy.
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     links = coo_array((np.ones(len(sources), bool), (sources, targets)), shape=(count, count))
     numbers: Ints = connected_components(links, directed=False)[1]
     return numbers
