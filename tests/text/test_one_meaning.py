@@ -9,7 +9,7 @@ from support.learned_detector import boxes, pipeline
 from support.sheets import sheet_from
 from xlindy_dagster.corrections.words import key_of
 from xlindy_dagster.stage_results import CellLabels, Label
-from xlindy_dagster.text.periods import split_period, timeless_words
+from xlindy_dagster.text.periods import Period, split_period, timeless_words
 
 
 @pytest.mark.parametrize("word", ["Total", "Итого", "Всего", "Razem", "Yhteensä", "Toplam", "합계"])
@@ -57,3 +57,8 @@ def test_a_classifier_that_is_sure_gets_the_boxes_of_one_that_is_nearly_sure():
         for given in (sure, replace(sure, confidences=sure.confidences * 0.999), replace(sure, is_corrected=labels < 9))
     ]
     assert found[0] == found[1] != found[2]
+
+
+@pytest.mark.parametrize("text", ["2012-13", "2023-02-30", "0000", "9999-12"])
+def test_what_only_looks_like_a_written_period_is_none(text):
+    assert Period.parse(text) is None

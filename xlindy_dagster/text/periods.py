@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import date, timedelta
 from functools import lru_cache
 from typing import Literal, NamedTuple
@@ -83,7 +84,10 @@ class Period(NamedTuple):
     def parse(cls, text: str) -> "Period | None":
         """The reverse of `str`."""
         if match := _WRITTEN.fullmatch(text):
-            return cls(int(match[1]), int(match[2] or 0), int(match[3] or 0), match[4] or "")
+            written = cls(int(match[1]), int(match[2] or 0), int(match[3] or 0), match[4] or "")
+            with suppress(ValueError):  # the school year 2012-13 is no month
+                return written if written.last_day else None
+            return None
         period, rest = split_period(text)
         return None if rest.strip() else period
 
