@@ -24,7 +24,8 @@ $(VENV)/installed: pyproject.toml
 	touch $@
 
 quick: setup
-	$(BIN)/pytest -n 2 --dist worksteal -q -m "not slow" tests/text tests/stages/cells tests/stages/tuples tests/test_settings.py
+	$(BIN)/pytest -n 2 --dist worksteal -q -m "not slow" tests/text tests/stages/cells tests/stages/tuples tests/test_settings.py \
+		--ignore tests/stages/cells/test_libreoffice.py
 
 test: setup
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist worksteal -ra

@@ -35,7 +35,9 @@ class Bench:
                 shutil.copytree(folder.with_name(start_from), folder)
 
         return measure(
-            [sys.executable, "-m", "xlindy_dagster", "ingest", *paths, "--db", folder / "w.duckdb"], reset, runs
+            [sys.executable, "-m", "xlindy_dagster", "ingest", *paths, "--db", folder / "w.duckdb", "--fail-on=never"],
+            reset,
+            runs,
         )
 
     def beside_peers(self, name: str, files: list[Path], runs: int) -> None:
