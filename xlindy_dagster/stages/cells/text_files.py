@@ -28,11 +28,13 @@ def text_encoding(content: bytes, chosen: str | None = None) -> str | None:
     given = next((name for mark, name in _MARKS.items() if content.startswith(mark)), chosen)
     if not text_head(content, given or "utf-8"):
         return None
+    if given:
+        return given
     # The detector reads 2 MB a second, so it gets only lines that tell. The domain makes it lean to the West.
     telling = b"".join(islice((line for line in io.BytesIO(content) if not line.isascii()), 2000))
     detector = EncodingDetector()
     detector.feed(telling[: 1 << 19], last=len(telling) <= 1 << 19)
-    return given or _codec(content, detector.guess(tld=b"de", allow_utf8=True))
+    return _codec(content, detector.guess(tld=b"de", allow_utf8=True))
 
 
 def _codec(content: bytes, guess: str) -> str:
