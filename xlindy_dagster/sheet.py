@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.problems import Problem
+from xlindy_dagster.text.readings import form_of
 from xlindy_dagster.text.spelling import clock, iso_date, plain_digits
 from xlindy_dagster.util.arrays import Bools, Floats, Ints
 
@@ -177,6 +178,11 @@ class Sheet:
     @cached_property
     def cell_is_calculated(self) -> Bools:
         return np.isin(self.keys, self.calculated) if len(self.calculated) else np.zeros(len(self), bool)
+
+    @cached_property
+    def string_forms(self) -> Ints:
+        """The `Form` of each of `strings`."""
+        return np.fromiter(map(form_of, self.strings), np.uint8, len(self.strings))
 
     @cached_property
     def texts(self) -> pa.Array:

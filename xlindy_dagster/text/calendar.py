@@ -10,6 +10,7 @@ from xlindy_dagster.util.arrays import Bools, Floats, Ints
 
 LANGUAGES = ("en", "de", "de_AT", "fr", "es", "it", "pt", "nl")
 YEAR = r"(?:19|20)\d\d"
+YEAR_LED = re.compile(rf"{YEAR}(?:\s?[-/–.qm]\s?[qm]?\d{{1,4}}){{0,2}}")  # 2024, 2024-25, 2024q1
 
 
 def _names(unit: str, *widths: str) -> dict[str, int]:

@@ -119,6 +119,12 @@ def read_text(text: str) -> Reading:
     return _sided(text) or _number(text) or _date(lower) or _time(lower) or _word(lower)
 
 
+def form_of(text: str) -> int:
+    """For a text alone, where a single letter is a word."""
+    reading = read_text(text) if MAY_BE_VALUE(text) else WORDS
+    return Form.TEXT if reading is LETTER else reading.form
+
+
 def shown_decimal_mark(texts: Iterable[str]) -> str:
     """The mark on which the amounts among some texts agree, or nothing."""
     readings = (read_text(text) for text in texts if _CENTS.search(text))

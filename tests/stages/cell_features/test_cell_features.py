@@ -72,7 +72,7 @@ def test_content(text, expected):
 
 def test_both_regex_engines_agree():
     strings = ["Grand TOTAL", "Summer", "ВСЕГО", "1\u00a0234,5", "€ 5", "(NA)", "…", "2024-01-31", "\u00a0a", "合計"]
-    patterns = [looks.NUMBER, looks.DATE, looks.PLACEHOLDER, looks.TOTAL, looks.INDENTED]
+    patterns = [looks.TOTAL, looks.INDENTED]
     assert (words.matching(strings * 200, patterns)[:, :10] == words.matching(strings, patterns)).all()
 
 

@@ -1,6 +1,5 @@
 """The little that is worked out for every cell, before most of a long sheet is left unscored."""
 
-import re
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -9,11 +8,10 @@ import numpy as np
 from xlindy_dagster.sheet import Kind, Sheet
 from xlindy_dagster.stages.cell_features import words
 from xlindy_dagster.text import looks
+from xlindy_dagster.text.readings import Form, read_text
 from xlindy_dagster.util.arrays import Bools, Floats, Ints
 
 _MAX_PARSED_STRINGS = 50_000  # their values only serve as evidence of sums
-_DECIMAL_COMMA = re.compile(r",(?:\d{1,2}|\d{4,})(?!\d|[.,]\d)|\.\d{3},")
-_NOT_DIGITS = re.compile(r"\(\w\)$|[^0-9.]")
 
 
 class Content(IntEnum):
@@ -32,6 +30,9 @@ class Content(IntEnum):
 _CONTENT_OF_KIND = np.full(len(Kind), Content.NUMBER, np.int8)
 _CONTENT_OF_KIND[[Kind.TEXT, Kind.ERROR, Kind.BOOLEAN]] = Content.TEXT, Content.ERROR, Content.BOOLEAN
 _CONTENT_OF_KIND[[Kind.DATE, Kind.TIME]] = Content.DATE
+_CONTENT_OF_FORM = np.full(Form.BOOLEAN + 1, Content.NUMBER, np.int8)
+_CONTENT_OF_FORM[[Form.TEXT, Form.PLACEHOLDER, Form.ERROR]] = Content.TEXT, Content.PLACEHOLDER, Content.ERROR
+_CONTENT_OF_FORM[[Form.DATE, Form.TIME, Form.BOOLEAN]] = Content.DATE, Content.DATE, Content.BOOLEAN
 
 
 @dataclass(eq=False)
@@ -51,35 +52,18 @@ def survey(sheet: Sheet) -> Survey:
     contents = _CONTENT_OF_KIND[sheet.kinds]
     values = np.where(contents == Content.NUMBER.value, sheet.numbers, np.nan)
     text_cells = np.flatnonzero(sheet.kinds == Kind.TEXT.value)
-    is_used = np.zeros(len(sheet.strings), bool)
-    is_used[sheet.text_ids[text_cells]] = True
-    strings = sheet.strings if is_used.all() else [sheet.strings[index] for index in np.flatnonzero(is_used).tolist()]
-    string_of_cell = (is_used.cumsum() - 1)[sheet.text_ids[text_cells]]
+    text_ids, forms = sheet.text_ids[text_cells], sheet.string_forms
+    contents[text_cells] = _CONTENT_OF_FORM[forms][text_ids]
+    written = np.flatnonzero(forms == Form.NUMBER)[:_MAX_PARSED_STRINGS]
+    if len(written):
+        # Only evidence: extraction settles the decimal mark, a column at a time.
+        readings = [read_text(sheet.strings[index]) for index in written.tolist()]
+        string_values = np.full(len(forms), np.nan)
+        string_values[written] = np.array([reading.first or reading.second for reading in readings], float)
+        values[text_cells] = string_values[text_ids]
 
-    patterns = looks.NUMBER, looks.DATE, looks.PLACEHOLDER, looks.TOTAL, looks.INDENTED
-    is_number, is_date, is_placeholder, says_total, is_indented = words.matching(strings, patterns)
-    string_contents = np.zeros(len(strings), np.int8)
-    string_contents[is_number] = Content.NUMBER.value
-    string_contents[is_date] = Content.DATE.value
-    string_contents[is_placeholder] = Content.PLACEHOLDER.value
-    contents[text_cells] = string_contents[string_of_cell]
-    if is_number.any():
-        parsed = np.flatnonzero(is_number & ~is_date)[:_MAX_PARSED_STRINGS]
-        string_values = np.full(len(strings), np.nan)
-        string_values[parsed] = [_rough_value(strings[index]) for index in parsed.tolist()]
-        values[text_cells] = string_values[string_of_cell]
-
-    flags = np.zeros((2, len(sheet)), bool)
-    flags[0, text_cells] = says_total[string_of_cell]
-    flags[1, text_cells] = (is_indented & (string_contents == 0))[string_of_cell]
+    wordy = np.flatnonzero(forms == Form.TEXT)
+    of_strings, flags = np.zeros((2, len(forms)), bool), np.zeros((2, len(sheet)), bool)
+    of_strings[:, wordy] = words.matching([sheet.strings[i] for i in wordy.tolist()], (looks.TOTAL, looks.INDENTED))
+    flags[:, text_cells] = of_strings[:, text_ids]
     return Survey(contents, values, flags[0], flags[1])
-
-
-def _rough_value(text: str) -> float:
-    """The size of a number stored as text. Only evidence: extraction parses values, a column at a time."""
-    if _DECIMAL_COMMA.search(text) or text.count(".") > 1:
-        text = text.replace(".", "").replace(",", ".")
-    try:
-        return float(_NOT_DIGITS.sub("", text))
-    except ValueError:
-        return np.nan

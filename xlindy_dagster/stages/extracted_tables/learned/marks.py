@@ -8,8 +8,8 @@ import numpy as np
 
 from xlindy_dagster.sheet import Kind, Sheet, Style
 from xlindy_dagster.stage_results import CellLabels, Label
-from xlindy_dagster.text.calendar import are_years
-from xlindy_dagster.text.looks import SHORT_VALUE
+from xlindy_dagster.text.calendar import YEAR_LED, are_years
+from xlindy_dagster.text.readings import Form, form_of
 from xlindy_dagster.text.words import TOTAL_SIGNS, TOTAL_WORDS
 from xlindy_dagster.util.arrays import Ints
 
@@ -109,9 +109,11 @@ _FIELD_WORDS = frozenset(
 
 @lru_cache(maxsize=1 << 15)
 def _text_marks(text: str) -> int:
-    text = text.strip().lower()
-    if len(text) < 24 and (value := SHORT_VALUE.fullmatch(text)):
-        return 1 << Mark[str(value.lastgroup)]
+    form, text = form_of(text), text.strip().lower()
+    if form == Form.DATE or YEAR_LED.fullmatch(text):
+        return 1 << Mark.PERIOD
+    if form not in (Form.TEXT, Form.BOOLEAN) or text.rstrip(".)").isdigit():
+        return 1 << (Mark.PLACEHOLDER if form in (Form.PLACEHOLDER, Form.ERROR) else Mark.NUMBER)
     marks = 1 << Mark.WORDS | (len(text) > 35) << Mark.LONG | (len(text) > 80) << Mark.VERY_LONG
     marks |= (" " not in text) << Mark.ONE_WORD | (text.count(" ") > 1) << Mark.PHRASE
     marks |= (len(text) <= 35 and not _FIELD_WORDS.isdisjoint(text.rstrip(":.").split())) << Mark.FIELD_WORD
