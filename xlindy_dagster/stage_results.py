@@ -1,6 +1,6 @@
 """What the stages hand on, from features to table boxes. Plug-ins receive and return these."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
@@ -103,6 +103,7 @@ class Layout:
     labels: CellLabels
     regions: Regions
     edges: RegionEdges
+    suggested: Sequence[Box] = ()  # where other sheets of its kind have their tables, placed on this one
 
     @cached_property
     def graph(self) -> "nx.DiGraph[int]":

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -59,10 +59,7 @@ def read_labelled_folder(folder: Path) -> Iterator[LabelledSheet]:
             if record["file"] != file:
                 file = record["file"]
                 sheets = read_workbook((folder / "files" / file).read_bytes(), Limits()).sheets
-            named = [sheet for sheet in sheets if record["sheet"] in (None, sheet.name)]
-            if not named:
-                raise UnreadableFileError(f"has no sheet {record['sheet']!r}.")
-            labelled = _labelled(folder.resolve().name, record, named[0])
+            labelled = labelled_sheet(folder.resolve().name, record, sheets)
         except UnreadableFileError as error:
             raise UsageError(f"{labels}, line {line_no}: {file} {error}") from error
         except (KeyError, OSError, ValueError) as error:
@@ -70,7 +67,11 @@ def read_labelled_folder(folder: Path) -> Iterator[LabelledSheet]:
         yield labelled
 
 
-def _labelled(dataset: str, record: Mapping[str, Any], sheet: Sheet) -> LabelledSheet:
+def labelled_sheet(dataset: str, record: Mapping[str, Any], sheets: Sequence[Sheet]) -> LabelledSheet:
+    """The sheet of a workbook that a line of labels describes."""
+    sheet = next((sheet for sheet in sheets if record["sheet"] in (None, sheet.name)), None)
+    if sheet is None:
+        raise UnreadableFileError(f"has no sheet {record['sheet']!r}.")
     roles = None
     if "roles" in record:
         roles = np.full(len(sheet), UNLABELLED, np.int8)
