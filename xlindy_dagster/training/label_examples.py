@@ -34,6 +34,7 @@ class Quota:
 GOLD = Quota(3, 50, 36, 1.4)
 VARIANT = Quota(2, 14, 8, 0.7)
 STACKED = Quota(2, 14, 8, 0.4)
+PARTIAL = Quota(3, 14, 16, 0.8)
 WEAK = Quota(2, 12, 5, 0.5)
 WEAK_VARIANT = Quota(2, 4, 6, 0.5)
 GENERATED = Quota(2, 8, 5, 0.6)
@@ -85,10 +86,11 @@ def _examples_of(labelled: LabelledSheet) -> list[Example]:
     sheet, roles, group = labelled.sheet, labelled.roles, labelled.group
     if roles is not None:
         examples = [_labelled_example(sheet, roles, group, GOLD)]
-    elif labelled.tables:
+    elif labelled.tables or "partial_roles" in labelled.record:
         features = sheet_to_features(sheet)
         inferred = weak_roles(labelled, features)
-        examples, roles = [sampled(sheet, features, group, inferred, WEAK)], inferred[features.stand_ins]
+        quota = PARTIAL if "partial_roles" in labelled.record else WEAK
+        examples, roles = [sampled(sheet, features, group, inferred, quota)], inferred[features.stand_ins]
     else:
         return []
     checksum = zlib.crc32(f"{labelled.file}{labelled.sheet_name}".encode())
