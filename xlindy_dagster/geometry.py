@@ -1,6 +1,7 @@
 """Rectangles of cells and their A1 names. Rows and columns are 1-based and inclusive."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 _ADDRESS = re.compile(r"\$?([A-Za-z]{1,4})\$?([0-9]+)")
@@ -40,6 +41,7 @@ class Box(NamedTuple):
     last_col: int
 
     @classmethod
+    @lru_cache(maxsize=1 << 14)  # the sheets of a report have much the same merges
     def from_a1(cls, reference: str) -> "Box":
         corners = reference.split(":", 1)
         (top, left), (bottom, right) = position(corners[0]), position(corners[-1])

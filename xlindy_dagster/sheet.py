@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +15,7 @@ import pyarrow.compute as pc
 
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.problems import Problem
-from xlindy_dagster.text.readings import form_of
+from xlindy_dagster.text.readings import Reading, form_alone, read_any
 from xlindy_dagster.text.spelling import clock, iso_date, plain_digits
 from xlindy_dagster.util.arrays import Bools, Floats, Ints
 
@@ -155,12 +157,17 @@ class Sheet:
         inside: Ints = start + np.flatnonzero((cols >= box.first_col) & (cols <= box.last_col))
         return inside
 
+    @property
+    def merge_array(self) -> Ints:
+        """A row a merge."""
+        return np.fromiter(chain.from_iterable(self.merges), np.int32, 4 * len(self.merges)).reshape(-1, 4)
+
     @cached_property
     def far_corners(self) -> tuple[Ints, Ints]:
         """The last row and column that each cell covers: its own, unless it is merged."""
         if not self.merges:
             return self.rows, self.cols
-        merges = np.array(self.merges, np.int32)
+        merges = self.merge_array
         anchors = self.find(merges[:, 0], merges[:, 1])
         merges, anchors = merges[anchors >= 0], anchors[anchors >= 0]
         last_rows, last_cols = self.rows.copy(), self.cols.copy()
@@ -180,9 +187,13 @@ class Sheet:
         return np.isin(self.keys, self.calculated) if len(self.calculated) else np.zeros(len(self), bool)
 
     @cached_property
+    def string_readings(self) -> list[Reading]:
+        return list(map(read_any, self.strings))
+
+    @cached_property
     def string_forms(self) -> Ints:
         """The `Form` of each of `strings`."""
-        return np.fromiter(map(form_of, self.strings), np.uint8, len(self.strings))
+        return np.fromiter(map(form_alone, self.string_readings), np.uint8, len(self.strings))
 
     @cached_property
     def texts(self) -> pa.Array:
@@ -190,8 +201,14 @@ class Sheet:
         return _cell_texts(self)
 
     def text_at(self, index: int) -> str:
-        text_id = self.text_ids[index]
+        text_id: int = self.text_ids.item(index)
         return self.strings[text_id] if text_id >= 0 else self.texts[int(index)].as_py() or ""
+
+    def declaring(self, tables: list[TableObject]) -> "Sheet":
+        """The same sheet with other table objects. What was worked out from its cells is kept."""
+        declared = copy(self)
+        declared.table_objects = tables
+        return declared
 
     def take(self, indices: Ints) -> "Sheet":
         """The same sheet with only these cells, which must be in reading order."""
@@ -213,7 +230,7 @@ def _cell_texts(sheet: Sheet) -> pa.Array:
     ids = sheet.text_ids.astype(np.int64)
     unspelled = ids < 0
     for kind in Kind.NUMBER, Kind.DATE, Kind.TIME, Kind.DURATION, Kind.BOOLEAN:
-        cells = np.flatnonzero(unspelled & (sheet.kinds == kind))
+        cells = (unspelled & (sheet.kinds == kind.value)).nonzero()[0]
         if not len(cells):
             continue
         offset = sum(len(piece) for piece in pieces)
@@ -227,7 +244,7 @@ def _cell_texts(sheet: Sheet) -> pa.Array:
     widths = np.array([len(s.number_format) if _ZERO_PADDED.fullmatch(s.number_format) else 0 for s in sheet.styles])
     size = np.abs(sheet.numbers)
     needs_care = ((size < 1e-4) & (size > 0)) | (size >= 1e10) | (widths[sheet.style_ids] > 0)
-    cells = np.flatnonzero(needs_care & unspelled & (sheet.kinds == Kind.NUMBER))
+    cells = np.flatnonzero(needs_care & unspelled & (sheet.kinds == Kind.NUMBER.value))
     ids[cells] = sum(len(piece) for piece in pieces) + np.arange(len(cells))
     careful = map(plain_digits, sheet.numbers[cells].tolist(), widths[sheet.style_ids[cells]].tolist())
     pieces.append(pa.array(list(careful), pa.string()))

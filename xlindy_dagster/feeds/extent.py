@@ -11,7 +11,7 @@ from xlindy_dagster.geometry import Box
 from xlindy_dagster.sheet import Kind, Sheet
 from xlindy_dagster.stage_results import CellLabels, Label
 from xlindy_dagster.text.calendar import are_years
-from xlindy_dagster.text.readings import MAY_BE_VALUE, Form, read_text
+from xlindy_dagster.text.readings import Form, read_any, read_text
 from xlindy_dagster.text.words import TOTAL, TOTAL_TRIMMINGS
 from xlindy_dagster.util.arrays import Bools, Ints
 
@@ -31,7 +31,7 @@ def cell_forms(sheet: Sheet, cells: Ints) -> Ints:
 
 
 def _text_form(text: str) -> int:
-    form = read_text(text).form if MAY_BE_VALUE(text) else Form.TEXT
+    form = read_any(text).form
     return WORDS if form == Form.TEXT else MARK if form in (Form.PLACEHOLDER, Form.ERROR) else VALUE
 
 

@@ -1,22 +1,26 @@
 """Gradient-boosted trees as plain arrays.
 
-Prediction follows QuickScorer (Lucchese et al., 2015): a tree's leaves are bits, each test that sends a row to the
-right clears the leaves on its left, and the lowest bit left is the row's leaf. No tree is walked, so NumPy does
-all trees in a few wide operations.
+Prediction works on 64 samples a machine word: each test gives a bit for each sample, and the samples that reach a
+node are those that reach its parent and pass the parent's test. NumPy does a level of all trees in one operation.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from itertools import count
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from xlindy_dagster.util.arrays import Bools, Floats, Ints
 
+Words: TypeAlias = NDArray[np.uint64]
+
 MAX_LEAVES = 32
-_BLOCK = 32  # samples worked on at once: their bits for every node still fit in cache
+_WORD = 64
+_BLOCK = 512  # samples worked on at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,22 +84,17 @@ class BoostedTrees:
 
     def raw_scores(self, matrix: Floats) -> Floats:
         """Log-odds, or a regressor's prediction: a row a sample, a column an output."""
-        tests, count = self._tests, len(matrix)
-        values = tests.blocks(matrix)
-        scores = np.empty((len(values), len(self.baseline), _BLOCK), np.float32)
-        for block, block_scores in zip(values, scores, strict=True):
-            goes_right = block.take(tests.features, axis=0) > tests.thresholds
-            bits = goes_right.astype(tests.left_leaves.dtype).take(tests.of_nodes, axis=0)
-            bits *= tests.left_leaves
-            cleared = np.bitwise_or.reduce(bits, axis=0)
-            leaves = tests.first_leaves + np.bitwise_count(cleared & ~(cleared + 1))
-            self.leaf_values.take(leaves).reshape(len(self.baseline), -1, _BLOCK).sum(axis=1, out=block_scores)
-        raw: Floats = scores.transpose(0, 2, 1).reshape(-1, len(self.baseline))[:count] + self.baseline
+        scores = np.empty((len(self.baseline), len(matrix)), np.float32)
+        for start in range(0, len(matrix), _BLOCK):
+            leaves = self._circuit.leaves(matrix[start : start + _BLOCK])
+            values = _rows(self.leaf_values.ravel(), leaves).reshape(len(self.baseline), -1, leaves.shape[1])
+            scores[:, start : start + _BLOCK] = values.sum(axis=1)[:, : len(matrix) - start]
+        raw: Floats = np.ascontiguousarray(scores.T) + self.baseline
         return raw
 
     @cached_property
-    def _tests(self) -> "_Tests":
-        return _Tests(self)
+    def _circuit(self) -> "_Circuit":
+        return _Circuit(self)
 
 
 def _walk(nodes: list[tuple[int, int, int]], node: int, leaves: list[int], tests: dict[int, int]) -> None:
@@ -110,35 +109,83 @@ def _walk(nodes: list[tuple[int, int, int]], node: int, leaves: list[int], tests
 
 
 class _Tests:
-    """The distinct tests, and each tree's use of them. Constants are repeated across a block, since NumPy is several
-    times quicker on two flat arrays than when it broadcasts along short rows."""
+    """The distinct tests. Thresholds are repeated across a word, since NumPy is several times quicker on two flat
+    arrays than when it broadcasts along short rows."""
+
+    def __init__(self, model: BoostedTrees) -> None:
+        # A feature appears twice: with missing values lowest, then with them highest.
+        used, inputs = np.unique(model.features * 2 + ~model.missing_goes_left, return_inverse=True)
+        thresholds = np.minimum(model.thresholds, np.finfo(np.float32).max)
+        distinct, self.of_nodes = np.unique(inputs + 1j * thresholds.astype(np.float64), return_inverse=True)
+        self.features, self.inputs = used // 2, distinct.real.astype(np.intp)
+        self.in_place_of_missing = np.where(used % 2, np.inf, -np.inf).astype(np.float32)[:, None]
+        self.thresholds = distinct.imag.astype(np.float32)[:, None].repeat(_WORD, axis=1)
+
+    def go_right(self, matrix: Floats) -> Words:
+        """A row a test, a bit a sample."""
+        values = np.zeros((len(self.features), -(-len(matrix) // _WORD) * _WORD), np.float32)
+        values[:, : len(matrix)] = matrix.T[self.features]
+        if (is_missing := np.isnan(values)).any():
+            np.copyto(values, self.in_place_of_missing, where=is_missing)
+        words = np.empty((len(self.inputs), values.shape[1] // _WORD), np.uint64)
+        for word in range(words.shape[1]):
+            tested = _rows(values[:, word * _WORD : (word + 1) * _WORD], self.inputs)
+            words[:, word] = np.packbits((tested > self.thresholds).ravel()).view(np.uint64)
+        return words
+
+
+def _rows(array: NDArray[Any], indices: Ints) -> NDArray[Any]:
+    return array.take(indices, axis=0, mode="wrap")  # twice as quick as the mode that checks them
+
+
+_NOBODY, _EVERYBODY = range(2)  # the first two places
+
+
+class _Circuit:
+    """The nodes of all trees, by depth. A place is one side of a node, and holds the samples that get there."""
 
     def __init__(self, model: BoostedTrees) -> None:
         tree_count, width = model.leaf_values.shape
-        # A feature appears twice: with missing values lowest, then with them highest.
-        self.used, features = np.unique(model.features * 2 + ~model.missing_goes_left, return_inverse=True)
-        thresholds = np.minimum(model.thresholds, np.finfo(np.float32).max)
-        distinct, of_tests = np.unique(features + 1j * thresholds.astype(np.float64), return_inverse=True)
-        self.features = distinct.real.astype(np.intp)
-        self.thresholds = _across_block(distinct.imag.astype(np.float32))
+        self.tests = _Tests(model)
+        # By tree and first leaf: the nodes down the left edge of the subtree that starts there, the topmost last.
+        edges: dict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)
+        for bits, tree, node in sorted(zip(model.left_leaves.tolist(), model.trees.tolist(), count())):
+            edges[tree, (bits & -bits).bit_length() - 1].append((node, bits.bit_length()))
+        self.leaf_places = np.full((1 << max(width - 1, 1).bit_length(), tree_count), _NOBODY)
+        self.levels: list[tuple[Ints, Ints]] = []
+        self.size = 2
+        subtrees = [(tree, 0, _EVERYBODY) for tree in range(tree_count)]
+        while subtrees:
+            splits = []
+            for tree, first, place in subtrees:
+                if edges[tree, first]:
+                    splits.append((tree, first, place, *edges[tree, first].pop()))
+                else:
+                    self.leaf_places[first, tree] = place
+            trees, firsts, places, nodes, middles = np.array(splits, np.intp).reshape(-1, 5).T
+            self.levels.append((places, self.tests.of_nodes[nodes]))
+            subtrees = list(zip(trees.tolist() * 2, firsts.tolist() + middles.tolist(), count(self.size)))
+            self.size += len(subtrees)
+        self.first_leaves = np.arange(tree_count)[:, None] * width
 
-        by_tree = np.argsort(model.trees, kind="stable")
-        trees = model.trees[by_tree]
-        nodes = np.arange(len(trees)) - trees.searchsorted(trees), trees
-        self.of_nodes = np.zeros((width - 1, tree_count), np.intp)
-        self.of_nodes[nodes] = of_tests[by_tree]
-        left_leaves = np.zeros(self.of_nodes.shape, np.uint16 if width <= 16 else np.uint32)
-        left_leaves[nodes] = model.left_leaves[by_tree]
-        self.left_leaves = _across_block(left_leaves)
-        self.first_leaves = _across_block(np.arange(tree_count) * width)
-
-    def blocks(self, matrix: Floats) -> Floats:
-        """Blocks x used features x samples, the last block padded."""
-        padded = np.zeros((-(-len(matrix) // _BLOCK) * _BLOCK, len(self.used)), np.float32)
-        padded[: len(matrix)] = matrix.take(self.used // 2, axis=1)
-        np.copyto(padded, np.where(self.used % 2, np.inf, -np.inf).astype(np.float32), where=np.isnan(padded))
-        return np.ascontiguousarray(padded.reshape(len(padded) // _BLOCK, _BLOCK, len(self.used)).transpose(0, 2, 1))
-
-
-def _across_block(values: NDArray[Any]) -> NDArray[Any]:
-    return np.repeat(values[..., None], _BLOCK, axis=-1)
+    def leaves(self, matrix: Floats) -> Ints:
+        """A row a tree, a column a sample. At least two columns, or NumPy would add them up in another order."""
+        goes_right = self.tests.go_right(matrix)
+        reach = np.empty((self.size, goes_right.shape[1]), np.uint64)
+        reach[_NOBODY], reach[_EVERYBODY], start = 0, ~np.uint64(0), 2
+        for places, tests in self.levels:
+            here, middle = _rows(reach, places), start + len(places)
+            right = np.bitwise_and(here, _rows(goes_right, tests), out=reach[middle : middle + len(places)])
+            np.bitwise_xor(here, right, out=reach[start:middle])
+            start = middle + len(places)
+        in_leaves, planes = _rows(reach, self.leaf_places), []
+        while len(in_leaves) > 1:  # each round gives one bit of the leaf's number, the highest first
+            lower, upper = in_leaves.reshape(2, -1, *in_leaves.shape[1:])
+            planes.append(np.unpackbits(np.bitwise_or.reduce(upper).view(np.uint8).ravel()))
+            in_leaves = lower | upper
+        numbers = planes[0]
+        for plane in planes[1:]:
+            numbers += numbers
+            numbers += plane
+        leaves: Ints = numbers.reshape(len(self.first_leaves), -1)[:, : max(len(matrix), 2)] + self.first_leaves
+        return leaves

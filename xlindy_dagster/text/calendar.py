@@ -34,6 +34,13 @@ CALENDAR_WORD = re.compile(
     rf"(?<![^\W\d_])(?:{_PLAIN}|{_NOT_IN_A_PHRASE}(?:{_DOUBTFUL})(?=[\W_]{{0,2}}\d\d)|(?<=\d\d[\W_])(?:{_DOUBTFUL}))"
     r"(?![^\W\d_])"
 )
+_LETTERS = re.compile(r"[^\W\d_]+")
+_FIRST_LETTERS = frozenset(_LETTERS.findall(name)[0] for name in MONTHS.keys() | WEEKDAYS)
+
+
+def has_calendar_word(text: str) -> bool:
+    """In lower case."""
+    return not _FIRST_LETTERS.isdisjoint(_LETTERS.findall(text)) and bool(CALENDAR_WORD.search(text))
 
 
 def are_years(numbers: Floats | Ints, earliest: int = 1900) -> Bools:

@@ -119,9 +119,17 @@ def read_text(text: str) -> Reading:
     return _sided(text) or _number(text) or _date(lower) or _time(lower) or _word(lower)
 
 
+def read_any(text: str) -> Reading:
+    """Like `read_text`, and quicker where most texts are words."""
+    return read_text(text) if MAY_BE_VALUE(text) else WORDS
+
+
 def form_of(text: str) -> int:
-    """For a text alone, where a single letter is a word."""
-    reading = read_text(text) if MAY_BE_VALUE(text) else WORDS
+    return form_alone(read_any(text))
+
+
+def form_alone(reading: Reading) -> int:
+    """With no column to tell otherwise, a single letter is a word."""
     return Form.TEXT if reading is LETTER else reading.form
 
 

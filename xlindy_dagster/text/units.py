@@ -17,15 +17,12 @@ _SCALES = {
         rf"|(?:['’‘(]|{_SIGNS}) ?000'?s?|000'?s|(?:in|en|x|×|\() ?1[ ,.]?000s?(?! (?:to|or|and|-))"
     ),
 }
-_SCALE = re.compile(
-    "|".join(
-        rf"(?<![^\W_])(?P<e{len(str(int(scale))) - 1}>{words})(?![^\W_]|[,.]\d)" for scale, words in _SCALES.items()
-    )
-)
+_SCALE_WORDS = "|".join(rf"(?P<e{len(str(int(scale))) - 1}>{words})" for scale, words in _SCALES.items())
+_SCALE = re.compile(rf"(?<![^\W_])(?:{_SCALE_WORDS})(?![^\W_]|[,.]\d)")
 # "per thousand" is a rate, and "over 5 million" is a threshold.
 _NO_SCALE = re.compile(r"(?:\b(?:per|pour|pro|je|por|a|one)\s+(?:\w+ )?|(?<![\d/-])\d{1,3}(?:[.,]\d+)?\s*)$")
 _CURRENCY = re.compile(
-    rf"(?<![A-Za-z])(?:{CURRENCY})(?![A-Za-z]{{3}})(?! ?[1-9])|(?i:\b(?:dollars|euros?|pounds sterling)\b)"
+    rf"(?<![A-Za-z])(?:(?:{CURRENCY})(?![A-Za-z]{{3}})(?! ?[1-9])|(?i:\b(?:dollars|euros?|pounds sterling)\b))"
 )
 _PERCENT = re.compile(
     r"(?<![\d ])\s*%|^%|(?<=[^\d\s] )%|\b(?:per ?cent|percentages?|prozent|pourcentage|porcentaje)\b", re.I
@@ -82,7 +79,7 @@ def read_unit(text: str) -> Unit:
     scale = scales.pop() if len(scales) == 1 else None
     if currency := _CURRENCY.search(text):
         return Unit(currency[0], scale)
-    if _PERCENT.search(text) and not scale:
+    if not scale and ("%" in text or "ent" in lower) and _PERCENT.search(text):
         return Unit("%")
     measure = _MEASURE.search(text)
     return Unit(measure[1] if measure else None, scale)

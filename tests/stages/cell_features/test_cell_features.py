@@ -72,8 +72,10 @@ def test_content(text, expected):
 
 def test_both_regex_engines_agree():
     strings = ["Grand TOTAL", "Summer", "ВСЕГО", "1\u00a0234,5", "€ 5", "(NA)", "…", "2024-01-31", "\u00a0a", "合計"]
-    patterns = [looks.TOTAL, looks.INDENTED]
-    assert (words.matching(strings * 200, patterns)[:, :10] == words.matching(strings, patterns)).all()
+    for way in (looks.TOTAL, looks.says_total), (looks.INDENTED, looks.INDENTED.match):
+        few = words.matching(strings, *way)
+        assert few.any()
+        assert (words.matching(strings * 200, *way)[:10] == few).all()
 
 
 def test_style_font_and_geometry():

@@ -1,6 +1,7 @@
 """Content features (4.2.1): what a cell's value is like."""
 
 import re
+from array import array
 from functools import lru_cache
 
 import numpy as np
@@ -9,7 +10,7 @@ from xlindy_dagster.stages.cell_features import words
 from xlindy_dagster.stages.cell_features.grid import Columns, Grid, Runs, changes
 from xlindy_dagster.stages.cell_features.survey import Content
 from xlindy_dagster.text import looks
-from xlindy_dagster.text.calendar import CALENDAR_WORD, YEAR, are_years
+from xlindy_dagster.text.calendar import YEAR, are_years, has_calendar_word
 
 _READ_CHARACTERS = 200
 _WORD = re.compile(r"[^\W_]+")
@@ -52,9 +53,9 @@ def _describe(text: str) -> dict[str, float]:
         "contains_title_word": not vocabulary.isdisjoint(words.TITLE_WORDS),
         "contains_unit_word": "%" in bare or not vocabulary.isdisjoint(words.UNIT_WORDS),
         "contains_summary_word": not vocabulary.isdisjoint(words.SUMMARY_WORDS),
-        "contains_period_word": bool(vocabulary & words.PERIOD_WORDS or CALENDAR_WORD.search(bare.lower())),
+        "contains_period_word": not vocabulary.isdisjoint(words.PERIOD_WORDS) or has_calendar_word(bare.lower()),
         "contains_field_word": len(tokens) < 5 and not vocabulary.isdisjoint(words.FIELD_WORDS),
-        "total_word_place": _total_word_place(bare),
+        "total_word_place": _total_word_place(bare.lower()) if looks.says_total(text) else 0,
     }
 
 
@@ -63,7 +64,7 @@ def _total_word_place(text: str) -> int:
     match = looks.TOTAL.search(text)
     if not match:
         return 0
-    is_first = text[: match.start()].strip(" .*-").lower() in ("", "grand", "sub", "sous")
+    is_first = text[: match.start()].strip(" .*-") in ("", "grand", "sub", "sous")
     is_last = not any(map(str.isalpha, text[match.end() :]))
     return 1 + is_first + 2 * is_last
 
@@ -74,7 +75,7 @@ _NOT_TEXT = tuple(float(name in ("value_length", "value_tokens")) for name in _N
 
 @lru_cache(maxsize=20_000)  # the sheets of a workbook, and the files of a family, say much the same
 def _profile(text: str) -> bytes:
-    return np.array(list(_describe(text).values()), np.float32).tobytes()
+    return array("f", _describe(text).values()).tobytes()
 
 
 def content_features(grid: Grid) -> Columns:

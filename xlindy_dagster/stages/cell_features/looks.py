@@ -1,6 +1,7 @@
 """Style, font and geometrical features (4.2.2, 4.2.3, 4.2.6). A category is coded as its place in a list here."""
 
 import re
+from array import array
 from functools import lru_cache
 
 import numpy as np
@@ -55,7 +56,7 @@ _NAMES = tuple(_describe(Style()))
 
 @lru_cache(maxsize=5000)
 def _profile(style: Style) -> bytes:
-    return np.array(list(_describe(style).values()), np.float32).tobytes()
+    return array("f", _describe(style).values()).tobytes()
 
 
 def style_features(grid: Grid) -> Columns:

@@ -8,7 +8,7 @@ import numpy as np
 from xlindy_dagster.sheet import Kind, Sheet
 from xlindy_dagster.stages.cell_features import words
 from xlindy_dagster.text import looks
-from xlindy_dagster.text.readings import Form, read_text
+from xlindy_dagster.text.readings import Form
 from xlindy_dagster.util.arrays import Bools, Floats, Ints
 
 _MAX_PARSED_STRINGS = 50_000  # their values only serve as evidence of sums
@@ -57,13 +57,15 @@ def survey(sheet: Sheet) -> Survey:
     written = np.flatnonzero(forms == Form.NUMBER)[:_MAX_PARSED_STRINGS]
     if len(written):
         # Only evidence: extraction settles the decimal mark, a column at a time.
-        readings = [read_text(sheet.strings[index]) for index in written.tolist()]
+        readings = [sheet.string_readings[index] for index in written.tolist()]
         string_values = np.full(len(forms), np.nan)
         string_values[written] = np.array([reading.first or reading.second for reading in readings], float)
         values[text_cells] = string_values[text_ids]
 
     wordy = np.flatnonzero(forms == Form.TEXT)
     of_strings, flags = np.zeros((2, len(forms)), bool), np.zeros((2, len(sheet)), bool)
-    of_strings[:, wordy] = words.matching([sheet.strings[i] for i in wordy.tolist()], (looks.TOTAL, looks.INDENTED))
+    texts = [sheet.strings[index] for index in wordy.tolist()]
+    of_strings[0, wordy] = words.matching(texts, looks.TOTAL, looks.says_total)
+    of_strings[1, wordy] = words.matching(texts, looks.INDENTED, looks.INDENTED.match)
     flags[:, text_cells] = of_strings[:, text_ids]
     return Survey(contents, values, flags[0], flags[1])

@@ -60,7 +60,7 @@ def _tokens(sheet: Sheet, survey: Survey) -> Ints:
     tokens = (look_of_style << 8)[sheet.style_ids] | _TOKEN_OF_CONTENT[survey.contents]
     tokens |= survey.says_total.view(np.uint8) << 2 | survey.is_indented.view(np.uint8) << 3
     if sheet.formulas:
-        is_aggregate = words.matching(sheet.formulas, [words.AGGREGATE_CALL])[0]
+        is_aggregate = words.matching(sheet.formulas, words.AGGREGATE_CALL)
         tokens |= np.append(np.where(is_aggregate, 32, 16), 0)[sheet.formula_ids]
     if sheet.merges:
         tokens |= (sheet.far_corners[1] > sheet.cols) << 6

@@ -1,7 +1,7 @@
 """What a string says about its role."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -45,10 +45,9 @@ FIELD_WORDS = _words(
 )
 
 
-def matching(strings: Sequence[str], patterns: Sequence[re.Pattern[str]]) -> Bools:
-    """A row for each pattern: the strings in which it occurs."""
+def matching(strings: Sequence[str], pattern: re.Pattern[str], test: Callable[[str], object] | None = None) -> Bools:
+    """The strings in which a pattern occurs, in any case. `test` tells the same of one string, more quickly."""
     if len(strings) < _MANY_STRINGS:
-        return np.array([list(map(bool, map(pattern.search, strings))) for pattern in patterns], bool)
-    column = pa.array(strings, pa.large_string())
-    found = [pc.match_substring_regex(column, pattern.pattern, ignore_case=True) for pattern in patterns]
-    return np.array([hits.to_numpy(zero_copy_only=False) for hits in found])
+        return np.fromiter(map(bool, map(test or pattern.search, strings)), bool, len(strings))
+    found = pc.match_substring_regex(pa.array(strings, pa.large_string()), pattern.pattern, ignore_case=True)
+    return np.asarray(found.to_numpy(zero_copy_only=False))

@@ -26,15 +26,19 @@ def drop_covered_cells(sheet: Sheet) -> Sheet:
 
 def _covered_cells(sheet: Sheet) -> tuple[Ints, Ints]:
     """The cells under a merge, and for each the merge's anchor, or -1 if that is empty."""
-    top, left, bottom, right = np.array(sheet.merges, np.int64).T
+    top, left, bottom, right = sheet.merge_array.T.astype(np.int64)
     keys = (sheet.rows.astype(np.int64) << 32) | sheet.cols
     starts = keys.searchsorted((top << 32) | left, "right")
     stops = keys.searchsorted((bottom << 32) | right, "right")
     anchors = np.where(keys[starts - 1] == (top << 32) | left, starts - 1, -1)
-    covered, owners = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    for merge in np.flatnonzero(stops > starts).tolist():
+    is_flat = top == bottom
+    # The cells of a merge within one row are adjacent. Those of a taller one lie among others.
+    counts = np.where(is_flat, np.maximum(stops - starts, 0), 0)
+    covered = [np.arange(counts.sum()) + (starts - counts.cumsum() + counts).repeat(counts)]
+    owners = [anchors.repeat(counts)]
+    for merge in np.flatnonzero((stops > starts) & ~is_flat).tolist():
         cols = sheet.cols[starts[merge] : stops[merge]]
-        inside = np.flatnonzero((cols >= left[merge]) & (cols <= right[merge]))
+        inside = ((cols >= left[merge]) & (cols <= right[merge])).nonzero()[0]
         if len(inside):
             covered.append(inside + starts[merge])
             owners.append(np.full(len(inside), anchors[merge]))
@@ -46,7 +50,7 @@ def centred_spans(sheet: Sheet, centred_blanks: set[tuple[int, int]]) -> list[Bo
     if not centred_blanks:
         return []
     is_centred = np.array([style.horizontal == "centerContinuous" for style in sheet.styles])[sheet.style_ids]
-    top, left, bottom, right = np.array(sheet.merges, np.int64).reshape(-1, 4).T
+    top, left, bottom, right = sheet.merge_array.T
     spans = []
     for row, col in zip(sheet.rows[is_centred].tolist(), sheet.cols[is_centred].tolist(), strict=True):
         last = col

@@ -1,6 +1,8 @@
 """A sheet that is nothing but a header and its records is one table by construction. No model is asked for its box."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import filterfalse, pairwise
+from string import ascii_letters
 
 import numpy as np
 import pyarrow as pa
@@ -65,7 +67,7 @@ class PlainTable:
         return self.box._replace(last_row=int(rows[inside & is_kept_row].max()))
 
     def declared_on(self, sheet: Sheet) -> Sheet:
-        return replace(sheet, table_objects=[TableObject(self.box)]) if self.has_one_header_row else sheet
+        return sheet.declaring([TableObject(self.box)]) if self.has_one_header_row else sheet
 
 
 def comment_cells(sheet: Sheet) -> Ints:
@@ -77,13 +79,15 @@ def comment_cells(sheet: Sheet) -> Ints:
 def find_plain_table(sheet: Sheet) -> PlainTable | None:
     cells: Ints = np.delete(np.arange(len(sheet)), comment_cells(sheet))
     cells = _without_lines_around(sheet, cells) if len(cells) else cells
-    if not len(cells) or typed_sections(sheet):
+    if not len(cells):
         return None
     rows, cols = sheet.rows[cells], sheet.cols[cells]
     box = Box(int(rows[0]), int(cols.min()), int(rows[-1]), int(cols.max()))
     header = cols[rows == box.first_row]
     # The corner is blank over row labels, and over the index that data frames write.
     if box.height < 2 or np.count_nonzero(header > box.first_col) < box.width - 1 or _is_drawn_otherwise(sheet, box):
+        return None
+    if typed_sections(sheet):
         return None
     block = _Block(sheet, cells, box)
     header_rows = block.header_rows()
@@ -105,7 +109,8 @@ def _without_lines_around(sheet: Sheet, cells: Ints) -> Ints:
     if is_line.all():
         return cells
     first, last = np.flatnonzero(~is_line)[[0, -1]].tolist()
-    first += _count_introducing_rows(sheet, np.split(cells, starts[first:][: _MOST_PAIRS_ABOVE + 2])[1:-1])
+    bounds = pairwise(starts[first:][: _MOST_PAIRS_ABOVE + 2].tolist())
+    first += 0 if _is_formatted(sheet) else _count_introducing_rows(sheet, [cells[a:b] for a, b in bounds])
     stop = last + 1
     steps = _steps(sheet, rows[starts])
     spacing = steps[first:last].min(initial=2) if last > first else 1
@@ -127,7 +132,7 @@ def _count_introducing_rows(sheet: Sheet, rows: list[Ints]) -> int:
         return all(sheet.text_at(cell).startswith(" ") for cell in row[1:].tolist())
 
     count = next((at for at, row in enumerate(rows) if len(row) > 2 and not is_split_title(row)), 0)
-    if not count or _is_formatted(sheet):
+    if not count:
         return 0
     pairs = [row for row in rows[:count] if not is_split_title(row)]
     is_number = [sheet.text_at(int(row[1])).strip()[:1].isdigit() for row in pairs]
@@ -156,8 +161,8 @@ def _is_a_note(sheet: Sheet, cell: int, above: Ints) -> bool:
 
 
 def _is_formatted(sheet: Sheet) -> bool:
-    looks = {style._replace(number_format="", named_style="") for style in sheet.styles}
-    return len(looks) > 1 or bool(sheet.col_widths or sheet.formulas)
+    looks = (style._replace(number_format="", named_style="") for style in sheet.styles)
+    return bool(sheet.col_widths or sheet.formulas) or len(set(looks)) > 1
 
 
 def _is_drawn_otherwise(sheet: Sheet, box: Box) -> bool:
@@ -181,6 +186,8 @@ class _Block:
         self.counts = np.diff(self.starts, append=len(cells))
         self.header = slice(0, int(self.counts[0]))
         self.is_text = sheet.kinds[cells] == Kind.TEXT
+        foreign = set("".join(filterfalse(str.isascii, sheet.strings))) - set(ascii_letters)
+        self.letters = "A-Za-z" + "".join(sorted(filter(str.isalpha, foreign)))
         self.strings = pc.utf8_trim_whitespace(from_strings(sheet.strings))
         is_mark = self._of_cells(pc.is_in(pc.utf8_lower(self.strings), from_strings(sorted(PLACEHOLDERS))))
         self.is_value = self._matches(_VALUE) | (~self.is_text & (sheet.kinds[cells] < Kind.ERROR))
@@ -200,7 +207,9 @@ class _Block:
         return found
 
     def _matches(self, pattern: str) -> Bools:
-        return self._of_cells(pc.match_substring_regex(self.strings, pattern))
+        # RE2 takes longer to compile the class of all letters than to search a sheet, so it gets those that occur.
+        narrow = pattern.replace(r"\pL", f"[{self.letters}]").replace(r"\PL", f"[^{self.letters}]")
+        return self._of_cells(pc.match_substring_regex(self.strings, narrow))
 
     def _per_row(self, chosen: Bools) -> Ints:
         return np.bincount(self.rows[chosen], minlength=len(self.starts))
@@ -312,7 +321,7 @@ class _Block:
     def bare_records(self) -> Ints:
         """There are none where the table is a report, whose rows without values are its headings."""
         is_bare = (self.counts <= 2) & (self._per_row(self.is_value & (self.cols > 0)) == 0)
-        is_bare &= self._per_row(self._matches(r"[\pL\d]") | ~self.is_text) > 0  # not a rule of dashes
+        is_bare &= self._per_row(self._matches(r"\pL|\d") | ~self.is_text) > 0  # not a rule of dashes
         is_bare[0] = False
         is_bare[1] &= not UNITS_WORD.fullmatch(self.sheet.text_at(int(self.cells[self.starts[1]])))
         is_first = self.cols == 0

@@ -63,6 +63,7 @@ class SheetFacts:
     def __init__(self, sheet: Sheet, labels: CellLabels) -> None:
         self.sheet, self.forced_texts = _without_guards(sheet)
         self.labels = labels
+        self._texts: dict[int, str] = {}
         self.admits_rounding = False  # a note says that the figures may not add up
         self.footnote_marks: frozenset[str] = frozenset()  # those that a footnote on the sheet explains
 
@@ -99,7 +100,9 @@ class SheetFacts:
         return keyed_blocks(self.sheet, self.labels)
 
     def text(self, cell: int) -> str:
-        return tidy(self.sheet.text_at(cell))
+        if (text := self._texts.get(cell)) is None:
+            text = self._texts[cell] = tidy(self.sheet.text_at(cell))
+        return text
 
     def unmarked(self, cell: int) -> str:
         """A header's text without its footnote mark."""
@@ -108,9 +111,9 @@ class SheetFacts:
 
     def read(self, text_id: int) -> Reading:
         text = self.sheet.strings[text_id]
-        if tail := self.sheet.superscript_tails.get(text_id):
+        if (tail := self.sheet.superscript_tails.get(text_id)) and MAY_BE_VALUE(text):
             return read_text(text[:-tail])._replace(is_marked=True) if text[:-tail].strip() else read_text("*")
-        return read_text(text)
+        return self.sheet.string_readings[text_id]
 
 
 @dataclass(eq=False)
@@ -181,7 +184,7 @@ class Grid:
         return self.spans.get((row, col), (row + 1, col + 1))
 
     def text(self, row: int, col: int) -> str:
-        cell = int(self.cells[row, col])
+        cell = self.cells.item(row, col)
         return self.facts.text(cell) if cell >= 0 else ""
 
     def heading(self, col: int, is_record: Bools) -> str:
@@ -288,14 +291,16 @@ def _without_furniture(grid: Grid) -> Grid:
         return [grid.text(row, col) for col in np.flatnonzero(grid.filled[row]).tolist()]
 
     def is_all_tags(row: int) -> bool:
-        found = texts(row)
-        return len(found) > 1 and any(all(map(tag.fullmatch, found)) for tag in _TAGS)
+        cells = [cell for cell in grid.cells[row].tolist() if cell >= 0]
+        return len(cells) > 1 and any(all(map(tag.fullmatch, map(grid.facts.text, cells))) for tag in _TAGS)
 
     is_dropped = np.zeros(len(grid.cells), bool)
     for row in np.flatnonzero(((grid.forms == Form.PLACEHOLDER) == grid.filled).all(axis=1)).tolist():
         drawn = texts(row)
         is_dropped[row] = all(map(_RULE.fullmatch, drawn)) and max(map(len, drawn)) > 2 - (row == 1)
-    tagged = [row for row in range(min(len(grid.cells), _TAG_REACH)) if is_all_tags(row)]
+    top = grid.cells[:_TAG_REACH]
+    is_written = ((grid.sheet.text_ids[top] >= 0) | (top < 0)).all(axis=1)
+    tagged = [row for row in np.flatnonzero(is_written).tolist() if is_all_tags(row)]
     for row in tagged if len(tagged) == 1 else []:
         is_dropped[row] = row > 0 and not (grid.forms[row - 1] >= Form.NUMBER).any()
     if not is_dropped.any() or is_dropped.all():
@@ -331,10 +336,8 @@ def _read_cells(facts: SheetFacts, cells: Ints) -> tuple[Ints, Floats, Ints, lis
     # The spelling of a very large number may hold digits that its double has lost.
     written = np.flatnonzero((kinds == int(Kind.TEXT)) | ((text_ids >= 0) & (np.abs(numbers) >= 1e9)))
     distinct, which = ranks(text_ids[written])
-    strings = map(sheet.strings.__getitem__, distinct.tolist())
-    is_value = np.fromiter(map(bool, map(MAY_BE_VALUE, strings)), bool, len(distinct))
-    found = list(map(facts.read, distinct[is_value].tolist()))
-    is_value[is_value] = [reading.form != Form.TEXT for reading in found]
+    found = list(map(facts.read if sheet.superscript_tails else sheet.string_readings.__getitem__, distinct.tolist()))
+    is_value = np.array([reading.form != Form.TEXT for reading in found], bool)
     readings = [WORDS, *(reading for reading in found if reading.form != Form.TEXT)]
     reading_ids = np.zeros(len(cells), np.int32)
     if len(readings) > 1:

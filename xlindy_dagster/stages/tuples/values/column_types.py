@@ -151,7 +151,7 @@ class TypeFinder:
             return _DOUBLE
         # Money keeps its cents in a month when every amount is whole.
         shown = self.grid.facts.formats[sheet.style_ids[self.samples[col]]]
-        if sheet.kinds[self.samples[col]] == Kind.NUMBER and shown.decimals and not shown.thousands_scale:
+        if sheet.kinds[self.samples[col]] == Kind.NUMBER.value and shown.decimals and not shown.thousands_scale:
             decimals = max(decimals, min(shown.decimals + 2 * shown.is_percent, RULES.max_exact_decimals))
         elif not self.written[col] and sheet.text_ids[self.samples[col]] >= 0:
             spelled = sheet.text_at(self.samples[col]).partition(".")[2]
