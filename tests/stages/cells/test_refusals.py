@@ -73,6 +73,12 @@ def test_truncated(sample, share):
     assert refusal(content[: int(len(content) * share)]).startswith("is truncated")
 
 
+@pytest.mark.parametrize("name", ["No\0rth", "\x1b[31mNorth\x1b[0m"])
+def test_a_short_text_file_with_a_control_character_is_not_binary(name):
+    sheet = read(f"Region,Units\n{name},10\nSouth,7\n")
+    assert sheet.texts.to_pylist()[3:] == ["10", "South", "7"]
+
+
 def test_a_flipped_bit_in_a_sheet_is_noticed():
     content = bytearray(xlsx_sample())
     content[content.index(b"xl/worksheets/sheet1.xml") + 200] ^= 1

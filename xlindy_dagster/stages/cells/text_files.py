@@ -51,7 +51,10 @@ def text_head(content: bytes, encoding: str = "utf-8") -> str:
     if has_foreign_signature(content):
         return ""
     head = content[:_HEAD_BYTES].decode(encoding, "replace").rstrip("\0").lstrip("\ufeff")
-    return "" if len(_CONTROL.findall(head)) > len(head) / 100 else head.lstrip()
+    allowed = len(head) / 100 + 2 * head.count(
+        "\n"
+    )  # a stray NUL or a terminal's colour codes, in however short a file
+    return "" if len(_CONTROL.findall(head)) > allowed else head.lstrip()
 
 
 def is_markup(head: str) -> bool:
