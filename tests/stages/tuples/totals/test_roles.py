@@ -251,8 +251,8 @@ def test_struck_out_rows_leave_the_relation_unless_a_user_keeps_them(total):
 
 @pytest.mark.parametrize("leads", [False, True])
 def test_the_search_reads_a_long_table_a_bounded_number_of_times(monkeypatch, leads):
-    read, tops = [], solver._Stack.tops
-    monkeypatch.setattr(solver._Stack, "tops", lambda *given: read.append(len((found := tops(*given)).lines)) or found)
+    read, tops = [], solver.Solver._tops
+    monkeypatch.setattr(solver.Solver, "_tops", lambda *given: read.append(len((found := tops(*given)).lines)) or found)
     rng, work = Random(2), []
     for groups in 500, 1000:  # both well past the window, below which a search reads all there is
         blocks = [[rng.randrange(100, 9999) for _ in range(2)] for _ in range(groups)]

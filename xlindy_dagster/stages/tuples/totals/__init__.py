@@ -15,7 +15,7 @@ from xlindy_dagster.stages.tuples.totals.figures import Figures
 from xlindy_dagster.stages.tuples.totals.lines import Derivation
 from xlindy_dagster.stages.tuples.totals.reconciliation import Reconciler
 from xlindy_dagster.stages.tuples.totals.roles import RowRoles
-from xlindy_dagster.stages.tuples.totals.solver import solve
+from xlindy_dagster.stages.tuples.totals.solver import Solver
 from xlindy_dagster.text.readings import Form
 from xlindy_dagster.util.arrays import Floats, Ints
 
@@ -41,11 +41,11 @@ def find_totals(outline: Outline, amounts: Floats, decimals: Ints) -> Totals:
     if not has_amounts.any():
         return Totals(roles, outline.parents)
     rows = read_rows(outline, figures, is_entry, roles == int(Role.STRUCK_OUT))
-    forest = solve(rows)
+    forest = Solver(rows).solve()
     read = RowRoles(outline, rows, forest, roles)
     found = [one for one in forest.chosen.values() if read.roles[one.line] != Role.DATA]
     data = np.flatnonzero(has_amounts & (read.roles == int(Role.DATA)))
-    columns = list(solve(read_columns(outline, figures, data)).chosen.values()) if len(data) else []
+    columns = list(Solver(read_columns(outline, figures, data)).solve().chosen.values()) if len(data) else []
     verdict = Reconciler(outline, figures).check(rows, found, columns)
     return Totals(
         read.roles, read.parents(), _made_of(found, grid.row_lines), _made_of(columns, grid.col_lines), *verdict
@@ -76,7 +76,7 @@ def _made_of(found: Iterable[Derivation], lines: Ints) -> list[Total]:
             int(lines[one.line]),
             one.function,
             lines[one.parts],
-            np.ones_like(one.parts) if one.signs is None else one.signs,
+            np.array(one.signs) if one.signs else np.ones(len(one.parts), int),
         )
         for one in found
     ]

@@ -14,8 +14,9 @@ from xlindy_dagster.stages.tuples.grid import Grid
 from xlindy_dagster.stages.tuples.structure.outline import Outline
 from xlindy_dagster.stages.tuples.structure.row_labels import WORDING_HINT, Wording, wording
 from xlindy_dagster.stages.tuples.totals.figures import Figures
-from xlindy_dagster.stages.tuples.totals.lines import Cue, Derivation, Lines, Trait
-from xlindy_dagster.stages.tuples.totals.sums import measure_precision, spread
+from xlindy_dagster.stages.tuples.totals.lines import Derivation, Lines
+from xlindy_dagster.stages.tuples.totals.scorer import Cue, Trait
+from xlindy_dagster.stages.tuples.totals.sums import Amounts, spread
 from xlindy_dagster.text import words
 from xlindy_dagster.text.readings import Form
 from xlindy_dagster.util.arrays import Bools, Ints
@@ -64,9 +65,7 @@ def read_rows(outline: Outline, figures: Figures, is_entry: Bools, is_struck_out
     names = list(words.STATISTIC_NAMES)
     return Lines(
         entries,
-        figures.amounts[:, places],
-        measure_precision(figures.amounts[np.ix_(entries, places)], figures.decimals[np.ix_(entries, places)]),
-        figures.is_additive[places],
+        Amounts(figures.amounts[:, places], figures.decimals[:, places], entries, figures.is_additive[places]),
         cues,
         keys,
         np.isin(outline.labels.wordings, (Wording.EVERYTHING, Wording.PHRASE, Wording.TOTAL, Wording.BARE))[keys],
@@ -281,8 +280,7 @@ def read_columns(outline: Outline, figures: Figures, rows: Ints) -> Lines:
         written = figures.formulas.derivation(col, own[len(own) // 2], is_entry, False)
         if written and len(written.parts) > 1 and 2 * len(own) >= np.count_nonzero(filled[:, col]):
             formulas[col] = written
-    precision = measure_precision(amounts, figures.decimals[rows].T)
     nothing, parents = np.zeros_like(is_entry), np.full(len(paths), -1)
-    is_additive = ~figures.is_rate_row[rows]
+    places = Amounts(amounts, figures.decimals[rows].T, entries, ~figures.is_rate_row[rows])
     layout = keys, senses > 0, parents, starts, nothing, is_entry & ~figures.is_additive
-    return Lines(entries, amounts, precision, is_additive, cues, *layout, formulas, {}, needs_proof=True)
+    return Lines(entries, places, cues, *layout, formulas, {}, needs_proof=True)

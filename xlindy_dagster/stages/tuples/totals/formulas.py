@@ -9,7 +9,8 @@ import numpy as np
 
 from xlindy_dagster.geometry import Box, column_letters
 from xlindy_dagster.stages.tuples.grid import Grid
-from xlindy_dagster.stages.tuples.totals.lines import Derivation, Kind, Trait
+from xlindy_dagster.stages.tuples.totals.lines import Derivation, Kind
+from xlindy_dagster.stages.tuples.totals.scorer import Trait
 from xlindy_dagster.util.arrays import Bools, Floats, Ints
 
 # In the order of SUBTOTAL's numbers, from 1.
@@ -142,12 +143,12 @@ class Formulas:
                 return None
             read = along.start + np.flatnonzero(is_entry[along] & self.counted(formula, term).any(axis=int(by_rows)))
             signs |= dict.fromkeys(read.tolist(), term.sign)
-        parts = np.array(sorted(signs.keys() - {line}), np.int64)
+        parts = sorted(signs.keys() - {line})
         is_signed, is_sum = -1 in signs.values(), formula.function == "sum"
         # "Other" as the total below it less the rest is data.
-        if not len(parts) or (is_signed and (parts[-1] > line or not by_rows)) or not (by_rows or is_sum):
+        if not parts or (is_signed and (parts[-1] > line or not by_rows)) or not (by_rows or is_sum):
             return None
         kind = Kind.CLOSING if is_sum and parts[-1] < line else Kind.INERT
         found = Derivation(line, kind, [Trait.FORMULA, *Trait.SIGNED.when(is_signed)], parts, function=formula.function)
-        found.signs = np.array([signs[part] for part in parts.tolist()]) if is_signed else None
+        found.signs = [signs[part] for part in parts] if is_signed else None
         return found

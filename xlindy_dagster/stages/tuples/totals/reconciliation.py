@@ -10,8 +10,9 @@ from xlindy_dagster.stages.tuples.rules import RULES
 from xlindy_dagster.stages.tuples.structure.outline import Outline
 from xlindy_dagster.stages.tuples.totals.figures import Figures
 from xlindy_dagster.stages.tuples.totals.formulas import TotalFormula
-from xlindy_dagster.stages.tuples.totals.lines import Cue, Derivation, Kind, Lines, Trait
-from xlindy_dagster.stages.tuples.totals.sums import Precision, zeroed
+from xlindy_dagster.stages.tuples.totals.lines import Derivation, Kind, Lines
+from xlindy_dagster.stages.tuples.totals.scorer import Cue, Trait
+from xlindy_dagster.stages.tuples.totals.sums import slack, zeroed
 from xlindy_dagster.text.words import NOT_ADDITIVE, TOTAL
 from xlindy_dagster.util.arrays import Bools, Floats, Ints
 
@@ -35,7 +36,10 @@ class Reconciler:
         for total in rows:
             row = total.line
             if len(rows) == 1 and is_plain[row] and Trait.RAGGED in total.traits and total.kind == Kind.CLOSING:
-                total.parts, total.signs = lines.entries[lines.entries < row], None  # a lone total stands for all
+                total.parts, total.signs = (
+                    lines.entries[lines.entries < row].tolist(),
+                    None,
+                )  # a lone total stands for all
             sums, outcomes = self._compare(amounts, figures.decimals, is_withheld, total, is_plain[row])
             is_share = (amounts[row] == 100) | (amounts[row] == 1)  # shares add up although they are rates
             is_rate = (~figures.is_additive | figures.is_percent[row]) & ~(is_share & (np.abs(sums / 100 - 1) < 0.5))
@@ -58,7 +62,10 @@ class Reconciler:
         self, amounts: Floats, decimals: Ints, is_withheld: Bools, total: Derivation, is_plain: bool
     ) -> tuple[Floats, Ints]:
         """The sums of a total's parts, and an outcome for each. A plain total says that it is of just these parts."""
-        stated, parts = amounts[total.line], amounts[total.parts] * (1 if total.signs is None else total.signs[:, None])
+        stated, parts = (
+            amounts[total.line],
+            amounts[total.parts] * (1 if total.signs is None else np.array(total.signs)[:, None]),
+        )
         counts = (~np.isnan(parts)).sum(axis=0) * (total.function in ("sum", "average"))
         sums = zeroed(parts).sum(axis=0) / (np.maximum(counts, 1) if total.function == "average" else 1)
         misses, sizes = np.abs(sums - stated), np.abs(stated)
@@ -66,12 +73,13 @@ class Reconciler:
         if agrees.all():
             return sums, _AGREES * (counts > 0)
         is_lone_miss = np.count_nonzero(~agrees) == 1 and is_plain and not self.grid.facts.admits_rounding
-        units = 10.0 ** -np.minimum(decimals[np.append(total.line, total.parts)].max(axis=0), 4).astype(float)
+        units = 10.0 ** -np.minimum(decimals[[total.line, *total.parts]].max(axis=0), 4).astype(float)
         keeps_to = [step * ~np.fmod(zeroed(parts), step).any(axis=0) for step in (1000, 100, 10, 5, 3)]
-        slack = Precision(units, np.max([units, *keeps_to], axis=0)).slack(stated, counts)
+        grains = np.max([units, *keeps_to], axis=0)
+        room = np.array([*map(slack, sizes.tolist(), counts.tolist(), units.tolist(), grains.tolist())])
         # 23 for 10 + 7 + 5 could be rounding. But if nothing else is off, these are counts, and one of them is wrong.
         is_miscount = is_lone_miss & (misses >= 1) & (misses > 0.02 * sizes)
-        agrees |= (misses <= np.maximum(slack, 1.001 * units * (units < 1))) & ~is_miscount
+        agrees |= (misses <= np.maximum(room, 1.001 * units * (units < 1))) & ~is_miscount
         # A total may be rounded, or cut, to fewer decimals than its parts.
         agrees |= misses <= np.minimum(0.999 * 10.0 ** -decimals[total.line].astype(float), 0.001 * sizes)
         # A figure within the range of its parts is their average, rate or last value, and no sum gone wrong.
@@ -112,10 +120,10 @@ class Reconciler:
         amounts, recomputed = self.figures.amounts, None
         # A cached value may be saved with fewer digits than it was computed with.
         digits = min(self.figures.decimals[row, col], 4) if formula.digits is None else formula.digits
-        slack = 0.501 * 10.0 ** -float(digits) + 1e-9 * abs(amounts[row, col])
+        room = 0.501 * 10.0 ** -float(digits) + 1e-9 * abs(amounts[row, col])
         for skips_hidden in (True, False) if formula.is_subtotal and len(self.grid.sheet.hidden_rows) else (False,):
             recomputed = self.formulas.recompute(formula, amounts, skips_hidden)
-            if recomputed is not None and abs(recomputed - amounts[row, col]) <= slack:
+            if recomputed is not None and abs(recomputed - amounts[row, col]) <= room:
                 return recomputed, _AGREES
         return recomputed, _UNKNOWN if recomputed is None else _DISAGREES
 

@@ -8,7 +8,8 @@ import numpy as np
 from xlindy_dagster.stages.tuples.array_tools import any_in_row
 from xlindy_dagster.stages.tuples.results import Role
 from xlindy_dagster.stages.tuples.structure.outline import Outline
-from xlindy_dagster.stages.tuples.totals.lines import Cue, Derivation, Kind, Lines, Trait
+from xlindy_dagster.stages.tuples.totals.lines import Derivation, Kind, Lines
+from xlindy_dagster.stages.tuples.totals.scorer import Cue, Trait
 from xlindy_dagster.stages.tuples.totals.solver import Forest
 from xlindy_dagster.text.readings import Form
 from xlindy_dagster.text.words import COMPARISON, SUBTOTAL, TAX
@@ -26,7 +27,7 @@ class RowRoles:
         self.roles[forest.unsearched] = Role.TOTAL
         for line, found in reversed(self.chosen.items()):
             self.roles[line] = self._role(found)
-            skipped = found.skipped[self.is_free[found.skipped] & (self.roles[found.skipped] == int(Role.DATA))]
+            skipped = [row for row in found.skipped if self.is_free[row] and not self.roles[row]]
             self.roles[skipped] = np.where(rows.is_minor[skipped], int(Role.DERIVED), int(Role.PART_OF))
             self.is_counted[found.parts] |= found.digits > 0 and (self.is_counted[line] or not rows.is_balance[line])
         self._set_parts_aside()
@@ -40,7 +41,7 @@ class RowRoles:
     def _role(self, found: Derivation) -> Role:
         rows, line = self.rows, found.line
         if rows.is_balance[line]:
-            is_taken_in = found.kind == Kind.BALANCE and self.is_counted[line] and rows.addends[line].any()
+            is_taken_in = found.kind == Kind.BALANCE and self.is_counted[line] and rows.amounts.addends[line].any()
             if is_taken_in and not rows.cues[Cue.TOLD_DERIVED][line]:
                 return Role.DATA  # the author's total takes it in
             is_heading = (
@@ -85,7 +86,7 @@ class RowRoles:
         is_loose = self.is_free & ~rows.cues[Cue.FULL_RECORD]
         charges = data[(data > earlier[0]) & (data < last.line)] if earlier else data[:first][-1:]
         signs = np.ones(len(last.parts)) if last.signs is None else last.signs
-        is_added = np.isin(charges, last.parts[signs * rows.addends[last.parts].sum(axis=1) > 0])
+        is_added = np.isin(charges, np.array(last.parts)[signs * rows.amounts.addends[last.parts].sum(axis=1) > 0])
         if 0 < len(charges) <= _MAX_FOOT and is_added.any():
             is_taxed, is_odd = self._says(TAX, charges[is_added]).any(), is_unlike[charges].all()
             is_among_values = is_odd and not grid.filled[charges, : self.outline.body.label_count].any()
@@ -109,7 +110,7 @@ class RowRoles:
 
     def _is_levy(self, total: Derivation) -> bool:
         """Whether the last part is a round percentage of the others."""
-        values = self.rows.addends[total.parts, -1]
+        values = self.rows.amounts.addends[total.parts, -1]
         percent = 100 * values[-1] / (values[:-1].sum() or np.nan)
         return bool(2 < percent < 28 and abs(percent - round(2 * percent) / 2) * abs(values[-1]) < 0.006 * percent)
 
@@ -135,9 +136,9 @@ class RowRoles:
         """Indented rows that no total counts, and that fit into their parent: its parts if it is a total already."""
         rows, is_data = self.rows, np.append(self.roles == int(Role.DATA), False)
         children = rows.entries[(is_data[:-1] & ~self.is_counted & self.is_free & (rows.parents >= 0))[rows.entries]]
-        parents, sums = rows.parents[children], np.zeros_like(rows.addends)
-        np.add.at(sums, parents, np.abs(rows.addends[children]))
-        fits = (~any_in_row(sums > np.abs(rows.addends) * 1.001) & any_in_row(sums > 0))[parents]
+        parents, sums = rows.parents[children], np.zeros_like(rows.amounts.addends)
+        np.add.at(sums, parents, np.abs(rows.amounts.addends[children]))
+        fits = (~any_in_row(sums > np.abs(rows.amounts.addends) * 1.001) & any_in_row(sums > 0))[parents]
         closing = [line for line, found in self.chosen.items() if found.kind == Kind.CLOSING and found.signs is None]
         is_inside = self.outline.depths[children] > self.outline.depths[parents]
         self.roles[children[fits & is_inside & np.isin(parents, closing)]] = Role.PART_OF
@@ -163,13 +164,13 @@ class RowRoles:
         is_flat = (rows.parents[rows.entries] == rows.parents[rows.entries[0]]).all() and len(groups) > 1
         for found in groups:
             is_head = is_flat or (is_bold[found.line] and not is_bold[found.parts].any())
-            strays = found.parts[parents[found.parts] < found.line]
+            strays = [part for part in found.parts if parents[part] < found.line]
             parents[strays] = found.line if is_head else parents[found.line]
         for found in (found for found in proven if found.kind == Kind.CLOSING):
             line, first, last = found.line, found.parts[0], found.parts[-1]
             if first in self.chosen and not rows.is_balance[first]:
                 # A profit line that is added to the rows after it does not head them, however bold it is.
-                parents[found.parts[parents[found.parts] == first]] = parents[first]
+                parents[[part for part in found.parts if parents[part] == first]] = parents[first]
             if parents[line] > first and outline.body.is_heading[parents[line]]:
                 parents[line] = parents[parents[line]]  # nor is it under the heading of the last costs
             elif is_bare[line] and parents[first] == parents[last] and len(proven) > 1:

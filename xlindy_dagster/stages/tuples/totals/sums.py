@@ -1,91 +1,112 @@
 """Whether a line of numbers is the sum of others, allowing for rounding, and how surprising that is."""
 
-from dataclasses import dataclass
+from math import log10, sqrt
 
 import numpy as np
 
 from xlindy_dagster.stages.tuples.values.conventions import INEXACT
 from xlindy_dagster.util.arrays import Bools, Floats, Ints
 
-MAX_ROUNDING = 0.05  # of a total
+_MAX_ROUNDING = 0.05  # of a total
+_MAX_STEPS = 18  # of the last digit, that rounding may add up to in a search
 _COARSE_UNITS = np.array([1000.0, 100.0, 50.0, 10.0, 5.0, 3.0])  # census offices round at random to 3 or 5
-_ROUND = np.array([1.0, 5, 10, 50, 100, 500, 1e3, 1e4, 1e5])
+_ROUND = (100_000, 10_000, 1000, 500, 100, 50, 10, 5)
 _PROBES = 24
 
 
-@dataclass(frozen=True, eq=False)
-class Precision:
+def slack(size: float, count: int, unit: float, grain: float) -> float:
+    """How far a sum of `count` rounded numbers may lie from its rounded total."""
+    steps = (count + 1) / 2 if count < 8 else 1.5 * sqrt(count + 1)
+    coarse = min(grain * steps, _MAX_ROUNDING / 10 * size) if grain > unit == 1 else 0
+    return max(min(unit * steps, _MAX_ROUNDING * size), coarse) + 1e-9 * size
+
+
+def measure_precision(numbers: Floats, decimals: Ints) -> tuple[Floats, Floats]:
     """For each column: the step of its last written digit, and the largest step that all of its numbers keep to."""
-
-    units: Floats
-    grains: Floats
-
-    def slack(self, stated: Floats, count: int | Ints) -> Floats:
-        """How far a sum of `count` rounded numbers may lie from its rounded total."""
-        steps = np.minimum((count + 1) / 2, 1.5 * np.sqrt(count + 1))
-        size = np.abs(stated)
-        fine = np.minimum(self.units * steps, MAX_ROUNDING * size)
-        coarse = np.minimum(self.grains * steps, MAX_ROUNDING / 10 * size) * (self.units == 1)
-        slack: Floats = np.maximum(fine, coarse) + 1e-9 * size
-        return slack
-
-
-def measure_precision(numbers: Floats, decimals: Ints) -> Precision:
-    """A stray ratio among rounded amounts does not make them precise, so the finest tenth has no say."""
-    sample = spread(np.arange(len(numbers)), 200)
-    numbers, is_set = zeroed(numbers[sample]), ~np.isnan(numbers[sample])
-    ranked = np.sort(np.where(is_set, decimals[sample], 0), axis=0)
-    most = ranked[-1 - is_set.sum(axis=0) // 10, np.arange(numbers.shape[1])]
-    finest = np.clip(1e-6 * np.abs(numbers).max(axis=0), 1e-300, 1e-4)
+    # A stray ratio among rounded amounts does not make them precise, so the finest tenth has no say.
+    numbers, is_set = zeroed(numbers), ~np.isnan(numbers)
+    most = np.sort(decimals * is_set, axis=0)[-1 - is_set.sum(axis=0) // 10, np.arange(numbers.shape[1])]
+    finest = np.minimum(1e-6 * np.abs(numbers).max(axis=0) + 1e-300, 1e-4)
     units = np.where(most == INEXACT, finest, 10.0 ** -most.astype(float))
-    keeps_to = ~np.fmod(numbers, _COARSE_UNITS[:, None, None]).any(axis=1)
-    return Precision(units, np.maximum(units, (keeps_to * _COARSE_UNITS[:, None]).max(axis=0)))
+    steps = numbers / _COARSE_UNITS[:, None, None]
+    keeps_to = (steps == np.rint(steps)).all(axis=1)
+    return units, np.maximum(units, (keeps_to * _COARSE_UNITS[:, None]).max(axis=0))
 
 
-def agreeing_digits(
-    stated: Floats, sums: Floats, parts: Floats, counts: Ints, precision: Precision
-) -> tuple[Floats, Bools]:
-    """For each row of `sums`, made of so many of the first `parts`: about -log10 of the odds that it is this close to
-    `stated` by chance, and the columns in which it agrees."""
-    parts = parts[: counts.max()]
-    terms = (parts != 0).cumsum(axis=0)[counts - 1]
-    sizes, misses = np.abs(stated), np.abs(sums - stated)
-    agrees = (misses <= precision.slack(stated, terms)) & (sizes > 0)
-    # 100 + 200 = 300 proves no more than 1 + 2 = 3.
-    is_round = ~np.logical_or.accumulate(np.fmod(parts, _ROUND[:, None, None]) != 0, axis=1)[:, counts - 1]
-    grains = np.maximum(precision.grains, (is_round * _ROUND[:, None, None]).max(axis=0))
-    digits = np.minimum(np.log10(np.maximum(sizes / (grains + 4 * misses), 1)) + 0.3, 6)
-    digits = np.where(agrees, digits, 0)
-    digits[:, 1:] *= np.where(sums[:, 1:] == sums[:, :-1], 0.1, 1)
-    # Columns move together, so each after the best tells less. One number beside blanks merely equals itself.
-    summed = digits * (terms > 1)
-    evidence = np.maximum(summed - 0.7, 0).sum(axis=1) + np.minimum(summed.max(axis=1), 0.7)
-    return evidence + np.minimum((digits - summed).sum(axis=1) / 2, 1), agrees
+class Amounts:
+    """A few places of each line. Those that are not additive, such as rates, count little against a sum."""
 
+    def __init__(self, stated: Floats, decimals: Ints, entries: Ints, is_additive: Bools) -> None:
+        sample = spread(entries, 200)
+        self.stated, self.addends = stated, zeroed(stated)
+        self.units, self.grains = measure_precision(stated[sample], decimals[sample])
+        self._weights, self._reach = np.where(is_additive, 1, 0.1), _MAX_STEPS * self.grains
+        self._places = list(zip(self.units.tolist(), self.grains.tolist(), self._weights.tolist(), strict=True))
 
-def equal_runs(addends: Floats, precision: Precision) -> tuple[Bools, Bools, Bools]:
-    """A quick look for totals with no cue: lines that are exactly the sum or the difference of a run before them,
-    lines that are the sum of a run after them, and the last lines of those runs."""
-    steps = np.rint(addends / precision.units)
-    sizes = np.abs(steps).mean(axis=0)
-    cols = [col for col in np.argsort(-sizes).tolist() if 0 < sizes[col] < 1e13][:3]
-    hits, lines = np.zeros((3, len(addends)), int), np.arange(len(addends))
-    for values in steps.T[cols]:
-        sums = np.append(0, values.cumsum())
-        starts = np.minimum(_places(sums, sums[:-1] - values), _places(sums[1:] + values, sums[:-1] + values))
-        stops = len(sums) - 1 - _places(sums[::-1], sums[1:] + values)
-        leads = (stops > lines + 2) & (values != 0)
-        hits[0] += (starts < lines - 1) & (values != 0)
-        hits[1] += leads
-        hits[2, stops[leads] - 1] += 1
-    closes, leads, ends = hits >= min(max(len(cols), 1), 1 if len(addends) < 60 else 2)
-    return closes, leads, ends
+    def closest(self, stated: Floats, sums: Floats) -> list[int]:
+        """The few rows of `sums` that may agree with `stated`, which has one row or as many."""
+        sizes, misses = np.abs(stated), np.abs(sums - stated)
+        limits = np.minimum(self._reach + 1e-9 * sizes, _MAX_ROUNDING * sizes)
+        is_near = misses < limits
+        (rows,) = (is_near @ (4 + self._weights) > np.sign(sizes) @ self._weights).nonzero()
+        if len(rows) > 2:
+            # Rows of zeros make many runs equal: the shortest and the longest stand for them.
+            fits = (is_near * (2 - misses / (limits + misses + 1e-300)))[rows].sum(axis=1)
+            rows = np.append(rows[np.argsort(-fits, kind="stable")[:2]], rows[fits == fits.max()][-1])
+        return sorted(set(rows.tolist()))
+
+    def digits(self, line: int, parts: Floats, is_strict: bool = False) -> float:
+        """About -log10 of the odds that the sum of `parts` is this close to a line by chance."""
+        sums, counts = parts.sum(axis=0).tolist(), (parts != 0).sum(axis=0).tolist()
+        hits, is_exact = 0, False
+        fails = evidence = best = copied = 0.0
+        for place, stated in enumerate(self.stated[line].tolist()):
+            (unit, grain, weight), total, count = self._places[place], sums[place], counts[place]
+            size, miss = abs(stated), abs(total - stated)
+            is_exact |= miss < unit / 2
+            if not (size > 0 and miss <= _MAX_ROUNDING * size and miss <= slack(size, count, unit, grain)):
+                fails += (miss > 0) * weight * (1 if total else 0.3)
+                continue
+            if not total % 5:  # 100 + 200 = 300 proves no more than 1 + 2 = 3
+                grain = max(grain, next((r for r in _ROUND if not (total % r or (parts[:, place] % r).any())), 1))
+            elif grain < 1 and not total % 1 and not (parts[:, place] % 1).any():
+                grain = 1
+            digits = min(log10(max(size / (grain + 4 * miss), 1)) + 0.3, 6)
+            digits *= 0.1 if place and total == sums[place - 1] else 1
+            hits += 1
+            # Columns move together, so each after the best tells less. One number beside blanks merely equals itself.
+            if count > 1:
+                evidence, best = evidence + max(digits - 0.7, 0), max(best, digits)
+            else:
+                copied += digits
+        if not hits or (is_strict and not (is_exact and hits > fails)):  # price times 1 is nearly price plus 1
+            return 0
+        return max((evidence + min(best, 0.7) + min(copied / 2, 1)) * sqrt(hits / (hits + fails)) - 0.6 * fails, 0)
+
+    def equal_runs(self, entries: Ints) -> tuple[Bools, Bools, Bools]:
+        """A quick look for totals with no cue: entries that are exactly the sum or the difference of a run before
+        them, those that are the sum of a run after them, and the last entries of those runs."""
+        steps = np.rint(self.addends[entries] / self.units)
+        sizes = np.abs(steps).sum(axis=0) / len(entries)
+        cols = [col for col in np.argsort(-sizes).tolist() if 0 < sizes[col] < 1e13][:3]
+        hits, lines = np.zeros((3, len(entries)), int), np.arange(len(entries))
+        for values in steps.T[cols]:
+            after = values.cumsum()
+            before = after - values
+            starts = np.minimum(_places(before, before - values), _places(after + values, after))
+            ends = len(lines) - 1 - _places(after[::-1], after + values)
+            leads = (ends > lines + 1) & (values != 0)
+            hits[0] += (starts < lines - 1) & (values != 0)
+            hits[1] += leads
+            hits[2, ends[leads]] += 1
+        closes, leads, ends = hits >= min(max(len(cols), 1), 1 if len(entries) < 60 else 2)
+        return closes, leads, ends
 
 
 def _places(among: Floats, wanted: Floats) -> Ints:
     """Where each is first found, or else past the end."""
-    order = np.argsort(among, kind="stable")
-    found = order[np.minimum(among[order].searchsorted(wanted), len(among) - 1)]
+    order = among.argsort(kind="stable")
+    found = order.take(among[order].searchsorted(wanted), mode="clip")
     return np.where(among[found] == wanted, found, len(among) + 1)
 
 
