@@ -22,7 +22,9 @@ from xlindy_dagster.text.readings import Form
 from xlindy_dagster.util.arrays import Bools, Ints
 
 _SENSES = [words.BALANCE, words.RESULT, words.OF_WHICH, *words.STATISTIC_NAMES.values()]
+_SEARCHES = [pattern.match if pattern.pattern[0] == "^" else pattern.search for pattern in _SENSES]
 _TOTAL, _HAS_TOTAL, _ALL, _BALANCE, _RESULT, _PART, _STATISTIC = (1 << bit for bit in range(7))
+_SAID = {Wording.EVERYTHING: _ALL, Wording.PHRASE: _HAS_TOTAL, Wording.TOTAL: _TOTAL, Wording.BARE: _TOTAL}
 # For Arrow, whose word boundaries know only ASCII.
 _ANY_SENSE = "|".join([r"[^ -~]", WORDING_HINT, *(pattern.pattern for pattern in _SENSES)])
 _MAX_LABEL = 100  # characters; more are prose
@@ -88,9 +90,8 @@ def _sense(text: str) -> int:
     text = words.tidy(text).lower()
     if len(text) > _MAX_LABEL:
         return 0
-    said = {Wording.EVERYTHING: _ALL, Wording.PHRASE: _HAS_TOTAL, Wording.TOTAL: _TOTAL, Wording.BARE: _TOTAL}
-    found = sum(_BALANCE << bit for bit, pattern in enumerate(_SENSES) if pattern.search(text))
-    return (_TOTAL if words.AVERAGE.fullmatch(text.rstrip(":")) else said.get(wording(text), 0)) | found
+    found = sum(_BALANCE << bit for bit, search in enumerate(_SEARCHES) if search(text))
+    return (_TOTAL if words.AVERAGE.fullmatch(text.rstrip(":")) else _SAID.get(wording(text), 0)) | found
 
 
 def _senses(texts: Sequence[str]) -> Ints:
@@ -142,6 +143,8 @@ def _word_cues(senses: Ints) -> dict[Cue, Bools]:
 def _told(grid: Grid, is_record: Bools, counted: Bools) -> dict[Cue, Bools]:
     is_derived = grid.labels == int(Label.DERIVED)
     cues = {Cue.LABELLED: 2 * (is_derived & counted).sum(axis=1) > counted.sum(axis=1)}
+    if not grid.is_corrected.any():
+        return cues | dict.fromkeys((Cue.TOLD_DERIVED, Cue.TOLD_DATA), np.zeros_like(is_record))
     # A column that is derived in every row says nothing about any one of them, and nor does one called data throughout.
     says = grid.is_corrected & ~(is_derived | ~grid.filled)[is_record].all(axis=0)
     is_whole = (says | ~grid.filled)[is_record].all(axis=0)
@@ -198,8 +201,11 @@ def _record_cues(
     is_dated = any_in_row((forms == Form.DATE) & grid.filled[entries][:, ~figures.is_summable])
     is_full = (is_dated & (recurs | ~lacks)) | (recurs & ~lacks & ((own > 1) | is_list))
     # "Net sales" and "All Events Ltd" are names like any other in a list of records.
-    is_marked = (senses & ~(_RESULT | _ALL) > 0) | cues[Cue.BOLD] | cues[Cue.UNNAMED]
+    is_marked = (
+        (senses & ~(_RESULT | _ALL | _HAS_TOTAL) > 0) | cues[Cue.BOLD] | cues[Cue.UNNAMED] | cues[Cue.NAMES_GROUP]
+    )
     is_marked[entries] |= (senses[entries] & _ALL > 0) & ~is_dated
+    is_marked[entries] |= (senses[entries] & _HAS_TOTAL > 0) & (~is_dated | lacks | (own < 4))
     is_marked[outline.parents[outline.parents >= 0]] = True
     is_named, says_total = (own > 1) & ~lacks & ~cues[Cue.BOLD][entries], cues[Cue.SAYS_TOTAL][entries]
     is_lone = is_named & says_total & (np.count_nonzero(says_total) < 3) & ~cues[Cue.AT_EDGE][entries]
@@ -264,7 +270,7 @@ def read_columns(outline: Outline, figures: Figures, rows: Ints) -> Lines:
     keys = np.array(
         [[texts.setdefault(text, len(texts)) for text in [*[""] * depth, *path][-depth:]] for path in paths]
     )
-    senses = _senses(list(texts))[keys] & (_TOTAL | _HAS_TOTAL | _ALL)
+    senses = np.array([_SAID.get(wording(text), 0) for text in texts])[keys]
     entries, starts, at_edge = np.flatnonzero(is_entry), np.zeros_like(is_entry), np.zeros_like(is_entry)
     starts[entries[1:]] = any_in_row(np.diff(keys[entries, :-1], axis=0) != 0)
     at_edge[entries[:1]] = at_edge[entries[-1:]] = True

@@ -179,7 +179,7 @@ def leading(lines: Lines, following: int, tops: Tops, may_lead: Bools) -> Iterat
     # A group does not end at a line whose own parts are still to come, nor halfway through those of one of its parts.
     heads = [one for one in heads if one < tops.lines[0] and (one >= next_parent or next_parent not in heads)]
     rising = np.array(tops.live[::-1], int)
-    if not heads or not len(rising) or heads[0] >= rising[-1] and not (heads := heads[1:]):
+    if not heads or not len(rising) or (heads[0] >= rising[-1] and not (heads := heads[1:])):
         return
     counts = len(rising) - rising.searchsorted(heads, "right")
     sums = amounts.addends.take(tops.live, axis=0).cumsum(axis=0)[counts - 1]

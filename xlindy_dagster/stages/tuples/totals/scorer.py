@@ -1,4 +1,4 @@
-"""The evidence for a derivation, and its price: log10 of the odds that it is right rather than that its line is data."""
+"""The evidence for a derivation, and its price: log10 of the odds that it is right and its line is no data."""
 
 from collections.abc import Iterable, Mapping
 from enum import Enum

@@ -63,11 +63,17 @@ def _worth_trying(lines: Lines) -> tuple[Bools, Bools, Bools]:
         closes[entries], leads[entries], ends[entries] = lines.amounts.equal_runs(entries)
     closes |= is_marked | at_edge
     if len(entries) <= _MAX_STATEMENT and not lines.needs_proof:
-        if np.count_nonzero(leads) > 1 or lines.has(Cue.IN_DOUBLE).any():
+        is_flat = not np.isin(lines.parents, entries).any()
+        if (np.count_nonzero(leads) > 1 and is_flat) or lines.has(Cue.IN_DOUBLE).any():
             leads[entries] = ends[entries] = True
-        closes[entries[1:]] |= (closes[entries[1:]].cumsum() > 0) & (odds[entries[1:]] > PLAIN - 1)
+    # Without negative parts, a total is no smaller than the part beside it.
+    sizes = np.where((addends < 0).any(axis=0) | (addends == 0), np.nan, addends)[entries]
+    steps = np.sign(sizes[1:] - sizes[:-1])
+    is_small = np.zeros_like(closes)
+    is_small[entries[:-1]] = 2 * (steps > 0).sum(axis=1) > (~np.isnan(steps)).sum(axis=1)
     is_possible = odds > PLAIN - (14 if addends.shape[1] > 5 else 5)
     leads |= is_marked | at_edge | (lines.opens & (len(entries) <= _MAX_SCANNED))
+    leads &= ~is_small | lines.is_worded
     leads[lines.parents[lines.parents >= 0]] = True
     leads &= is_possible & ~lines.is_balance
     ends[entries[:-1]] |= (lines.starts | is_marked)[entries[1:]]
@@ -89,6 +95,8 @@ class Solver:
     def solve(self) -> Forest:
         entries, odds = self.lines.entries, self.lines.odds[self.lines.entries]
         is_stop, is_unsearched = (self.may_close | self.may_end)[entries], np.zeros(len(entries), bool)
+        if len(entries) <= _MAX_STATEMENT and not self.lines.needs_proof:
+            is_stop |= (self.may_close[entries].cumsum() > 0) & (odds > PLAIN - 1)
         if np.count_nonzero(is_stop) > _MAX_STOPS:
             is_stop[np.argsort(np.where(is_stop, -odds, np.inf), kind="stable")[_MAX_STOPS:]] = False
             is_unsearched = ~is_stop & (odds > -Trait.UNKNOWN.weight)
@@ -97,8 +105,11 @@ class Solver:
         beam, width = [_Reading()], max(min(_BEAM, 3000 // max(len(stops), 1)), 2)
         for place in stops:
             line = self.entries[place]
-            if self.may_close[line]:
-                beam += [new for reading in beam for new in self._choose(reading, place, self._close(reading, place))]
+            # A line with no cue and no sum of its own may still add up the totals before it.
+            tried = beam if self.may_close[line] else [one for one in beam if self._is_statement(one)]
+            if not tried and not self.may_end[line]:
+                continue
+            beam += [new for reading in tried for new in self._choose(reading, place, self._close(reading, place))]
             fresh = beam
             while self.may_end[line] and (fresh := _best(fresh, width, 2 * _MAX_LAG)):
                 fresh = [new for reading in fresh for new in self._choose(reading, place, self._lead(reading, place))]
@@ -110,6 +121,10 @@ class Solver:
         best = beam[0]
         rival = next((r for r in beam if r.fingerprint != best.fingerprint and r.score > best.score - _TIE), best)
         return Forest(best.choices(), rival.choices(), entries[is_unsearched])
+
+    def _is_statement(self, reading: _Reading) -> bool:
+        is_short = len(self.entries) <= _MAX_STATEMENT and not self.lines.needs_proof
+        return is_short and reading.total is not None and reading.total.kind == Kind.CLOSING
 
     def _tops(self, reading: _Reading, stop: int, count: int) -> Tops:
         """About `count` entries of the stack as it is before `stop`."""
