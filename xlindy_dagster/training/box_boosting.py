@@ -28,12 +28,12 @@ class Boosting:
     bins: int = 31
 
 
-def fit_trees(parts: list[Samples], boosting: Boosting) -> BoostedTrees:
-    """One model for all targets, since predicting costs mostly by the call."""
+def fit_trees(parts: list[Samples], boosting: Boosting, are_classes: bool = False) -> BoostedTrees:
+    """One model for all targets, since predicting costs mostly by the call. Of classes, exactly one is true."""
     try:
         import lightgbm
     except OSError as error:
-        raise UsageError(f"Fitting the detector needs OpenMP: install libgomp, or libomp on macOS. {error}") from error
+        raise UsageError(f"Training needs OpenMP: install libgomp, or libomp on macOS. {error}") from error
     settings = {
         "objective": "binary",
         "num_leaves": boosting.leaves,
@@ -52,13 +52,17 @@ def fit_trees(parts: list[Samples], boosting: Boosting) -> BoostedTrees:
     }
     features, weights = np.concatenate([p.features for p in parts]), np.concatenate([p.weights for p in parts])
     data = lightgbm.Dataset(features, weight=weights, params=settings)
+    targets = np.concatenate([part.targets for part in parts])
+    classes = targets.shape[1] if are_classes else 1
+    if are_classes:
+        settings |= {"objective": "multiclass", "num_class": classes}
     trees = []
-    for target in np.concatenate([part.targets for part in parts]).T:
+    for target in [targets.argmax(axis=1)] if are_classes else targets.T:
         data.set_label(target.astype(np.float32))
-        grown = [
-            tree["tree_structure"] for tree in lightgbm.train(settings, data, boosting.trees).dump_model()["tree_info"]
-        ]
-        trees += grown + [{"leaf_value": 0.0}] * (boosting.trees - len(grown))
+        fitted = lightgbm.train(settings, data, boosting.trees).dump_model()["tree_info"]
+        for output in range(classes):
+            grown = [tree["tree_structure"] for tree in fitted[output::classes]]
+            trees += grown + [{"leaf_value": 0.0}] * (boosting.trees - len(grown))
     return _as_arrays(trees, len(trees) // boosting.trees, boosting.leaves)
 
 
