@@ -32,32 +32,45 @@ class Pass:
     is_correction: bool = False  # it sees only each cell's own earlier label, and mostly keeps it
     say: float = 1.0  # its weight in a vote with the pass before
     settles_totals: bool = False
+    sure_from: float | None = None  # it passes over the cells of which the pass before is as sure as this
 
     def probabilities(self, sheet: Sheet, features: CellFeatures, before: Floats | None) -> Floats:
         """A row a `Label`, a column a scored cell."""
-        if self.is_correction and before is not None:
-            matrix = with_labels(select_inputs(self.inputs, features.names, features.matrix), before.argmax(axis=0))
-        else:
-            matrix = pass_inputs(self.inputs, sheet, features, before)
-        result = np.zeros((KEEP + 1, len(matrix)), np.float32)
-        result[list(self.classes)] = self.scorer.predict_proba(matrix).T
         if before is None:
-            return result[:KEEP]
+            return self._scores(pass_inputs(self.inputs, sheet, features, None))[:KEEP]
+        cells = slice(None) if self.sure_from is None else np.flatnonzero(before.max(axis=0) < self.sure_from)
         if self.is_correction:
-            result[KEEP] *= _WEIGHT_OF_KEEPING
-            result /= result.sum(axis=0)
-        blended: Floats = self.say * (result[:KEEP] + result[KEEP] * before) + (1 - self.say) * before
+            chosen = select_inputs(self.inputs, features.names, features.matrix[cells])
+            scores = self._scores(with_labels(chosen, before[:, cells].argmax(axis=0)))
+            scores[KEEP] *= _WEIGHT_OF_KEEPING
+            scores /= scores.sum(axis=0)
+        else:
+            scores = self._scores(pass_inputs(self.inputs, sheet, features, before, cells))
+        blended = before.copy()
+        blended[:, cells] = self.say * scores[:KEEP] + (self.say * scores[KEEP] + 1 - self.say) * before[:, cells]
         return settle_totals(features, blended) if self.settles_totals else blended
+
+    def _scores(self, matrix: Floats) -> Floats:
+        scores = np.zeros((KEEP + 1, len(matrix)), np.float32)
+        if len(matrix):
+            scores[list(self.classes)] = self.scorer.predict_proba(matrix).T
+        return scores
 
 
 def with_labels(matrix: Floats, labels: Ints) -> Floats:
     return np.hstack((matrix, np.eye(len(Label), dtype=np.float32)[labels]))
 
 
-def pass_inputs(inputs: tuple[str, ...], sheet: Sheet, features: CellFeatures, before: Floats | None) -> Floats:
-    """A row a scored cell."""
-    chosen = select_inputs(inputs, features.names, features.matrix)
-    return chosen if before is None else np.vstack((chosen.T, label_context(sheet, features, before))).T
+def pass_inputs(
+    inputs: tuple[str, ...],
+    sheet: Sheet,
+    features: CellFeatures,
+    before: Floats | None,
+    cells: Ints | slice = slice(None),
+) -> Floats:
+    """A row for each of these scored cells."""
+    chosen = select_inputs(inputs, features.names, features.matrix[cells])
+    return chosen if before is None else np.vstack((chosen.T, label_context(sheet, features, before)[:, cells])).T
 
 
 def select_inputs(inputs: tuple[str, ...], names: tuple[str, ...], matrix: Floats) -> Floats:
@@ -79,7 +92,7 @@ def _places(inputs: tuple[str, ...], names: tuple[str, ...]) -> tuple[Ints, Ints
 
 def passes_to_part(passes: Sequence[Pass], about: dict[str, Any]) -> ModelPart:
     kinds = {scorer: name for name, scorer in SCORERS.items()}
-    settings = ("inputs", "classes", "is_correction", "say", "settles_totals")
+    settings = ("inputs", "classes", "is_correction", "say", "settles_totals", "sure_from")
     described = [{"kind": kinds[type(p.scorer)]} | {name: getattr(p, name) for name in settings} for p in passes]
     arrays = {name: array for i, p in enumerate(passes) for name, array in p.scorer.to_arrays(f"pass{i}").items()}
     return ModelPart({**about, "passes": described}, arrays)
@@ -95,6 +108,7 @@ def part_to_passes(part: ModelPart) -> list[Pass]:
                 entry["is_correction"],
                 entry["say"],
                 entry["settles_totals"],
+                entry.get("sure_from"),
             )
             for index, entry in enumerate(part.header["passes"])
         ]
