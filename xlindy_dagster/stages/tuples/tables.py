@@ -53,6 +53,9 @@ def box_to_table(
         column.is_derived = column.line in total_lines
     places, cols = (axis.astype(np.int32) for axis in np.nonzero(is_value[records][:, kept]))
     is_derived = is_total[places] | np.array([column.is_derived for column in columns])[cols]
+    if totals.is_lone.any():
+        values = pc.if_else(totals.is_lone[records][:, kept].ravel(), None, values)
+        is_derived |= totals.is_lone[is_value]
     table = Table(
         box=found.box,
         confidence=found.confidence,

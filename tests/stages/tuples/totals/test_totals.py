@@ -228,3 +228,30 @@ def test_running_balances_are_no_totals(tmp_path):
 def test_a_total_with_no_cached_value_leaves_the_relation(tmp_path):
     landed = land_picture(tmp_path, "*Region* | *Sales*\nNorth | 10\nSouth | 20\nEast | 5\nCompany | =SUM(B2:B4)")
     assert (landed.total_lines, landed.table.reconciliation) == ([5], "agrees")
+
+
+def test_a_sum_among_dated_records_is_a_total_and_a_typed_part_is_not(tmp_path):
+    rows = "2024-06-01 | Bought | 300\n2024-06-02 | Bought | 800\n2024-06-02 | Held | 1100\n2024-06-03 | Bought | 45"
+    assert given(read_sheet(with_formulas(tmp_path, "Date | Kind | Units\n" + rows, C4="=SUM(C2:C3)"))).total_lines == [
+        4
+    ]
+    picture = (
+        "Line | 2024\nCash | 5117\nStock | 2309\nTotal assets | 7426\nLoans | 1203\nTotal equity | 6223\nTotal | 7426"
+    )
+    path = with_formulas(tmp_path, picture, B4="=SUM(B2:B3)", B7="=SUM(B5:B6)")
+    assert given(read_sheet(path)).total_lines == [4, 7]
+
+
+def test_a_catalogue_of_series_that_mention_totals_keeps_them_all():
+    names = ["Total value of jobs", "Total value of houses", "Value of flats", "Value of shops", "Number of jobs"]
+    rows = [f"{name} | Original | A118{no}K | 2001-07-01 | 2021-02-01 | 236" for no, name in enumerate(names)]
+    assert given("\n".join(["Item | Type | Series | Start | End | Observations", *rows])).total_lines == []
+
+
+def test_a_column_that_ends_early_has_its_total_beside_data():
+    landed = given("Dues | Costs\n1195 | 60\n250 | 541\n93 | 25\n*1538* | 172\n | 1029\n | 57\n | *1884*")
+    assert (landed.column("dues"), landed.column("costs")) == (
+        [1195, 250, 93, *[None] * 3],
+        [60, 541, 25, 172, 1029, 57],
+    )
+    assert (landed.tuples["A5"][2:], landed.problems) == ((1538, True), [("totals_beside_data", "A5")])

@@ -31,6 +31,8 @@ def report_left_out(facts: SheetFacts, outside: Ints, extraction: Extraction) ->
         rows, cols = sheet.rows[block], sheet.cols[block]
         box = Box(int(rows[0]), int(cols.min()), int(rows[-1]), int(cols.max()))
         neighbour = _adjoining(box, boxes)
+        if len(block) >= RULES.min_loose_numbers and neighbour is not None:
+            neighbour = None if _is_apart(box, len(np.unique(rows)), extraction.tables[neighbour]) else neighbour
         if neighbour is not None or len(block) >= RULES.min_loose_numbers:
             found.setdefault(neighbour, []).append((box, block))
     for neighbour, blocks in found.items():
@@ -45,6 +47,17 @@ def report_left_out(facts: SheetFacts, outside: Ints, extraction: Extraction) ->
         is_scribble = neighbour is not None and _are_scribbled_beside(blocks, extraction.tables[neighbour])
         place = int(sheet.rows[first]), int(sheet.cols[first])
         owner.problems.append(Problem("data_outside_tables", message, *place, "info" if is_scribble else "warning"))
+
+
+def _is_apart(block: Box, rows: int, table: Table) -> bool:
+    """Whether a block is a missed table of its own, which casts no doubt on a neighbour that its total closes."""
+    box = table.box
+    if table.is_transposed or table.reconciliation != "agrees":
+        return False
+    if block.first_row > box.last_row:
+        return bool(table.record_is_derived[-1:].any()) and block.first_row > box.last_row + 1
+    is_beside = block.first_col > box.last_col or block.last_col < box.first_col
+    return is_beside and (block.last_row > box.last_row + 1 or 3 * rows < len(table.record_lines))
 
 
 def _are_scribbled_beside(blocks: Sequence[tuple[Box, Ints]], table: Table) -> bool:

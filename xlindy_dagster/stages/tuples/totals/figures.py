@@ -1,5 +1,7 @@
 """A table's amounts, and which of its columns and rows can be added up."""
 
+from math import isclose
+
 import numpy as np
 
 from xlindy_dagster.stages.tuples.array_tools import any_in_column
@@ -22,12 +24,12 @@ class Figures:
             rows = outline.records[~np.isnan(grid.numbers[outline.records, col])]
             if (
                 len(rows) > 2
-                and np.isclose(grid.numbers[rows[:-1], col].sum(), grid.numbers[rows[-1], col])
-                and grid.numbers[rows[-1], col] > 3
+                and (last := grid.numbers[rows[-1], col]) > 3
+                and isclose(grid.numbers[rows, col].sum(), 2 * last)
             ):
                 self.amounts = self.amounts.copy()
                 self.amounts[rows, col] = grid.numbers[rows, col]
-        is_amount = ~np.isnan(self.amounts)
+        self.is_amount = is_amount = ~np.isnan(self.amounts)
         self.is_summable = any_in_column(is_amount | (grid.forms == Form.UNCALCULATED))
         self.is_percent = is_amount & (
             np.array([unit == "%" for unit in grid.facts.format_units])[grid.sheet.style_ids[grid.cells]]
@@ -52,12 +54,12 @@ class Figures:
 def _with_hours(outline: Outline, amounts: Floats, decimals: Ints) -> tuple[Floats, Ints]:
     """Durations as amounts, but only where a row that says "total" holds a time: other times are of the day."""
     grid, body = outline.grid, outline.body
-    says_total = body.is_record & (outline.labels.wordings[outline.ids] >= Wording.PHRASE).any(axis=1)
-    is_summed = any_in_column(np.isin(grid.forms[says_total], (Form.TIME, Form.DURATION)))
-    is_summed[: body.label_count] = False
-    if not is_summed.any():
+    if not (is_clock := (grid.forms == Form.TIME) | (grid.forms == Form.DURATION)).any():
         return amounts, decimals
-    slots = np.isin(grid.forms, (Form.TIME, Form.DURATION)) & is_summed & body.is_record[:, None]
+    says_total = body.is_record & (outline.labels.wordings[outline.ids] >= Wording.PHRASE).any(axis=1)
+    is_summed = any_in_column(is_clock[says_total])
+    is_summed[: body.label_count] = False
+    slots = is_clock & is_summed & body.is_record[:, None]
     written = np.array([_hours(r.first) if r.form in (Form.TIME, Form.DURATION) else np.nan for r in grid.readings])
     ids = grid.reading_ids[slots]
     amounts, decimals = amounts.copy(), decimals.copy()

@@ -8,9 +8,9 @@ from math import log10
 
 import numpy as np
 
-from xlindy_dagster.stages.tuples.totals.formulas import STATISTICS
 from xlindy_dagster.stages.tuples.totals.lines import Derivation, Kind, Lines, Tops
 from xlindy_dagster.stages.tuples.totals.scorer import Trait
+from xlindy_dagster.text.formulas import STATISTICS
 from xlindy_dagster.util.arrays import Bools, Ints
 
 Generator = Callable[[Lines, int, Tops], Iterator[Derivation]]
@@ -109,16 +109,18 @@ def _sign_patterns(most: int) -> Ints:
 def _nearness(lines: Lines, line: int, parts: list[int]) -> Trait:
     """How well a sum fits that does not agree. Rates, and averages, lie among their parts."""
     stated, sums = lines.amounts.addends[line].tolist(), lines.amounts.addends.take(parts, axis=0).sum(axis=0).tolist()
-    misses = sorted(abs(total / own - 1) for own, total in zip(stated, sums, strict=True) if own) or [0]
+    misses = sorted(abs(total / own - 1) for own, total in zip(stated, sums, strict=True) if own) or [float(any(sums))]
     miss = misses[(len(misses) - 1) // 2]
     return Trait.NEAR if miss < (0.1 if len(parts) > 2 else 0.02) else Trait.ROUGH if miss < 0.6 else Trait.FAR
 
 
 def claims(lines: Lines, line: int, tops: Tops) -> Iterator[Derivation]:
     """A total by its words or its looks: of the entries that it closes, which do not add up to it, or of none."""
-    if not lines.is_marked[line] or lines.odds[line] < -1.2:
+    if not lines.is_marked[line] or lines.odds[line] < -1:
         return
-    yield Derivation(line, Kind.BALANCE if lines.is_balance[line] else Kind.OPEN, [Trait.UNKNOWN])
+    is_left = lines.is_result[line] and not lines.opens[line] and tops.kinds.get([*tops.lines, -1][0]) == Kind.CLOSING
+    traits = [Trait.UNKNOWN, *Trait.NAMED_RESULT.when(is_left)]
+    yield Derivation(line, Kind.BALANCE if lines.is_balance[line] else Kind.OPEN, traits)
     if lines.is_balance[line] or lines.opens[line] or lines.needs_proof or not tops.lines:
         return
     pairs = zip(tops.lines, tops.lines[1:], strict=False)
@@ -127,7 +129,7 @@ def claims(lines: Lines, line: int, tops: Tops) -> Iterator[Derivation]:
         parts = [one for one in tops.live[::-1] if one >= first and tops.kinds.get(one) != Kind.BALANCE]
         fit = _nearness(lines, line, parts) if len(parts) > 1 else None
         if fit and (fit != Trait.FAR or max(tops.kinds, default=-2) < first):
-            yield Derivation(line, Kind.CLOSING, [fit], parts)
+            yield Derivation(line, Kind.CLOSING, [fit, *Trait.EVERYTHING.when(first < 0 and fit == Trait.NEAR)], parts)
 
 
 def formula(lines: Lines, line: int, tops: Tops) -> Iterator[Derivation]:
@@ -147,8 +149,12 @@ def formula(lines: Lines, line: int, tops: Tops) -> Iterator[Derivation]:
 def counterparts(lines: Lines, line: int, tops: Tops) -> Iterator[Derivation]:
     """The total of "Men, 2024" and "Women, 2024", wherever they stand."""
     parts = lines.says_total[line].any() and lines.counterparts.get(line)
-    if parts and (digits := lines.digits(line, parts)):
-        yield Derivation(line, Kind.INERT, [Trait.WHOLE, Trait.SKIPS], parts, digits)
+    # Parts that stand just before it are for `sums` to find, so that they leave the stack.
+    if parts and parts[-1:] != tops.lines[:1] and (digits := lines.digits(line, parts)):
+        follows_suit = tops.kinds.get([*tops.lines, -1][0]) == Kind.INERT
+        yield Derivation(
+            line, Kind.INERT, [Trait.WHOLE, Trait.SKIPS, *Trait.FOLLOWS_SUIT.when(follows_suit)], parts, digits
+        )
 
 
 def statistic(lines: Lines, line: int, tops: Tops) -> Iterator[Derivation]:

@@ -19,19 +19,21 @@ _MAX_FOOT = 6  # rows under the last total, or between the last two; more are an
 
 
 class RowRoles:
-    def __init__(self, outline: Outline, rows: Lines, forest: Forest, given: Ints) -> None:
-        """`given` are the roles that need no arithmetic."""
-        self.outline, self.rows, self.chosen, self.roles = outline, rows, forest.chosen, given.copy()
-        self.is_free = ~rows.has(Cue.TOLD_DATA)
-        self.is_counted = np.zeros(len(given), bool)  # in a total that adds up
+    def __init__(self, outline: Outline, rows: Lines, forest: Forest, is_struck_out: Bools) -> None:
+        self.outline, self.rows, self.chosen = outline, rows, forest.chosen
+        self.roles, self.is_free = np.zeros(len(is_struck_out), np.uint8), ~rows.has(Cue.TOLD_DATA)
+        self.is_counted = np.zeros_like(is_struck_out)  # in a total that adds up
         self.roles[forest.unsearched] = Role.TOTAL
         for line, found in reversed(self.chosen.items()):
             self.roles[line] = self._role(found)
-            skipped = [row for row in found.skipped if self.is_free[row] and not self.roles[row]]
-            self.roles[skipped] = np.where(rows.is_minor[skipped], int(Role.DERIVED), int(Role.PART_OF))
-            self.is_counted[found.parts] |= found.digits > 0 and (self.is_counted[line] or not rows.is_balance[line])
+            self.is_counted[found.parts] |= (found.digits > 0 or Trait.RANGE in found.traits) and (
+                self.is_counted[line] or not rows.is_balance[line]
+            )
+        for row in (row for found in self.chosen.values() for row in found.skipped):
+            if self.is_free[row] and not (self.roles[row] or self.is_counted[row]):
+                self.roles[row] = Role.DERIVED if rows.is_minor[row] else Role.PART_OF
         self._set_parts_aside()
-        self.roles[given != int(Role.DATA)] = given[given != int(Role.DATA)]
+        self.roles[is_struck_out] = Role.STRUCK_OUT
         self._settle_overlaps()
         self._set_foot_aside()
         self._report_tie(forest.rival)
@@ -115,7 +117,11 @@ class RowRoles:
         return bool(2 < percent < 28 and abs(percent - round(2 * percent) / 2) * abs(values[-1]) < 0.006 * percent)
 
     def _report_tie(self, rival: Mapping[int, Derivation]) -> None:
-        lines = np.array(sorted(self.chosen.keys() ^ rival.keys()), np.int64)
+        # A row that left the relation for another reason does so in both readings.
+        lines = np.array(
+            sorted(self.chosen.keys() - rival.keys() | {n for n in rival if not self.roles[n]} - self.chosen.keys()),
+            int,
+        )
         if len(lines):
             grid, line = self.outline.grid, int(lines[0])
             parts = (self.chosen.get(line) or rival[line]).parts
@@ -136,6 +142,8 @@ class RowRoles:
         """Indented rows that no total counts, and that fit into their parent: its parts if it is a total already."""
         rows, is_data = self.rows, np.append(self.roles == int(Role.DATA), False)
         children = rows.entries[(is_data[:-1] & ~self.is_counted & self.is_free & (rows.parents >= 0))[rows.entries]]
+        if not len(children):
+            return
         parents, sums = rows.parents[children], np.zeros_like(rows.amounts.addends)
         np.add.at(sums, parents, np.abs(rows.amounts.addends[children]))
         fits = (~any_in_row(sums > np.abs(rows.amounts.addends) * 1.001) & any_in_row(sums > 0))[parents]
@@ -150,8 +158,7 @@ class RowRoles:
 
     def _report(self, code: str, rows: Ints, message: str, is_doubt: bool = True) -> None:
         grid = self.outline.grid
-        cols = (2 * (grid.forms[rows] == Form.TEXT) + grid.filled[rows]).argmax(axis=1)
-        slots = list(zip(rows.tolist(), cols.tolist(), strict=True))
+        slots = [(row, int((2 * (grid.forms[row] == Form.TEXT) + grid.filled[row]).argmax())) for row in rows.tolist()]
         grid.report_cells(code, slots, message, "warning" if is_doubt else "info")
 
     def parents(self) -> Ints:

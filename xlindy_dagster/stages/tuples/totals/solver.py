@@ -63,7 +63,7 @@ def _worth_trying(lines: Lines) -> tuple[Bools, Bools, Bools]:
         closes[entries], leads[entries], ends[entries] = lines.amounts.equal_runs(entries)
     closes |= is_marked | at_edge
     if len(entries) <= _MAX_STATEMENT and not lines.needs_proof:
-        is_flat = not np.isin(lines.parents, entries).any()
+        is_flat = set(lines.parents.tolist()).isdisjoint(entries.tolist())
         if (np.count_nonzero(leads) > 1 and is_flat) or lines.has(Cue.IN_DOUBLE).any():
             leads[entries] = ends[entries] = True
     # Without negative parts, a total is no smaller than the part beside it.
@@ -114,10 +114,11 @@ class Solver:
             while self.may_end[line] and (fresh := _best(fresh, width, 2 * _MAX_LAG)):
                 fresh = [new for reading in fresh for new in self._choose(reading, place, self._lead(reading, place))]
                 beam += fresh
-            # A reading that has just fallen behind may catch up at the next line, unless a plain total did that to it.
+            # A reading that has just fallen behind may catch up at the next total, unless a plain one did that to it.
             newest = max(beam, key=lambda reading: reading.score).total
-            is_settled = not newest or newest.line != line or (self.lines.is_worded[line] and not newest.signs)
-            beam = _best(beam, width, _MAX_LAG if is_settled else np.inf)
+            is_recent = newest and newest.kind == Kind.CLOSING and line - newest.line < (3 if newest.signs else 1)
+            is_open = newest and is_recent and (newest.signs or not self.lines.is_worded[newest.line])
+            beam = _best(beam, width, np.inf if is_open else _MAX_LAG)
         best = beam[0]
         rival = next((r for r in beam if r.fingerprint != best.fingerprint and r.score > best.score - _TIE), best)
         return Forest(best.choices(), rival.choices(), entries[is_unsearched])
@@ -145,7 +146,7 @@ class Solver:
         """The ways in which a line may follow from the stack: from its top, or, failing that, from all of it."""
         lines, line, found = self.lines, self.entries[place], list[Derivation]()
         written = lines.formulas.get(line)
-        for count in max(min(line - written.parts[0], self.budget) if written else 0, _WINDOW), place:
+        for count in max(min(line - written.parts[0], self.budget) if written and written.parts else 0, _WINDOW), place:
             tops = self._tops(reading, place, count)
             for one in (one for generator in GENERATORS for one in generator(lines, line, tops)):
                 found.append(one)

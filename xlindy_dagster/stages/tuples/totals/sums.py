@@ -21,16 +21,11 @@ def slack(size: float, count: int, unit: float, grain: float) -> float:
     return max(min(unit * steps, _MAX_ROUNDING * size), coarse) + 1e-9 * size
 
 
-def measure_precision(numbers: Floats, decimals: Ints) -> tuple[Floats, Floats]:
-    """For each column: the step of its last written digit, and the largest step that all of its numbers keep to."""
-    # A stray ratio among rounded amounts does not make them precise, so the finest tenth has no say.
-    numbers, is_set = zeroed(numbers), ~np.isnan(numbers)
-    most = np.sort(decimals * is_set, axis=0)[-1 - is_set.sum(axis=0) // 10, np.arange(numbers.shape[1])]
-    finest = np.minimum(1e-6 * np.abs(numbers).max(axis=0) + 1e-300, 1e-4)
-    units = np.where(most == INEXACT, finest, 10.0 ** -most.astype(float))
+def measure_grains(numbers: Floats, units: Floats) -> Floats:
+    """For each column, the largest step that all of its numbers keep to. `units` are those of its last digit."""
     steps = numbers / _COARSE_UNITS[:, None, None]
-    keeps_to = (steps == np.rint(steps)).all(axis=1)
-    return units, np.maximum(units, (keeps_to * _COARSE_UNITS[:, None]).max(axis=0))
+    grains: Floats = np.maximum(units, ((steps == np.rint(steps)).all(axis=1) * _COARSE_UNITS[:, None]).max(axis=0))
+    return grains
 
 
 class Amounts:
@@ -39,7 +34,12 @@ class Amounts:
     def __init__(self, stated: Floats, decimals: Ints, entries: Ints, is_additive: Bools) -> None:
         sample = spread(entries, 200)
         self.stated, self.addends = stated, zeroed(stated)
-        self.units, self.grains = measure_precision(stated[sample], decimals[sample])
+        numbers, is_set = self.addends[sample], ~np.isnan(stated[sample])
+        # A stray ratio among rounded amounts does not make them precise, so the finest tenth has no say.
+        most = np.sort(decimals[sample] * is_set, axis=0)[-1 - is_set.sum(axis=0) // 10, np.arange(stated.shape[1])]
+        finest = np.minimum(1e-6 * np.abs(numbers).max(axis=0) + 1e-300, 1e-4)
+        self.units = np.where(most == INEXACT, finest, 10.0 ** -most.astype(float))
+        self.grains = measure_grains(numbers, self.units)
         self._weights, self._reach = np.where(is_additive, 1, 0.1), _MAX_STEPS * self.grains
         self._places = list(zip(self.units.tolist(), self.grains.tolist(), self._weights.tolist(), strict=True))
 

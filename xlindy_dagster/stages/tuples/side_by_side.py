@@ -1,0 +1,90 @@
+"""Statements side by side in one box are parted, since a total of one shares its row with data of another."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from xlindy_dagster.geometry import Box
+from xlindy_dagster.settings import Settings
+from xlindy_dagster.sheet import Kind, Sheet
+from xlindy_dagster.stage_results import CellLabels, DetectedTable, Label
+from xlindy_dagster.stages.tuples import extract
+from xlindy_dagster.stages.tuples.results import Table
+from xlindy_dagster.stages.tuples.structure.row_labels import Wording, wording
+from xlindy_dagster.util.arrays import Ints
+
+_MAX_CELLS = 20_000  # more are a list
+_MAX_TRIALS = 4  # for one box
+_MIN_LINES = 3  # labels, or numbers, that make a column one of them
+
+
+def part_statements(
+    sheet: Sheet, labels: CellLabels, tables: Sequence[DetectedTable], settings: Settings
+) -> list[DetectedTable]:
+    parts = (part for table in tables for part in _parted(sheet, labels, table, settings))
+    return sorted(parts, key=lambda table: table.box)
+
+
+def _parted(sheet: Sheet, labels: CellLabels, table: DetectedTable, settings: Settings) -> list[DetectedTable]:
+    """Cut where each side has totals that add up, and one of them stands beside a record of the other side."""
+    cells = sheet.cells_in(table.box)
+    if table.is_transposed or table.box.width < 4 or len(cells) > _MAX_CELLS:
+        return [table]
+    for _, cut in zip(
+        range(_MAX_TRIALS), _cuts(sheet, labels, cells[labels.labels[cells] != Label.HEADER]), strict=False
+    ):
+        sides = [_around(sheet, table, cells[side]) for side in (sheet.cols[cells] < cut, sheet.cols[cells] >= cut)]
+        (left_totals, left_data), (right_totals, right_data) = map(
+            _rows, extract(sheet, labels, sides, settings).tables
+        )
+        if left_totals and right_totals and (left_totals & right_data or right_totals & left_data):
+            return [sides[0], *_parted(sheet, labels, sides[1], settings)]
+    return [table]
+
+
+def _cuts(sheet: Sheet, labels: CellLabels, cells: Ints) -> Iterator[int]:
+    """Columns of labels between columns of numbers, where some row looks like a total on one side alone."""
+    rows, cols, is_text, is_number = (
+        sheet.rows[cells],
+        sheet.cols[cells],
+        *(sheet.kinds[cells] == [[Kind.TEXT], [Kind.NUMBER]]),
+    )
+    width = int(cols.max(initial=0)) + 1
+    # Marks for a missing value recur, and labels seldom do.
+    distinct = np.unique(sheet.text_ids[cells[is_text]].astype(np.int64) * width + cols[is_text])
+    texts, numbers = np.bincount(distinct % width, minlength=width), np.bincount(cols[is_number], minlength=width)
+    used = (np.maximum(texts, numbers) >= _MIN_LINES).nonzero()[0]
+    holds_labels = texts[used] > numbers[used]
+    is_cut = holds_labels[1:] & ~holds_labels[:-1] & (holds_labels.cumsum()[:-1] > 0)
+    cuts = [cut for cut in used[1:][is_cut].tolist() if numbers[cut + 1 :].sum() >= _MIN_LINES]
+    if not cuts:
+        return
+    is_bold = np.array([style.is_bold for style in sheet.styles])[sheet.style_ids[cells]]
+    is_marked = is_number & (is_bold | (labels.labels[cells] == Label.DERIVED))
+    is_marked[is_text] = [wording(sheet.strings[i]) >= Wording.PHRASE for i in sheet.text_ids[cells[is_text]].tolist()]
+    for cut in cuts:
+        sides = [
+            [set(rows[side & has].tolist()) for has in (is_marked, is_text, is_number)]
+            for side in (cols < cut, cols >= cut)
+        ]
+        (left, left_records), (right, right_records) = (
+            (marked & full, (named & full) - marked) for marked, named, full in sides
+        )
+        if left & right_records or right & left_records:
+            yield cut
+
+
+def _around(sheet: Sheet, table: DetectedTable, cells: Ints) -> DetectedTable:
+    rows, cols = sheet.rows[cells], sheet.cols[cells]
+    return replace(table, box=Box(int(rows[0]), int(cols.min()), int(rows[-1]), int(cols.max())))
+
+
+def _rows(table: Table) -> tuple[set[int], set[int]]:
+    """The totals that add up, and the records that have a label and a number."""
+    totals = {total.line for total in table.row_totals if len(total.parts) > 1}
+    agreeing = {check.row_no for check in table.total_checks if check.outcome == "agrees" and check.stated}
+    is_record = np.zeros(len(table.record_lines), bool)
+    is_record[table.value_cells.records[~np.isnan(table.value_cells.numbers)]] = True
+    is_record &= ~table.record_is_derived & np.array([bool(path) for path in table.row_paths.to_pylist()], bool)
+    return totals & agreeing, set(table.record_lines[is_record].tolist())
