@@ -23,7 +23,8 @@ class Runs:
     def __init__(self, is_start: Bools) -> None:
         self.starts: Ints = is_start.nonzero()[0]
         self.ids: Ints = is_start.cumsum() - 1
-        self.stops: Ints = np.concatenate((self.starts[1:], [len(is_start)]))
+        self.stops: Ints = np.empty_like(self.starts)
+        self.stops[:-1], self.stops[-1:] = self.starts[1:], len(is_start)
         self.sizes = self.stops - self.starts
 
     @classmethod
@@ -51,8 +52,9 @@ class Runs:
 
 def changes(keys: NDArray[Any]) -> Bools:
     """Where a key differs from the one before. The first does."""
-    differs = np.ones(len(keys), bool)
-    differs[1:] = keys[1:] != keys[:-1]
+    differs = np.empty(len(keys), bool)
+    differs[:1] = True
+    np.not_equal(keys[1:], keys[:-1], out=differs[1:])
     return differs
 
 

@@ -16,6 +16,9 @@ _TOLERANCE = 0.004  # published figures are rounded
 _WAYS = ("above", "below", "nested_above", "nested_below")
 _FACTORS = np.array([[-1.0], [1.0], [-2.0], [2.0]])
 _IS_BELOW = np.array([[0], [1], [0], [1]])
+_LAST_PLACES = np.full(100_000, 10.0**-2)  # by the last digits of a number of cents
+for _zeros in range(1, 6):
+    _LAST_PLACES[:: 10**_zeros] = 10.0 ** (_zeros - 2)
 _NAMES = (
     *(f"sum_{way}_{measure}" for measure in ("share", "digits") for way in _WAYS),
     *("sum_span", "outline_terms_above", "outline_terms_below", "row_largest_share"),
@@ -71,8 +74,7 @@ def _sums_in_columns(sizes: Floats, columns: Runs) -> tuple[Floats, Ints]:
 def _last_places(sizes: Floats) -> Floats:
     """The unit of the last digit that is not zero: 100 + 200 = 300 proves no more than 1 + 2 = 3."""
     cents = np.rint(sizes * 100).astype(np.int64)
-    zeros = (cents % np.array([[10], [100], [1000], [10_000], [100_000]]) == 0).sum(axis=0)
-    units: Floats = 10.0 ** (zeros - 2)
+    units: Floats = _LAST_PLACES[cents % len(_LAST_PLACES)]
     return units
 
 

@@ -254,11 +254,15 @@ def _with_cells(sheet: Sheet, cells: Cells, texts: list[str]) -> Sheet:
 
 
 def _links_by_cell(sheet: Sheet, ranges: list[tuple[Box, str]]) -> dict[tuple[int, int], str]:
+    if not ranges and not sheet.formulas:
+        return {}
     written = {at: found[1] for at, formula in enumerate(sheet.formulas) if (found := _LINK_FORMULA.match(formula))}
     linked = np.flatnonzero(np.isin(sheet.formula_ids, list(written))).tolist() if written else []
     links = {cell: written[sheet.formula_ids[cell]] for cell in linked}
-    for box, target in ranges:
-        links.update(dict.fromkeys(sheet.cells_in(box).tolist(), target))
+    corners = np.array([box[:2] for box, _ in ranges], np.int64).reshape(-1, 2)
+    for (box, target), cell in zip(ranges, sheet.find(*corners.T).tolist(), strict=True):
+        cells = sheet.cells_in(box).tolist() if box.area > 1 else [cell] * (cell >= 0)
+        links.update(dict.fromkeys(cells, target))
     return {(int(sheet.rows[cell]), int(sheet.cols[cell])): target for cell, target in links.items()}
 
 

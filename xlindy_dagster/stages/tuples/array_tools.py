@@ -18,6 +18,7 @@ def ranks(values: Ints) -> tuple[Ints, Ints]:
     if not len(values):
         return values, values
     low = values.min()
-    is_used = np.zeros(values.max() - low + 1, bool)
-    is_used[values - low] = True
-    return np.flatnonzero(is_used) + low, (is_used.cumsum() - 1)[values - low]
+    offsets = np.subtract(values, low, dtype=np.intp)
+    is_used = np.zeros(offsets.max() + 1, bool)
+    is_used[offsets] = True
+    return is_used.nonzero()[0] + low, (is_used.cumsum() - 1)[offsets]

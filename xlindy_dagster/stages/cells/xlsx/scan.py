@@ -44,6 +44,7 @@ _MASKS = _LOW_BYTES[[len(opening) for opening, _ in _TAGS.values()]]
 _BY_SECOND_AND_THIRD_BYTE = np.zeros(1 << 16, np.uint8)
 _BY_SECOND_AND_THIRD_BYTE[(_OPENINGS >> 8) & 0xFFFF] = range(len(_TAGS))
 _MAY_FOLLOW = np.array([name in followers.split() for _, followers in _TAGS.values() for name in _TAGS])
+_POWERS = np.array([[10 ** (count - 1 - at) if at < count else 0 for at in range(8)] for count in range(8)], np.int32)
 _PRESERVING = b'<t xml:space="preserve">'
 
 _ATTRIBUTE = re.compile(r'([\w:]+)="([^"&]*)"')
@@ -139,9 +140,9 @@ class _Rows:
         starts = self._starts[self._row_at] + len(b'<row r="')
         self._row_words = self._words[starts]
         self._row_digits = (self._row_words.view(np.uint8).reshape(-1, 8) == ord('"')).argmax(axis=1)
-        row_nos = to_floats(slices(self._content, starts, starts + self._row_digits))
-        _require(((row_nos >= 1) & (row_nos < 1e7)).all())
-        self._row_nos = row_nos.astype(np.int32)
+        digits, powers = self._row_words.view(np.uint8).reshape(-1, 8) - ord("0"), _POWERS[self._row_digits]
+        self._row_nos = (digits * powers).sum(axis=1, dtype=np.int32)
+        _require((digits[powers > 0] < 10).all() and self._row_nos.all())
         rests, self._row_shape = self._rests(starts + self._row_digits + 1, self._row_at)
         self._row_attributes = [_attributes(rest) for rest in rests]
 

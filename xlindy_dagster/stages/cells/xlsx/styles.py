@@ -1,7 +1,7 @@
 """The styles part of an xlsx, resolved only for the styles that cells use."""
 
 import re
-from functools import cached_property
+from functools import cache, cached_property
 from xml.etree.ElementTree import Element
 
 from xlindy_dagster.sheet import Style
@@ -34,6 +34,8 @@ class XlsxStyles:
         self._root = _NOTHING if root is None else root
         self._theme = theme
         self._resolved: dict[int, Style] = {}
+        # Many styles share a few fills and colours.
+        self._fill, self._color = cache(self._read_fill), cache(self._read_color)
         formats = self._root.iterfind("numFmts/numFmt")
         self._formats = BUILT_IN | {int(to_float(f.get("numFmtId"), -1)): f.get("formatCode", "") for f in formats}
 
@@ -74,14 +76,14 @@ class XlsxStyles:
             border_right=_unless(_child(border, "right", "end").get("style"), "none"),
         )
 
-    def _fill(self, fill: Element) -> tuple[str, str]:
+    def _read_fill(self, fill: Element) -> tuple[str, str]:
         if (first_stop := fill.find("gradientFill/stop/color")) is not None:
             return "solid", self._color(first_stop)
         pattern = _child(fill, "patternFill")
         name = _unless(pattern.get("patternType"), "none")
         return name, self._color(_child(pattern, "fgColor")) if name else ""
 
-    def _color(self, color: Element) -> str:
+    def _read_color(self, color: Element) -> str:
         if "theme" in color.attrib:
             base = self._theme_colors.get(int(to_float(color.get("theme"))), "")
         elif "indexed" in color.attrib:

@@ -155,7 +155,8 @@ def _is_key(grid: Grid, header: Header, is_record: Bools, col: int, words_follow
 
 def _is_added_up(grid: Grid, rows: Ints, numbers: Floats) -> bool:
     """Whether a row that says "total" holds the sum of the numbers above it. Nobody adds up keys."""
-    sums = rows[2:][np.isclose(numbers[2:], numbers.cumsum()[1:-1], rtol=1e-9)][:3]
+    above = numbers.cumsum()[1:-1]
+    sums = rows[2:][np.abs(numbers[2:] - above) <= 1e-8 + 1e-9 * np.abs(above)][:3]
     slots = ((row, col) for row in sums.tolist() for col in np.flatnonzero(grid.forms[row] == Form.TEXT).tolist())
     return any(wording(grid.text(row, col).strip()) >= Wording.TOTAL for row, col in slots)
 

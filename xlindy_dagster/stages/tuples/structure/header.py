@@ -158,9 +158,9 @@ def _is_header(grid: Grid, start: int, row: int) -> bool | None:
 def _is_second_row_of_a_survey(grid: Grid, row: int, unlike: int) -> bool:
     """It has the answers under each question, or the questions under their codes."""
     is_open = ~grid.filled[row - 1]
-    texts = [grid.text(row, col) for col in _cols(grid, row)]
-    if (grid.forms[row] >= Form.NUMBER).any() or len(texts) < 2:
+    if (grid.forms[row] >= Form.NUMBER).any() or np.count_nonzero(grid.filled[row]) < 2:
         return False
+    texts = [grid.text(row, col) for col in _cols(grid, row)]
     has_answers = is_open[1:].any() and grid.filled[row, is_open].all() and not grid.filled[row, 0]
     has_questions = unlike and grid.filled[row].all() and any(text.endswith("?") for text in texts)
     return bool(

@@ -58,12 +58,13 @@ def _is_key_line(grid: Grid, row: int) -> bool:
     """A line of a logger's settings or of an order's number and date, over a row that names every column."""
     if row + 2 >= len(grid.cells) or any(top == row for top, _ in grid.spans):
         return False
+    is_used = grid.filled[row + 1 : row + _BODY_SAMPLE].any(axis=0)
+    if not (grid.filled[row, :2].all() and (grid.forms[row + 1, is_used] == Form.TEXT).all()):
+        return False
     texts, names = _texts(grid, row), _texts(grid, row + 1)
     is_word, is_value = grid.forms[row] == Form.TEXT, _is_value(grid, row) | (grid.forms[row] == Form.CODE)
     is_unbroken = len(texts) > 1 and grid.filled[row, : len(texts)].all() and len(set(texts)) == len(texts)
-    is_used = grid.filled[row + 1 : row + _BODY_SAMPLE].any(axis=0)
-    names_all = (grid.forms[row + 1, is_used] == Form.TEXT).all() and len(set(names)) == len(names) > 2
-    if not (is_unbroken and names_all and _holds_values(grid, row + 2).any()):
+    if not (is_unbroken and len(set(names)) == len(names) > 2 and _holds_values(grid, row + 2).any()):
         return False
     # Periods over their columns are values too, but they stand side by side, after the corner.
     is_mixed = is_value.any() and is_word.sum() > 1 and (is_value[0] or not (is_value[1:] & is_value[:-1]).any())

@@ -26,6 +26,8 @@ _BLOCK_FIELDS = 1 << 16  # keeps the temporaries of a huge table small
 def unless_ambiguous(grid: Grid, spellings: Spellings, types: Sequence[ColumnType]) -> list[ColumnType]:
     """The types, with text for each column that holds a value which reads two ways, unless a user typed it."""
     settled = list(types)
+    if not spellings.is_ambiguous.any():
+        return settled
     for form, code, setting in (
         (Form.NUMBER, "ambiguous_number", "decimal_mark"),
         (Form.DATE, "ambiguous_date", "day_first"),
