@@ -5,7 +5,7 @@ Similarity-based Techniques". Numbers in parentheses are its equations.
 """
 
 from collections.abc import Hashable, Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from xlindy_dagster.families.clauses import Atom, Clause
 
@@ -20,6 +20,15 @@ def formula(only_first: int, shared: int, only_second: int, alpha: float = EVEN)
 
 def _mean(values: Sequence[float]) -> float:
     return sum(values) / len(values) if values else 0.0
+
+
+def _common_length(a: Sequence[object], b: Sequence[object]) -> int:
+    length = 0
+    for mine, theirs in zip(a, b, strict=False):
+        if mine != theirs:
+            break
+        length += 1
+    return length
 
 
 class Association:
@@ -76,26 +85,28 @@ class Comparison:
 
     def intersection(self, a: Sequence[int], b: Sequence[int]) -> tuple[tuple[int, int], ...]:
         """The longest beginnings of two paths that map onto each other, as pairs of relations."""
-        association = self._heads()
-        pairs = []
-        for i, j in zip(a, b, strict=False):
-            if not association.match(self.first.relations[i], self.second.relations[j]):
-                break
-            pairs.append((i, j))
-        return tuple(pairs)
+        length = _common_length(self.first.path_form(a), self.second.path_form(b))
+        return tuple(zip(a[:length], b, strict=False))
 
     def path_similarity(self, a: Sequence[int], b: Sequence[int]) -> float:
         """(4), between 0 and 4."""
-        return self._path_similarity(self.intersection(a, b), len(a), len(b))
+        pairs = self.intersection(a, b)
+        return self._sizes(len(a), len(pairs), len(b)) + self._mean_star_similarity(pairs)
 
     @cached_property
     def association(self) -> Association:
         """Path intersections, most similar first, each kept if it agrees with those before it."""
         best: dict[tuple[tuple[int, int], ...], float] = {}
+        stars = cache(self._mean_star_similarity)
+        their_paths = [(b, self.second.path_form(b)) for b in self.second.paths]
         for a in self.first.paths:
-            for b in self.second.paths:
-                if pairs := self.intersection(a, b):
-                    best[pairs] = max(best.get(pairs, 0.0), self._path_similarity(pairs, len(a), len(b)))
+            form_a = self.first.path_form(a)
+            for b, form_b in their_paths:
+                if length := _common_length(form_a, form_b):
+                    pairs = tuple(zip(a[:length], b, strict=False))
+                    score = self._sizes(len(a), length, len(b)) + stars(pairs)
+                    if score > best.get(pairs, 0.0):
+                        best[pairs] = score
         ranked = sorted(best, key=lambda pairs: -round(best[pairs], 9))
         association = self._heads()
         mine, theirs = self.first.relations, self.second.relations
@@ -133,8 +144,8 @@ class Comparison:
         association.backward.update(zip(self.second.head.terms, self.first.head.terms, strict=True))
         return association
 
-    def _path_similarity(self, pairs: Sequence[tuple[int, int]], length_a: int, length_b: int) -> float:
-        return self._sizes(length_a, len(pairs), length_b) + _mean([self.star_similarity(i, j) for i, j in pairs])
+    def _mean_star_similarity(self, pairs: tuple[tuple[int, int], ...]) -> float:
+        return _mean([self.star_similarity(i, j) for i, j in pairs])
 
     def _overlap(self, a: frozenset[Hashable], b: frozenset[Hashable]) -> float:
         return self._sizes(len(a), len(a & b), len(b))

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 # A multiset as the set of (element, occurrence), so that intersecting two is one set operation.
 Bag: TypeAlias = frozenset[tuple[Hashable, int]]
+_Form: TypeAlias = tuple[tuple[str, tuple[int, ...]], ...]
 
 
 def bag(elements: Iterable[Hashable]) -> Bag:
@@ -24,6 +25,11 @@ class Atom(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.predicate}({', '.join(self.terms)})"
+
+
+def _form(atoms: Iterable[Atom]) -> _Form:
+    numbers: dict[str, int] = {}
+    return tuple((atom.predicate, tuple(numbers.setdefault(t, len(numbers)) for t in atom.terms)) for atom in atoms)
 
 
 @dataclass(frozen=True)
@@ -100,11 +106,14 @@ class Clause:
             growing = longer
         return tuple(finished + growing)
 
+    def path_form(self, path: Iterable[int]) -> _Form:
+        """Two paths map onto each other for as long as their forms are equal."""
+        return _form([self.head, *(self.relations[index] for index in path)])[1:]
+
     @cached_property
-    def form(self) -> tuple[tuple[str, tuple[int, ...]], ...]:
+    def form(self) -> _Form:
         """The clause with its terms numbered: equal for clauses that differ only in the names of terms."""
-        number = {term: index for index, term in enumerate(self.terms)}
-        return tuple((atom.predicate, tuple(number[t] for t in atom.terms)) for atom in (self.head, *self.body))
+        return _form((self.head, *self.body))
 
     @cached_property
     def _relations_of(self) -> dict[str, set[int]]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, count, pairwise
 from typing import NamedTuple
 
@@ -86,8 +87,8 @@ class Stacker:
         revised = {}
         latest: dict[tuple[object, Identity], Member] = {}
         reports: list[frozenset[str]] = []
-        dated = [member for member in members if any(periods[member])]
-        for member in sorted(dated, key=lambda member: _issue(member, periods[member]), reverse=True):
+        issues = {member: _issue(member, periods[member]) for member in members if any(periods[member])}
+        for member in sorted(issues, key=issues.__getitem__, reverse=True):
             if member.state != "counted":
                 revised[member] = frozenset(index for index, period in enumerate(periods[member]) if period)
                 continue
@@ -101,7 +102,7 @@ class Stacker:
             ):
                 if period and kind_of(member.shape.columns[index]):
                     first = latest.setdefault((member.series or report, identity._replace(period=period)), member)
-                    if _issue(first, periods[first]) > _issue(member, periods[member]):
+                    if issues[first] > issues[member]:
                         lost.add(index)
             revised[member] = frozenset(lost)
         return revised
@@ -164,6 +165,7 @@ def _mapping_order(numbers: Mapping[_Variant, int], variant: _Variant, period: s
     return numbers[variant], _start(period or ""), period or ""
 
 
+@lru_cache(maxsize=8192)
 def _start(text: str) -> int:
     return period.start if (period := Period.parse(text)) else 0
 

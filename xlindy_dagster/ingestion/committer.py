@@ -19,6 +19,10 @@ _BATCH_BYTES = 128 * MIB
 _BATCH_SECONDS = 30.0
 _COMMITS_A_RUN = 12
 _BRIEF_WAIT = 0.5  # long enough for a passing query
+# Closing the file would checkpoint anyway. This way a large commit is written once, and not to the log first.
+_CHECKPOINT_AT_COMMIT = "SET checkpoint_threshold = '1MiB'"
+# For the last of a run's commits. Merging its rows with those before would leave their old blocks in the file, unused.
+_KEEP_ROW_GROUPS = "SET max_vacuum_tasks = 0"
 _DISK_ERRORS = (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException)
 
 
@@ -35,7 +39,7 @@ class Committer:
         # Each commit rewrites the tail of every table, so a long run makes fewer and larger ones.
         self._batch_size = max(settings.batch_size, count // _COMMITS_A_RUN)
         # The workers stand idle during the last commit, so a large batch is committed once more shortly before.
-        self._until_near_end = int(0.85 * count)
+        self._until_near_end = int(0.8 * count)
         self._batch: list[Landing] = []
         self._batch_bytes, self._batch_started = 0, time.monotonic()
         self._unpublished: XlindyError | None = None
@@ -90,8 +94,11 @@ class Committer:
         settings = self._settings
         try:
             with writing(settings.db, wait) as con:
+                con.execute(_CHECKPOINT_AT_COMMIT)
                 if are_workers_busy:  # more threads would only take turns on the same cores, at a cost
                     con.execute("SET threads = 1")
+                elif self.outcomes and batch:
+                    con.execute(_KEEP_ROW_GROUPS)
                 # Listed under the lock, so that no two processes commit the same batch.
                 for path in waiting_batches(settings):
                     self._commit(con, load_batch(path), batch_terms(path))

@@ -12,6 +12,7 @@ from xlindy_dagster.errors import WarehouseError
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.util.access import private_as
 from xlindy_dagster.util.files import replacing
+from xlindy_dagster.warehouse import features
 from xlindy_dagster.warehouse.commit import Terms
 from xlindy_dagster.warehouse.landing import Landing
 from xlindy_dagster.warehouse.version_2.p89_severities import first_release_severity
@@ -64,6 +65,14 @@ def load_batch(path: Path, with_rows: bool = True) -> list[Landing]:
                     problem.setdefault("severity", first_release_severity(problem["code"]))
                 for name in index["landings"][number]["tables"]:
                     landing.tables[name] = pa.ipc.open_stream(archive.read(f"{number}/{name}.arrow")).read_all()
+                _pack_first_release_features(landing)
             return landings
     except (FileNotFoundError, zipfile.BadZipFile):
         return []
+
+
+def _pack_first_release_features(landing: Landing) -> None:
+    if (whole := landing.tables.pop("cell_features", None)) is not None:
+        names, cells = landing.feature_names, whole.drop_columns("features")
+        matrices = [features.matrix_of(chunk, len(names)) for chunk in whole["features"].chunks]
+        landing.tables |= features.pack(landing.workbook_id, names, cells, matrices)

@@ -9,15 +9,16 @@ from typing import NamedTuple
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.warehouse.connection import Connection, transaction
 from xlindy_dagster.warehouse.families.update import update_families
+from xlindy_dagster.warehouse.features import SCORED_CELLS, SHARED
 from xlindy_dagster.warehouse.feeds.update import forget_deliveries, update_feeds
 from xlindy_dagster.warehouse.feeds.versions import keep_accepted_versions
-from xlindy_dagster.warehouse.inserts import insert_landings, insert_rows
+from xlindy_dagster.warehouse.inserts import insert_arrow_tables, insert_listed_rows, insert_rows
 from xlindy_dagster.warehouse.kept_decisions import drop_decisions_on, held_back
 from xlindy_dagster.warehouse.landing import Landing, Row
 from xlindy_dagster.warehouse.losses import refusals, remember_rows, report_falls
 from xlindy_dagster.warehouse.problem_rows import refresh_needs_review
 from xlindy_dagster.warehouse.sql_text import OF_WORKBOOKS
-from xlindy_dagster.warehouse.table_relations import create_relations, drop_views
+from xlindy_dagster.warehouse.table_relations import create_relations, drop_relations
 
 _READ_FROM_FILE = ("_cells", "_sheet_looks")
 _BY_SHEET = (
@@ -66,8 +67,9 @@ def commit(con: Connection, landings: Sequence[Landing], settings: Settings, ter
             remember_rows(con, known, {landing.workbook_id for landing in new_versions})
             keep_accepted_versions(con, known)
             _delete_results(con, [landing.workbook_id for landing in known], _stale_upstream(known))
+            insert_arrow_tables(con, replacing)
             create_relations(con, replacing, settings.max_view_columns)
-            insert_landings(con, replacing)
+            insert_listed_rows(con, replacing)
             report_falls(con, known)
             update_families(con, [landing.workbook_id for landing in replacing], settings)
             refresh_needs_review(con)
@@ -82,7 +84,7 @@ def forget(con: Connection, workbook_ids: Sequence[str], settings: Settings, quo
         paths = con.execute(f"SELECT path FROM _workbooks WHERE {OF_WORKBOOKS}", [ids]).fetchall()
         drop_decisions_on(con, quoting, [path for (path,) in paths])
         forget_deliveries(con, ids)
-        _delete_results(con, ids, dict.fromkeys((*_READ_FROM_FILE, "cell_features"), ids))
+        _delete_results(con, ids, dict.fromkeys((*_READ_FROM_FILE, SCORED_CELLS), ids))
         for relation in "_workbooks", "workbook_history", "_table_names", "_earlier_rows":
             con.execute(f"DELETE FROM {relation} WHERE {OF_WORKBOOKS}", [ids])
         update_families(con, ids, settings)
@@ -148,13 +150,13 @@ def _record_attempts(
 def _stale_upstream(landings: Sequence[Landing]) -> dict[str, list[str]]:
     """For each relation that a late stage leaves alone, the workbooks that do replace it."""
     stale = {relation: [x.workbook_id for x in landings if x.file] for relation in _READ_FROM_FILE}
-    return stale | {"cell_features": [x.workbook_id for x in landings if x.file or x.feature_names]}
+    return stale | {SCORED_CELLS: [x.workbook_id for x in landings if x.file or x.feature_names]}
 
 
 def _delete_results(con: Connection, workbook_ids: list[str], upstream: dict[str, list[str]]) -> None:
     if not workbook_ids:
         return
-    drop_views(con, workbook_ids)
+    drop_relations(con, workbook_ids)
     sheets = f"SELECT sheet_id FROM sheets WHERE {OF_WORKBOOKS}"
     tables = f"SELECT table_id FROM extracted_tables WHERE sheet_id IN ({sheets})"
     for relation in _BY_TABLE:
@@ -162,5 +164,7 @@ def _delete_results(con: Connection, workbook_ids: list[str], upstream: dict[str
     for relation, ids in (dict.fromkeys(_BY_SHEET, workbook_ids) | upstream).items():
         if ids:
             con.execute(f"DELETE FROM {relation} WHERE sheet_id IN ({sheets})", [ids])
+    for relation in SHARED if upstream[SCORED_CELLS] else ():
+        con.execute(f"DELETE FROM {relation} WHERE {OF_WORKBOOKS}", [upstream[SCORED_CELLS]])
     for relation in "sheets", "_problems":
         con.execute(f"DELETE FROM {relation} WHERE {OF_WORKBOOKS}", [workbook_ids])

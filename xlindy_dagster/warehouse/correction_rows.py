@@ -10,6 +10,7 @@ from xlindy_dagster.corrections.model import Correction
 from xlindy_dagster.corrections.words import steady_texts
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.util.arrays import Ints
+from xlindy_dagster.warehouse.packed_text import unpacked
 
 if TYPE_CHECKING:
     from xlindy_dagster.corpus.labelled import LabelledSheet
@@ -55,7 +56,7 @@ def _members(con: DuckDBPyConnection, correction: Correction) -> set[str]:
 
     members = _namesakes(con, correction)
     for layout, sheet_ids in con.execute("SELECT layout, list(sheet_id) FROM _sheet_layouts GROUP BY 1").fetchall():
-        if has_layout(correction, layout):
+        if has_layout(correction, unpacked(layout)):
             members.update(sheet_ids)
     texts = sorted(steady_texts(correction.anchors.known_texts if correction.anchors else ()))
     return members | _column(

@@ -15,14 +15,12 @@ _LINE_SETS = ("hidden_rows", "hidden_cols")
 _BY_LINE = ("row_heights", "col_widths", "row_outline_levels")
 
 # The views read these typed copies, since not every client of DuckDB has its JSON extension.
-UNPACK_LOOKS = """
-    UPDATE _sheet_looks SET
-        styles = from_json(looks -> 'styles', '[{"fill_color": "VARCHAR", "font_color": "VARCHAR", "is_bold": "BOOLEAN",
-            "is_struck_out": "BOOLEAN", "number_format": "VARCHAR"}]'),
-        comments = from_json(looks -> 'comments',
-            '[{"row_no": "INTEGER", "col_no": "INTEGER", "text": "VARCHAR", "author": "VARCHAR"}]'),
-        hyperlinks = from_json(looks -> 'hyperlinks', '[{"row_no": "INTEGER", "col_no": "INTEGER", "to": "VARCHAR"}]')
-    WHERE styles IS NULL"""
+TYPED_LOOKS = """
+    from_json(json -> 'styles', '[{"fill_color": "VARCHAR", "font_color": "VARCHAR", "is_bold": "BOOLEAN",
+        "is_struck_out": "BOOLEAN", "number_format": "VARCHAR"}]') AS styles,
+    from_json(json -> 'comments',
+        '[{"row_no": "INTEGER", "col_no": "INTEGER", "text": "VARCHAR", "author": "VARCHAR"}]') AS comments,
+    from_json(json -> 'hyperlinks', '[{"row_no": "INTEGER", "col_no": "INTEGER", "to": "VARCHAR"}]') AS hyperlinks"""
 
 
 def used_styles(sheet: Sheet) -> tuple[list[Style], Any]:

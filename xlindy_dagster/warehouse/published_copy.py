@@ -84,7 +84,8 @@ class _Contents(NamedTuple):
         queries = (
             "SELECT DISTINCT source FROM _workbooks",
             "SELECT workbook_id, version, ingested_at FROM workbook_history",
-            "SELECT schema_name, table_name FROM duckdb_tables() WHERE schema_name <> 'main' OR table_name[1] <> '_'",
+            """SELECT schema_name, table_name FROM duckdb_tables()
+            WHERE schema_name <> 'main' OR (table_name[1] <> '_' AND table_name <> 'cell_features')""",
         )
         return cls(*(set(con.execute(query).fetchall()) for query in queries))
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,19 @@ from xlindy_dagster.problems import Problem
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stages.tuples.results import Role, Table
 from xlindy_dagster.util import ids
+from xlindy_dagster.util.arrays import Floats
+from xlindy_dagster.warehouse.features import SCORED_CELLS, pack
 from xlindy_dagster.warehouse.landing import Landing, Row
 from xlindy_dagster.warehouse.looks import looks_to_json, used_styles
+
+_CHECKS = {
+    "row_no": np.int32,
+    "col_no": np.int32,
+    "stated": float,
+    "recomputed": float,
+    "method": object,
+    "outcome": object,
+}
 
 
 class RowWriter:
@@ -22,10 +34,14 @@ class RowWriter:
         self._landing = landing
         self._rows: dict[str, list[Row]] = defaultdict(list)
         self._pieces: dict[tuple[str, str], dict[str, Row]] = defaultdict(dict)
+        self._matrices: list[Floats] = []
 
     def finish(self) -> None:
-        self._landing.rows = dict(self._rows)
-        self._landing.tables = {name: _joined(owner, pieces) for (name, owner), pieces in self._pieces.items()}
+        landing = self._landing
+        landing.rows = dict(self._rows)
+        landing.tables = {name: _joined(owner, pieces) for (name, owner), pieces in self._pieces.items()}
+        if (cells := landing.tables.get(SCORED_CELLS)) is not None:
+            landing.tables |= pack(landing.workbook_id, landing.feature_names, cells, self._matrices)
 
     def add_sheet(self, sheet_id: str, analysis: SheetAnalysis) -> None:
         sheet, edits = analysis.sheet, analysis.edits
@@ -55,7 +71,7 @@ class RowWriter:
         self._rows[relation].append({k: v.item() if isinstance(v, np.generic) else v for k, v in row.items()})
 
     def _piece(self, relation: str, owner_column: str, owner: str, /, **columns: Any) -> None:
-        if len(next(iter(columns.values()))):
+        if len(next(iter(columns.values()), ())):
             self._pieces[relation, owner_column][owner] = columns
 
     def _add_problems(
@@ -88,14 +104,13 @@ class RowWriter:
         sheet, features = analysis.sheet, analysis.features
         if features is not None:
             self._landing.feature_names = list(features.names)
-            flat = pa.array(np.asarray(features.matrix, np.float32).ravel())
+            self._matrices.append(features.matrix)
             self._piece(
-                "cell_features",
+                SCORED_CELLS,
                 "sheet_id",
                 sheet_id,
                 row_no=_int32(sheet.rows[features.scored]),
                 col_no=_int32(sheet.cols[features.scored]),
-                features=pa.FixedSizeListArray.from_arrays(flat, len(features.names)),
             )
         self._piece(
             "_cell_labels",
@@ -159,8 +174,13 @@ class RowWriter:
             line = row.pop("line")
             lines = {"col_no": None, "row_no": line} if table.is_transposed else {"col_no": line, "row_no": None}
             self._row("table_columns", table_id=table_id, position=position, **lines, **row)
-        for check in table.total_checks:
-            self._row("total_checks", table_id=table_id, **vars(check))
+        checks = table.total_checks
+        self._piece(
+            "total_checks",
+            "table_id",
+            table_id,
+            **{name: np.array(list(map(attrgetter(name), checks)), kind) for name, kind in _CHECKS.items() if checks},
+        )
 
     def _add_values(self, table_id: str, table: Table, sheet: Sheet) -> None:
         lines, cells = _int32(table.record_lines), table.value_cells

@@ -10,6 +10,7 @@ from xlindy_dagster.errors import UsageError
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stage_results import CellLabels
 from xlindy_dagster.warehouse.looks import looks_from_json
+from xlindy_dagster.warehouse.packed_text import unpacked
 from xlindy_dagster.warehouse.sql_text import literal
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def load_sheet(con: "Connection", sheet_id: str) -> Sheet:
         formula_ids=formula_ids,
         formulas=formulas,
         is_hidden=is_hidden,
-        **looks_from_json(looks, strings),
+        **looks_from_json(unpacked(looks), strings),
     )
     sheet.calculated = sheet.keys[_array(cells["is_calculated"])]
     return sheet

@@ -55,7 +55,7 @@ _COUNTS = """
     FROM (FROM _cells JOIN s USING (sheet_id))
     ANTI JOIN (FROM _cell_labels SEMI JOIN s USING (sheet_id)) USING (sheet_id, row_no, col_no) GROUP BY 1 UNION ALL
     SELECT workbook_id, 'corrected', count(corrected) FROM _cell_labels JOIN s USING (sheet_id) GROUP BY 1 UNION ALL
-    SELECT workbook_id, 'cell_features', count(*) FROM cell_features JOIN s USING (sheet_id) GROUP BY 1 UNION ALL
+    SELECT workbook_id, 'cell_features', count(*) FROM _scored_cells JOIN s USING (sheet_id) GROUP BY 1 UNION ALL
     SELECT workbook_id, 'regions', count(*) FROM _regions JOIN s USING (sheet_id) GROUP BY 1 UNION ALL
     SELECT workbook_id, 'region_edges', count(*) FROM _region_edges JOIN s USING (sheet_id) GROUP BY 1 UNION ALL
     SELECT workbook_id, 'tuples', count(*) FROM _value_cells JOIN t USING (table_id) GROUP BY 1 UNION ALL

@@ -1,6 +1,7 @@
 """Each table's wide relation: a query over `_records`, which the first tables also get as a view.
 
-Every column of a view slows the opening of the file and each commit, so their number is capped.
+Every column of a view slows the opening of the file and each commit, so their number is capped. A large table is
+also copied into a native table in its own types, which its relation then reads.
 """
 
 from collections import defaultdict
@@ -8,6 +9,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from xlindy_dagster.stages.tuples.results import Role
+from xlindy_dagster.util import ids
+from xlindy_dagster.warehouse import large
 from xlindy_dagster.warehouse.connection import Connection
 from xlindy_dagster.warehouse.inserts import insert_rows
 from xlindy_dagster.warehouse.landing import Landing, Row
@@ -29,10 +32,29 @@ def table_query(table: Row, columns: Sequence[Row], with_all_rows: bool = False)
     return query if with_all_rows else f"{query} AND NOT r.is_derived"
 
 
+def _typed_copy(table_id: str) -> str:
+    return f"main._records_of_{ids.digest(table_id)}"
+
+
+def _relation_query(table: Row, columns: Sequence[Row], with_all_rows: bool = False) -> str:
+    if not large.is_large(table["row_count"], len(columns)):
+        return table_query(table, columns, with_all_rows)
+    copy = _typed_copy(table["table_id"])
+    if with_all_rows:
+        return f"SELECT * EXCLUDE (_is_derived) FROM {copy}"
+    return f"SELECT * EXCLUDE (_role, _is_derived) FROM {copy} WHERE NOT _is_derived"
+
+
+def _copy_if_large(con: Connection, table: Row, columns: Sequence[Row]) -> None:
+    if large.is_large(table["row_count"], len(columns)):
+        rows = f"SELECT *, _role <> 'data' AS _is_derived FROM ({table_query(table, columns, with_all_rows=True)})"
+        con.execute(f"CREATE TABLE {_typed_copy(table['table_id'])} AS {rows}")
+
+
 def create_view(con: Connection, table: Row, columns: Sequence[Row], place: str) -> None:
     view = identifier(table["name"])
     statements = [
-        f"CREATE VIEW {view} AS {table_query(table, columns)}",
+        f"CREATE VIEW {view} AS {_relation_query(table, columns)}",
         f"COMMENT ON VIEW {view} IS {literal(table['title'] or place)}",
     ]
     statements += [
@@ -43,18 +65,28 @@ def create_view(con: Connection, table: Row, columns: Sequence[Row], place: str)
     con.execute("; ".join(statements))
 
 
-def drop_views(con: Connection, workbook_ids: Sequence[str]) -> None:
+def _own_views(con: Connection, workbook_ids: Sequence[str]) -> list[str]:
+    """The user may have put a view of their own in a table's place."""
     names = con.execute(
         f"SELECT name FROM _table_names JOIN duckdb_views() ON view_name = name "
         f"WHERE view_width > 0 AND {OF_WORKBOOKS} AND contains(sql, '_records')",
         [list(workbook_ids)],
-    ).fetchall()
-    for (name,) in names:
+    )
+    return [name for (name,) in names.fetchall()]
+
+
+def drop_relations(con: Connection, workbook_ids: Sequence[str]) -> None:
+    for name in _own_views(con, workbook_ids):
         con.execute(f"DROP VIEW IF EXISTS {identifier(name)}")
+    query = (
+        f"SELECT table_id FROM extracted_tables JOIN sheets USING (sheet_id) WHERE row_count >= ? AND {OF_WORKBOOKS}"
+    )
+    for (table_id,) in con.execute(query, [large.FEWEST_ROWS, list(workbook_ids)]).fetchall():
+        con.execute(f"DROP TABLE IF EXISTS {_typed_copy(table_id)}")
 
 
 def create_relations(con: Connection, landings: Sequence[Landing], max_view_columns: int) -> None:
-    """Fill in the `name`, `relation` and `all_rows` of the landings' tables, and make views."""
+    """Fill in the `name`, `relation` and `all_rows` of the landings' tables, and make views of their `_records`."""
     giver = NameGiver(con)
     room = max_view_columns - con.execute("SELECT coalesce(sum(view_width), 0) FROM _table_names").fetchall()[0][0]
     earlier = _take_earlier_names(con, [landing.workbook_id for landing in landings])
@@ -77,11 +109,12 @@ def create_relations(con: Connection, landings: Sequence[Landing], max_view_colu
             name.view_width = width if gets_view else 0
             room -= name.view_width
             table["name"] = table["relation"] = name.name
-            table["all_rows"] = f"({table_query(table, columns[name.table_id], with_all_rows=True)})"
+            _copy_if_large(con, table, columns[name.table_id])
+            table["all_rows"] = f"({_relation_query(table, columns[name.table_id], with_all_rows=True)})"
             if name.view_width:
                 create_view(con, table, columns[name.table_id], f"{landing.path}, sheet {name.sheet}")
             else:
-                table["relation"] = f"({table_query(table, columns[name.table_id])})"
+                table["relation"] = f"({_relation_query(table, columns[name.table_id])})"
     insert_rows(con, "_table_names", [asdict(name) for name in all_names])
 
 
@@ -92,6 +125,26 @@ def pin_view(con: Connection, name: str) -> None:
         create_view(con, table, columns, name)
         con.execute("UPDATE extracted_tables SET relation = name WHERE name = ?", [name])
         con.execute("UPDATE _table_names SET view_width = ? WHERE name = ?", [len(columns), name])
+
+
+def copy_stored_tables(con: Connection) -> None:
+    """For a warehouse whose large tables have no typed copies yet."""
+    query = """
+        SELECT t.*, workbook_id, path || ', sheet ' || s.name AS place
+        FROM extracted_tables t JOIN sheets s USING (sheet_id) JOIN _workbooks USING (workbook_id)
+        WHERE row_count >= ?"""
+    for table in _dicts(con, query, large.FEWEST_ROWS):
+        columns = _dicts(con, "FROM table_columns WHERE table_id = ? ORDER BY position", table["table_id"])
+        if not large.is_large(table["row_count"], len(columns)):
+            continue
+        _copy_if_large(con, table, columns)
+        con.execute(
+            "UPDATE extracted_tables SET relation = if(relation = name, name, ?), all_rows = ? WHERE table_id = ?",
+            [*(f"({_relation_query(table, columns, is_whole)})" for is_whole in (False, True)), table["table_id"]],
+        )
+        if table["name"] in _own_views(con, [table["workbook_id"]]):
+            con.execute(f"DROP VIEW {identifier(table['name'])}")
+            create_view(con, table, columns, table["place"])
 
 
 def _dicts(con: Connection, query: str, parameter: object) -> list[Row]:

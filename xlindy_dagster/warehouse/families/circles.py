@@ -17,6 +17,7 @@ from xlindy_dagster.text.periods import Period
 from xlindy_dagster.warehouse.connection import Connection
 from xlindy_dagster.warehouse.families.facts import record_facts
 from xlindy_dagster.warehouse.families.rows import AMONG, select
+from xlindy_dagster.warehouse.packed_text import unpacked
 
 _SAMPLED_ROWS = 300
 
@@ -84,7 +85,8 @@ def _add_tables(con: Connection, sheets: Sequence[MemberSheet], settings: Settin
     rows = select(con, query, by_id)
     new = by_id.keys() - {row[1] for row in rows}
     record_facts(con, new, settings)
-    shape_from, period_from = cache(Shape.from_json), cache(lambda text: text and Period.parse(text))
+    shape_from = cache(lambda content: Shape.from_json(unpacked(content)))
+    period_from = cache(lambda text: text and Period.parse(text))
     for table_id, sheet_id, _, ordinal, title, caption, shape, period, named, *rest in rows + select(con, query, new):
         sheet, periods = by_id[sheet_id], (period_from(period), period_from(named))
         table = Member(

@@ -17,6 +17,7 @@ from xlindy_dagster.warehouse.connection import Connection
 from xlindy_dagster.warehouse.families.rows import AMONG, select
 from xlindy_dagster.warehouse.inserts import insert_rows
 from xlindy_dagster.warehouse.landing import Row
+from xlindy_dagster.warehouse.packed_text import packed, unpacked
 
 _CAPTION_WORDS = 40
 
@@ -72,7 +73,7 @@ def record_facts(con: Connection, sheet_ids: Collection[str], settings: Settings
     rows: list[Row] = []
     for _, group in groupby(tables, key=lambda table: table[0]):
         siblings = list(group)
-        description = Description.from_json(siblings[0][5]) if siblings[0][5] else Description()
+        description = Description.from_json(unpacked(siblings[0][5])) if siblings[0][5] else Description()
         shaped = [(index, table) for index, table in enumerate(siblings) if columns[table[1]]]
         for ordinal, (index, table) in enumerate(shaped, 1):
             sheet_id, table_id, workbook_id, path, sheet, _, title, is_transposed, confidence, is_approved, _ = table
@@ -89,7 +90,7 @@ def record_facts(con: Connection, sheet_ids: Collection[str], settings: Settings
             ]
             rows.append(
                 {"table_id": table_id, "sheet_id": sheet_id, "workbook_id": workbook_id, "ordinal": ordinal}
-                | {"title": title, "caption": " ".join(words[:_CAPTION_WORDS]), "shape": shape.to_json()}
+                | {"title": title, "caption": " ".join(words[:_CAPTION_WORDS]), "shape": packed(shape.to_json())}
                 | {"period": period and str(period), "named_period": named and str(named)}
                 | {"is_doubtful": confidence < settings.min_confidence and not is_approved}
                 | {"has_row_above": table_id in with_row_above}

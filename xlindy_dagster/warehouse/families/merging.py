@@ -11,6 +11,7 @@ from xlindy_dagster.families.stacks import Stack
 from xlindy_dagster.warehouse.connection import Connection
 from xlindy_dagster.warehouse.families.rows import AMONG, select
 from xlindy_dagster.warehouse.inserts import insert_rows
+from xlindy_dagster.warehouse.packed_text import unpacked
 
 _OF_FAMILY = (
     "_family_sheets",
@@ -60,7 +61,7 @@ def unite_stacks(con: Connection, circle: Sequence[MemberSheet], stacks: Sequenc
 def _found(con: Connection, first: MemberSheet, second: MemberSheet) -> str:
     query = f"SELECT layout FROM _sheet_layouts WHERE sheet_id {AMONG} ORDER BY sheet_id = $second"
     found = select(con, query, [first.sheet_id, second.sheet_id], second=second.sheet_id)
-    shared = Shared.of_all([Description.from_json(layout) for (layout,) in found])
+    shared = Shared.of_all([Description.from_json(unpacked(layout)) for (layout,) in found])
     name = unused_name(family_name(first.origin, second.origin, shared), taken_names(con))
     con.execute("INSERT INTO _families VALUES ($1, $1, '', '')", [name])
     return name
@@ -72,6 +73,6 @@ def describe_families(con: Connection, family_ids: Collection[str]) -> None:
         SELECT e.family_id, list(layout ORDER BY arrival, sheet_no)
         FROM _family_exemplars e JOIN _family_sheets USING (sheet_id) WHERE e.family_id {AMONG} GROUP BY 1"""
     for family_id, layouts in select(con, query, family_ids):
-        shared = Shared.of_all([Description.from_json(layout) for layout in layouts])
+        shared = Shared.of_all([Description.from_json(unpacked(layout)) for layout in layouts])
         update = "UPDATE _families SET shared = ?, description = ? WHERE family_id = ?"
         con.execute(update, [json.dumps(shared), shared.sentence(), family_id])

@@ -12,6 +12,7 @@ from xlindy_dagster.families.placement import Exemplar, Family, Placer
 from xlindy_dagster.warehouse.connection import Connection
 from xlindy_dagster.warehouse.families.merging import taken_names
 from xlindy_dagster.warehouse.families.rows import AMONG, replace_rows, select
+from xlindy_dagster.warehouse.packed_text import packed, unpacked
 
 
 class DescribedSheet(NamedTuple):
@@ -56,8 +57,10 @@ def described_sheets(con: Connection, key: str, among: Iterable[str]) -> list[De
         FROM sheets JOIN _workbooks USING (workbook_id) LEFT JOIN _sheet_layouts USING (sheet_id)
         WHERE {key} {AMONG} AND (layout IS NOT NULL OR sheet_id IN (SELECT sheet_id FROM extracted_tables))
         ORDER BY arrival, sheet_no"""
-    sheets = (DescribedSheet(*row) for row in select(con, query, among))
-    return [s if s.layout else s._replace(layout=Description(headings=[s.sheet_id]).to_json()) for s in sheets]
+    return [
+        DescribedSheet._make((*row, unpacked(layout) if layout else Description(headings=[row[0]]).to_json()))
+        for *row, layout in select(con, query, among)
+    ]
 
 
 def reseat_exemplars(con: Connection) -> None:
@@ -70,7 +73,7 @@ def reseat_exemplars(con: Connection) -> None:
     for sheet in described_sheets(con, "sheet_id", heirs):
         con.execute(
             "UPDATE _family_exemplars SET sheet_id = ?, origin = ?, layout = ? WHERE exemplar_id = ?",
-            [sheet.sheet_id, list(Origin.of(sheet.path, sheet.name)), sheet.layout, heirs[sheet.sheet_id]],
+            [sheet.sheet_id, list(Origin.of(sheet.path, sheet.name)), packed(sheet.layout), heirs[sheet.sheet_id]],
         )
 
 
@@ -147,8 +150,8 @@ class _Index:
             SELECT exemplar_id, e.sheet_id, origin, layout, e.family_id, members FROM _family_exemplars e
             JOIN (SELECT exemplar_id, count(*) AS members FROM _family_sheets GROUP BY 1) USING (exemplar_id)
             WHERE exemplar_id {AMONG}"""
-        for exemplar_id, sheet_id, origin, *rest in select(self.con, query, exemplar_ids - self.stored.keys()):
-            self.stored[exemplar_id] = Exemplar(exemplar_id, sheet_id, Origin(*origin), *rest)
+        for exemplar_id, sheet_id, origin, layout, *rest in select(self.con, query, exemplar_ids - self.stored.keys()):
+            self.stored[exemplar_id] = Exemplar(exemplar_id, sheet_id, Origin(*origin), unpacked(layout), *rest)
             if self.stored[exemplar_id].family_id is None:
                 self._pooled.add(exemplar_id)
 
@@ -173,8 +176,8 @@ class _Index:
         promoted = [e for e in self.stored.values() if e.members and e.family_id and e.exemplar_id in self._pooled]
         new = [exemplar for exemplar in incoming if exemplar.members]
         rows = [
-            {name: getattr(e, name) for name in ("exemplar_id", "sheet_id", "layout", "family_id")}
-            | {"origin": list(e.origin)}
+            {name: getattr(e, name) for name in ("exemplar_id", "sheet_id", "family_id")}
+            | {"origin": list(e.origin), "layout": packed(e.layout)}
             for e in promoted + new
         ]
         replace_rows(self.con, "_family_exemplars", "exemplar_id", gone + [e.exemplar_id for e in promoted], rows)

@@ -107,13 +107,13 @@ class _Refresher:
         self._tables += [_table_row(stack, member, stacker.shape_numbers) for member in stack.members]
 
     def store(self) -> None:
-        self._catalogue.store()
         self._converter.finish()
         now = {row["table_id"]: tuple(row.values()) for row in self._tables}
         stale = [table_id for table_id, row in self._stored.items() if now.get(table_id) != row]
         rows = [row for row in self._tables if self._stored.get(row["table_id"]) != now[row["table_id"]]]
         replace_rows(self._con, "_family_tables", "table_id", stale, rows)
         replace_rows(self._con, "_family_gaps", "family_id", self._family_ids, self._gaps)
+        self._catalogue.store()
 
 
 def _shaping(members: Sequence[Member]) -> list[Member]:

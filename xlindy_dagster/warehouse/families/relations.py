@@ -12,6 +12,7 @@ from xlindy_dagster.families.stacks import Stack, relation_stem
 from xlindy_dagster.text.periods import Period
 from xlindy_dagster.warehouse.connection import Connection
 from xlindy_dagster.warehouse.families.rows import AMONG, days_of, replace_rows, select
+from xlindy_dagster.warehouse.families.typed_rows import Piece, drop_pieces, pieces_of, write_piece
 from xlindy_dagster.warehouse.families.views import view_statements
 from xlindy_dagster.warehouse.landing import Row
 from xlindy_dagster.warehouse.names import NameGiver
@@ -34,6 +35,7 @@ class _Relation:
     mapping_digest: str = ""
     anchors: Sequence[str] = ()
     columns: str | None = None
+    pieces: Sequence[str] | None = None
 
 
 class Catalogue:
@@ -49,6 +51,7 @@ class Catalogue:
         self._relations: defaultdict[Stack, list[_Relation]] = defaultdict(list)
         self._statements: dict[str, str] = {}  # by view
         self._mappings: dict[str, list[Row]] = {}  # by stack id
+        self._pieces: dict[str, Piece] = {}
         self._hand_down(stacks, former)
 
     def _hand_down(self, stacks: Sequence[Stack], former: Mapping[str, str]) -> None:
@@ -92,7 +95,10 @@ class Catalogue:
         for index, relation in enumerate(relations):
             stacked = forms[relation.form]
             columns = name_columns(stacked.columns, [KnownColumn(*c) for c in json.loads(relation.columns or "[]")])
-            sql = view_statements(relation.name, names[-1], stack.stack_id, relation.form, stacked, columns)
+            types = [column.data_type for column in columns]
+            pieces = {piece.name: piece for piece in pieces_of(stack.stack_id, relation.form, stacker, stacked, types)}
+            self._pieces |= pieces
+            sql = view_statements(relation.name, names[-1], stack.stack_id, relation.form, stacked, columns, [*pieces])
             relations[index] = replace(
                 relation,
                 family_id=stack.family_id,
@@ -100,6 +106,7 @@ class Catalogue:
                 view_digest=_digest(sql),
                 mapping_digest=mapping_digest,
                 columns=json.dumps(columns),
+                pieces=[*pieces] or None,
             )
             if relation.view_digest != relations[index].view_digest:
                 self._statements[relation.name] = sql
@@ -118,12 +125,8 @@ class Catalogue:
         relations[:] = [replace(r, is_current=r.name == wanted) if r.form == form else r for r in relations]
 
     def store(self) -> None:
+        """Call once `_family_tables` and the conversions are up to date."""
         con = self._con
-        # A user may have put a table of their own in a view's place. That must not stop ingestion.
-        query = f"SELECT lower(table_name) FROM duckdb_tables() WHERE lower(table_name) {AMONG}"
-        usurped = {name for (name,) in select(con, query, self._statements.keys() & self._stored.keys())}
-        if statements := [sql for name, sql in self._statements.items() if name not in usurped]:
-            con.execute("; ".join(statements))
         now = {relation.name: relation for relations in self._relations.values() for relation in relations}
         gone = {r.stack_id for r in self._stored.values()} - {r.stack_id for r in now.values()}
         rows = [row for mappings in self._mappings.values() for row in mappings]
@@ -131,6 +134,14 @@ class Catalogue:
         stale = [name for name, relation in self._stored.items() if now.get(name) != relation]
         rows = [vars(relation) for name, relation in now.items() if self._stored.get(name) != relation]
         replace_rows(con, "_family_relations", "name", stale, rows)
+        drop_pieces(con, {name for r in self._stored.values() for name in r.pieces or ()} - self._pieces.keys())
+        for piece in self._pieces.values():
+            write_piece(con, piece)
+        # A user may have put a table of their own in a view's place. That must not stop ingestion.
+        query = f"SELECT lower(table_name) FROM duckdb_tables() WHERE lower(table_name) {AMONG}"
+        usurped = {name for (name,) in select(con, query, self._statements.keys() & self._stored.keys())}
+        if statements := [sql for name, sql in self._statements.items() if name not in usurped]:
+            con.execute("; ".join(statements))
 
 
 def _digest(text: str) -> str:

@@ -15,11 +15,13 @@ from xlindy_dagster.warehouse.families.merging import describe_families, merge_f
 from xlindy_dagster.warehouse.families.placement import place_sheets, reseat_exemplars
 from xlindy_dagster.warehouse.families.refresh import refresh_circles
 from xlindy_dagster.warehouse.families.sheets import record_sheets
+from xlindy_dagster.warehouse.families.typed_rows import outdate_rows
 
 
 def update_families(con: Connection, workbook_ids: Sequence[str], settings: Settings) -> None:
     """Call inside the transaction that replaced, added or forgot these workbooks. Also applies changed decisions."""
     forget_facts(con, workbook_ids)
+    outdate_rows(con, workbook_ids)
     placed = place_sheets(con, workbook_ids)
     origins = record_sheets(con, placed, settings)
     for loser, winner in placed.merged.items():

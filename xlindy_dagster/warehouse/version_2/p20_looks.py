@@ -2,21 +2,19 @@
 
 from duckdb import DuckDBPyConnection
 
-from xlindy_dagster.warehouse.looks import UNPACK_LOOKS
+from xlindy_dagster.warehouse.inserts import insert_looks
 from xlindy_dagster.warehouse.version_2.public_names import create_public_view
 
 _STORAGE = """
     ALTER TABLE _cells ADD is_calculated BOOLEAN DEFAULT false;
-    CREATE OR REPLACE VIEW cells AS
-    SELECT sheet_id, row_no, col_no, text, formula, is_hidden,
-        ['text', 'number', 'date', 'time', 'duration', 'boolean', 'error', 'uncalculated'][kind + 1] AS kind,
-        is_calculated
-    FROM _cells;
-
-    ALTER TABLE _sheet_looks ADD styles
-        STRUCT(fill_color VARCHAR, font_color VARCHAR, is_bold BOOLEAN, is_struck_out BOOLEAN, number_format VARCHAR)[];
-    ALTER TABLE _sheet_looks ADD comments STRUCT(row_no INTEGER, col_no INTEGER, text VARCHAR, author VARCHAR)[];
-    ALTER TABLE _sheet_looks ADD hyperlinks STRUCT(row_no INTEGER, col_no INTEGER, "to" VARCHAR)[]"""
+    CREATE OR REPLACE TABLE _sheet_looks (
+        sheet_id VARCHAR NOT NULL, looks BLOB NOT NULL,
+        styles STRUCT(
+            fill_color VARCHAR, font_color VARCHAR, is_bold BOOLEAN, is_struck_out BOOLEAN, number_format VARCHAR
+        )[],
+        comments STRUCT(row_no INTEGER, col_no INTEGER, text VARCHAR, author VARCHAR)[],
+        hyperlinks STRUCT(row_no INTEGER, col_no INTEGER, "to" VARCHAR)[]
+    )"""
 
 _COMMENTS = """
     SELECT sheet_id, row_no, col_no, text, nullif(author, '') AS author
@@ -34,7 +32,8 @@ _STYLES = """
 
 
 def upgrade(con: DuckDBPyConnection) -> None:
+    looks = con.sql("FROM _sheet_looks").to_arrow_table().to_pylist()
     con.execute(_STORAGE)
-    con.execute(UNPACK_LOOKS)
+    insert_looks(con, looks)
     create_public_view(con, "cell_comments", _COMMENTS)
     create_public_view(con, "cell_styles", _STYLES)

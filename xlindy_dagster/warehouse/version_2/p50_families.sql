@@ -13,7 +13,7 @@ CREATE TABLE _family_names (name VARCHAR NOT NULL, family_id VARCHAR NOT NULL);
 -- What is known of a table by itself, worked out when it is first held against others.
 CREATE TABLE _family_facts (
     table_id VARCHAR NOT NULL, sheet_id VARCHAR NOT NULL, workbook_id VARCHAR NOT NULL, ordinal INTEGER NOT NULL,
-    title VARCHAR, caption VARCHAR NOT NULL, shape VARCHAR NOT NULL, period VARCHAR, named_period VARCHAR,
+    title VARCHAR, caption VARCHAR NOT NULL, shape BLOB NOT NULL, period VARCHAR, named_period VARCHAR,
     is_doubtful BOOLEAN NOT NULL, has_row_above BOOLEAN NOT NULL, row_count INTEGER NOT NULL, digest BIGINT NOT NULL,
     rows BIGINT[] NOT NULL, labels BIGINT[] NOT NULL, sums DOUBLE[] NOT NULL, sizes DOUBLE[] NOT NULL
 );
@@ -31,6 +31,12 @@ ALTER TABLE _family_mappings ADD last_day DATE;
 -- A name stays with the tables `anchors`, which it was given for. `columns` is JSON: their names and types.
 ALTER TABLE _family_relations ADD anchors VARCHAR[];
 ALTER TABLE _family_relations ADD columns VARCHAR;
+ALTER TABLE _family_relations ADD pieces VARCHAR[];
+
+-- The members whose rows a native piece of a large relation has, in order. `digest` is null once they are outdated.
+CREATE TABLE _family_piece_members (
+    piece VARCHAR NOT NULL, member_no INTEGER NOT NULL, workbook_id VARCHAR NOT NULL, digest VARCHAR
+);
 
 CREATE TABLE _family_gaps (
     stack_id VARCHAR NOT NULL, family_id VARCHAR NOT NULL, period VARCHAR NOT NULL, series VARCHAR, first_day DATE,
