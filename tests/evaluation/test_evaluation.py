@@ -119,17 +119,30 @@ def test_fold_models_are_trained_once_and_kept(folder, tmp_path):
 
 
 def test_no_part_of_a_held_out_model_saw_its_sheets(monkeypatch):
-    def groups_in(part, sheets, labeller):
-        seen = labeller.part("cell_labels").header["groups"] if part != "cell_labels" else []
-        return ModelPart({"groups": sorted({*seen, *(s.group for s in sheets)})}, {})
+    def groups_in(sheets):
+        return ModelPart({"groups": sorted({s.group for s in sheets})}, {})
 
-    monkeypatch.setattr(splits, "fit_part", groups_in)
+    class Fitting:
+        def __init__(self, folds, labellers):
+            self.folds = folds
+            for sheets, labeller in zip(folds, labellers, strict=True):
+                scored = {s.group for s in sheets if s.dataset == "offices"}
+                assert scored.isdisjoint(labeller.part("cell_labels").header["groups"])
+
+        def part(self, without, seed):
+            return groups_in(s for fold, sheets in enumerate(self.folds) if fold != without for s in sheets)
+
+    monkeypatch.setattr(splits, "fit_part", lambda part, sheets, labeller: groups_in(sheets))
+    monkeypatch.setattr(splits.CrossFitting, "of", Fitting)
     offices = [annotated("H|H", [], f"g{n}", f"office{n % 3}_{n}.xlsx", "offices") for n in range(12)]
     others = [annotated("H|H", [], f"g{n}", "other.xlsx", "others") for n in range(10, 20)]
     by_publisher = splits.by_publisher("offices", offices, offices + others)
-    assert [split.name for split in by_publisher] == [f"offices-office{n}" for n in range(3)]
-    for split in [*splits.by_fold(offices, offices + others), *by_publisher]:
-        model = splits.SplitModels().model(split, ["cell_labels", "extracted_tables"])
+    publishers = [{splits.publisher(s) for s in split.held_out} for split in by_publisher]
+    assert publishers == [{"office0"}, {"office1"}, {"office2"}, set(), set()]
+    by_fold = splits.by_fold(offices, offices + others)
+    for split in [*by_fold, *by_publisher]:
+        models = splits.SplitModels(by_fold if split in by_fold else by_publisher)
+        model = models.model(split, ["cell_labels", "extracted_tables"])
         held_out, seen = {s.group for s in split.held_out}, set(model.part("extracted_tables").header["groups"])
         assert len(seen) > 10 and seen.isdisjoint(held_out)
 

@@ -1,5 +1,6 @@
 from dataclasses import replace
 from itertools import combinations
+from pathlib import Path
 from random import Random
 
 import lightgbm
@@ -7,13 +8,17 @@ import numpy as np
 import pytest
 
 from support.learned_detector import pipeline
+from support.sheets import sheet_from
 from xlindy_dagster.errors import UsageError
 from xlindy_dagster.models.model import Model
+from xlindy_dagster.pipeline import Pipeline
+from xlindy_dagster.settings import Settings
 from xlindy_dagster.stage_results import CellLabels, Label
 from xlindy_dagster.stages.cell_features import sheet_to_features
 from xlindy_dagster.stages.extracted_tables.learned import LearnedDetector
 from xlindy_dagster.training.box_boosting import Boosting, Samples, fit_trees
 from xlindy_dagster.training.detector import fit_detector
+from xlindy_dagster.training.generated.pasted import cut_out, is_cuttable, pasted
 from xlindy_dagster.training.generated.sheets import generated_sheets
 from xlindy_dagster.training.generated.variants import Specimen, combined, reshaped
 
@@ -41,6 +46,15 @@ def test_generated_and_altered_sheets_keep_their_boxes_true():
             assert_boxes_hold_the_table_cells(variant)
 
 
+def test_pasted_tables_keep_their_boxes_true():
+    rng = Random(0)
+    parts = [cut_out(whole, box, rng) for whole in specimens(150, seed=1) for box in filter(is_cuttable, whole.tables)]
+    for start in range(0, len(parts) - 3, 3):
+        specimen = pasted(parts[start : start + 3], rng)
+        assert len(specimen.tables) == 3 and len(np.unique(specimen.sheet.keys)) == len(specimen.sheet)
+        assert_boxes_hold_the_table_cells(specimen)
+
+
 def test_stored_trees_score_as_lightgbm_does(monkeypatch):
     boosters, train = [], lightgbm.train
     monkeypatch.setattr(lightgbm, "train", lambda *arguments: boosters.append(train(*arguments)) or boosters[-1])
@@ -64,4 +78,31 @@ def test_fitted_detector_finds_tables_on_sheets_that_it_has_not_seen():
 def test_part_with_other_features_is_refused():
     part = replace(Model().part("extracted_tables"), header={"features_version": 0})
     with pytest.raises(UsageError, match="another release"):
+        LearnedDetector(Model().with_part("extracted_tables", part))
+
+
+TWO_TABLES = "Part | Stock | Price\nAxle | 4 | 9.5\nBell | 7 | 2.5\n|\n|\nFitter | Shifts\nIda | 5\nJon | 4\nKai | 2"
+
+
+def test_model_of_the_first_release_still_finds_tables():
+    released = Pipeline(Settings(), Model.load(Path(__file__).parent / "released" / "1"))
+    tables = released.analyse(sheet_from(TWO_TABLES)).extraction.tables
+    assert [table.box.a1 for table in tables] == ["A1:C3", "A6:B9"]
+    assert min(table.confidence for table in tables) > 0.8
+
+
+def test_features_are_found_by_name_wherever_a_model_had_them():
+    shipped = Model().part("extracted_tables")
+    names = {key: own[::-1] for key, own in shipped.header["features"].items()}
+    places = {f"{key}.features": len(own) - 1 - shipped.arrays[f"{key}.features"] for key, own in names.items()}
+    part = replace(shipped, header={**shipped.header, "features": names}, arrays={**shipped.arrays, **places})
+    layout = pipeline().analyse(sheet_from(TWO_TABLES)).layout
+    found = LearnedDetector(Model().with_part("extracted_tables", part)).detect(layout)
+    assert len(found) == 2 and found == pipeline().detector.detect(layout)
+
+
+def test_model_that_needs_an_unknown_feature_names_it():
+    shipped = Model().part("extracted_tables")
+    part = replace(shipped, header={**shipped.header, "features": {**shipped.header["features"], "boxes": ["sheen"]}})
+    with pytest.raises(UsageError, match="feature 'sheen'"):
         LearnedDetector(Model().with_part("extracted_tables", part))

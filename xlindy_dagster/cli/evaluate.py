@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from xlindy_dagster.evaluation.predictions import Prediction
     from xlindy_dagster.evaluation.report import Report
 
-MEASURES = ("roles", "tables", "gold-tables", "tuples", "families", "statistics")
+MEASURES = ("roles", "tables", "gold-tables", "candidates", "tuples", "families", "statistics")
 TRAINING_SCORE_WARNING = (
     "Warning: no sheet was held out. If the model was trained on these sheets, as the shipped one was on the "
     "project's corpus, these scores are not its accuracy. Use --cross-validate for that."
@@ -39,6 +39,8 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
     type=click.Path(file_okay=False, path_type=Path),
     help="Keep each fold's model here, and use the parts that are here already.",
 )
+@click.option("--fold", "folds", multiple=True, type=click.IntRange(0, 4), help="Score only this fold. Repeatable.")
+@click.option("--seed", type=click.IntRange(min=0), default=0, help="Of the scorer of each fold's detector.")
 @click.option("--pool", "pools", multiple=True, metavar="NAME=A,B", help="Also score these folders as one.")
 @click.option(
     "--predictions",
@@ -55,6 +57,8 @@ def command(
     leave_out_publisher: str | None,
     train_on: Sequence[Path],
     fold_models: Path | None,
+    folds: Sequence[int],
+    seed: int,
     pools: Sequence[str],
     predictions: Path | None,
     as_json: bool,
@@ -66,14 +70,17 @@ def command(
     A folder holds labels.jsonl and files/, or such folders, or workbooks with the annotation tool's hidden sheets.
     """
     from xlindy_dagster.corpus.folders import expand_folders, read_folder
+    from xlindy_dagster.corpus.supplement import read_supplement
     from xlindy_dagster.evaluation import report, splits
     from xlindy_dagster.evaluation.runs import Plan, predict_held_out, predict_with_model
 
     is_held_out = cross_validate or leave_out_publisher is not None
     if cross_validate and leave_out_publisher is not None:
         raise UsageError("Give either --cross-validate or --leave-out-publisher.")
-    if (train_on or fold_models) and not is_held_out:
-        raise UsageError("--train-on and --fold-models need --cross-validate or --leave-out-publisher.")
+    if (train_on or fold_models or seed) and not is_held_out:
+        raise UsageError("--seed, --train-on and --fold-models need --cross-validate or --leave-out-publisher.")
+    if folds and leave_out_publisher is not None:
+        raise UsageError("--fold cannot be used with --leave-out-publisher, which has folds of its own.")
     if flags["model"] and is_held_out:
         raise UsageError("--model cannot be used when sheets are held out, since the model is then trained anew.")
     if predictions and not predictions.parent.is_dir():
@@ -84,15 +91,16 @@ def command(
     pooled = _parse_pools(pools, [folder.name for folder in scored_folders])
 
     read = {folder: read_folder(folder) for folder in expand_folders([*folders, *train_on])}
-    sheets = [sheet for folder in scored_folders for sheet in read[folder]]
+    sheets = [sheet for folder in scored_folders for sheet in read[folder] if not folds or sheet.fold in folds]
     if is_held_out:
         training = [sheet for found in read.values() for sheet in found]
+        training += read_supplement(read, training)
         if leave_out_publisher is None:
             chosen = splits.by_fold(sheets, training)
         else:
             chosen = splits.by_publisher(leave_out_publisher, sheets, training)
             sheets = [sheet for split in chosen for sheet in split.held_out]
-        results = predict_held_out(plan, chosen, splits.SplitModels(fold_models, _say), _say)
+        results = predict_held_out(plan, chosen, splits.SplitModels(chosen, fold_models, _say, seed), _say)
     else:
         results = predict_with_model(plan, sheets)
         if results:

@@ -44,6 +44,11 @@ def _sample_size(context: click.Context, parameter: click.Parameter, value: str 
 @click.option(
     "--from-corrections", is_flag=True, help="Learn from the warehouse's corrections, on top of the model in use."
 )
+@click.option(
+    "--fold-models",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Fit the detector on labels from classifiers that have not seen the sheet, and keep those here.",
+)
 @db_option
 @config_option
 def command(
@@ -51,6 +56,7 @@ def command(
     out: Path,
     parts: Sequence[str],
     from_corrections: bool,
+    fold_models: Path | None,
     db: Path | None,
     config: Path | None,
     **labeller_flags: Any,
@@ -62,7 +68,7 @@ def command(
     from xlindy_dagster.settings import load_settings
 
     options = {name: value for name, value in labeller_flags.items() if value}
-    if from_corrections and (corpus or parts or options):
+    if from_corrections and (corpus or parts or options or fold_models):
         raise UsageError("--from-corrections takes no CORPUS, and of the options only --out, --db and --config.")
     if options and parts and "cell_labels" not in parts:
         raise UsageError("The options given apply to the part cell_labels. Add --part cell_labels.")
@@ -72,7 +78,7 @@ def command(
     if from_corrections:
         _train_on_corrections(load_settings(config, db=db), out)
     else:
-        _train_on_corpus(corpus or [_DEFAULT_CORPUS], parts, options, out)
+        _train_on_corpus(corpus or [_DEFAULT_CORPUS], parts, options, fold_models, out)
     click.echo(f"Saved in {out}. To use it, set model in xlindy.toml, or XLINDY_MODEL, to that folder.")
 
 
@@ -84,23 +90,35 @@ def _check_writable(out: Path) -> None:
         raise UsageError(f"{out} cannot be written: {error.strerror}. Name another folder with --out.") from error
 
 
-def _train_on_corpus(corpus: Sequence[Path], parts: Sequence[str], options: dict[str, Any], out: Path) -> None:
+def _train_on_corpus(
+    corpus: Sequence[Path], parts: Sequence[str], options: dict[str, Any], fold_models: Path | None, out: Path
+) -> None:
     from xlindy_dagster.corpus.folders import expand_folders, read_folder
+    from xlindy_dagster.corpus.supplement import read_supplement
+    from xlindy_dagster.evaluation.splits import SplitModels, by_fold
     from xlindy_dagster.training.labeller import LabellerOptions
     from xlindy_dagster.training.parts import fit_part, has_labels_for
 
-    sheets = [sheet for folder in expand_folders(corpus) for sheet in read_folder(folder)]
+    folders = expand_folders(corpus)
+    sheets = [sheet for folder in folders for sheet in read_folder(folder)]
     possible = [part for part in _PARTS if has_labels_for(part, sheets)]
     if lacking := [part for part in parts or _PARTS[:1] if part not in possible]:
         raise UsageError(f'These sheets lack the labels for {lacking[0]}. Add "roles" and "tables" to labels.jsonl.')
     click.echo(f"Read {counted(len(sheets), 'labelled sheet')}.")
+    if supplement := read_supplement(folders, sheets):
+        click.echo(f"Adding {counted(len(supplement), 'model-labelled sheet')} from the folders beside them.")
+        sheets += supplement
     model = _existing_model(out)
     for part in _PARTS:
         if part not in possible and not parts:
             click.echo(f"Leaving out {part}: these sheets lack the labels for it.")
         elif part in (parts or _PARTS):
             click.echo(f"Fitting {part} ...")
-            model = model.with_part(part, fit_part(part, sheets, model, LabellerOptions(**options)))
+            if part == "extracted_tables" and fold_models:
+                fitted = SplitModels(by_fold(sheets, sheets), fold_models, click.echo).cross_fitting.part()
+            else:
+                fitted = fit_part(part, sheets, model, LabellerOptions(**options))
+            model = model.with_part(part, fitted)
             model.save(out)
             if part == "cell_labels" and options.keys() - {"method"}:
                 _show_recipe(model)

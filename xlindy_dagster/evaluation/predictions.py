@@ -16,10 +16,11 @@ from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stage_results import CellLabels, DetectedTable, Label
 from xlindy_dagster.stages.cell_features import sheet_to_features
 from xlindy_dagster.stages.cell_labels.groups import strict_regions
+from xlindy_dagster.stages.extracted_tables.learned import LearnedDetector
 from xlindy_dagster.stages.tuples.results import Extraction
 from xlindy_dagster.util.arrays import Ints
 
-PREDICTED_MEASURES = ("roles", "tables", "gold-tables", "tuples")
+PREDICTED_MEASURES = ("roles", "tables", "gold-tables", "candidates", "tuples")
 
 
 @dataclass(eq=False)
@@ -30,6 +31,7 @@ class Prediction:
     labels: Ints | None = None
     tables: dict[str, list[DetectedTable]] = field(default_factory=dict)
     tables_from_gold: dict[str, list[DetectedTable]] = field(default_factory=dict)
+    candidates: list[Box] | None = None  # all that the detector `learned` chose from
     tuples: dict[str, Tuples] = field(default_factory=dict)
 
     def as_record(self, detector: str) -> dict[str, Any]:
@@ -51,7 +53,7 @@ class Prediction:
 def measures_of(labelled: LabelledSheet, wanted: Collection[str]) -> set[str]:
     """Those of the wanted measures that this sheet has the labels for."""
     has_roles, has_tables = labelled.roles is not None, labelled.tables is not None
-    possible = has_roles, has_tables, has_roles and has_tables, "tuples" in labelled.record
+    possible = has_roles, has_tables, has_roles and has_tables, has_tables, "tuples" in labelled.record
     return {name for name, is_possible in zip(PREDICTED_MEASURES, possible, strict=True) if is_possible} & set(wanted)
 
 
@@ -86,10 +88,12 @@ class Predictor:
         labels = predict_labels(first, sheet)
         if "roles" in measures:
             prediction.labels = labels.labels
-        if measures & {"tables", "tuples"}:
+        if measures & {"tables", "candidates", "tuples"}:
             layout = first.lay_out(sheet, labels)
             for name, pipeline in self.pipelines.items():
                 tables = pipeline.detect(layout)
+                if "candidates" in measures and isinstance(pipeline.detector, LearnedDetector):
+                    prediction.candidates = [*pipeline.detector.candidates(layout), *(table.box for table in tables)]
                 if "tables" in measures:
                     prediction.tables[name] = tables
                 if "tuples" in measures:

@@ -18,6 +18,8 @@ TITLES = {
     "roles": "Roles: F1",
     "tables": "Tables from predicted labels",
     "gold-tables": "Tables from gold labels",
+    "candidates": "Tables that are among the candidates",
+    "confidence": "Boxes by their confidence",
     "tuples": "Tuples",
     "statistics": "Statistics",
 }
@@ -28,10 +30,14 @@ def score_predictions(predictions: Sequence[Prediction], detectors: Sequence[str
     for dataset, members in _pooled(predictions, pools):
         if labelled := [(p.labelled, p.labels) for p in members if p.labels is not None]:
             report["roles"].append({"dataset": dataset, **scores.role_scores(labelled)})
+        report["candidates"] += [{"dataset": dataset, **row} for row in _candidate_rows(members)]
         for detector in detectors:
             key: Row = {"dataset": dataset, "detector": detector}
             for measure in "tables", "gold-tables":
                 report[measure] += [key | row for row in _table_rows(members, detector, measure == "gold-tables")]
+            found = [(p.labelled.tables or [], p.tables[detector]) for p in members if detector in p.tables]
+            if found and dataset in ("(all)", *pools):
+                report["confidence"] += [key | row for row in scores.confidence_rows(found)]
             if tuples := [(p.labelled.record["tuples"], p.tuples[detector]) for p in members if p.tuples]:
                 report["tuples"].append(key | scores.tuple_scores(tuples))
     return {measure: _without_repeated_pools(rows) for measure, rows in report.items() if rows}
@@ -47,6 +53,22 @@ def _without_repeated_pools(rows: list[Row]) -> list[Row]:
     """With one dataset, all of them pooled says nothing more."""
     single = [row for row in rows if row["dataset"] != "(all)"]
     return single if len({row["dataset"] for row in single}) == 1 else rows
+
+
+def _candidate_rows(predictions: Sequence[Prediction]) -> Iterator[Row]:
+    """The recall that a perfect choice would have."""
+    for sheets, fewest in ("all", 1), ("multi", 2):
+        errors = [
+            scores.least_error(true, p.candidates)
+            for p in predictions
+            if p.candidates is not None and len(p.labelled.tables or []) >= fewest
+            for true in p.labelled.tables or []
+        ]
+        if errors:
+            recalls = {
+                f"eob{most}_recall": scores.percent(sum(e <= most for e in errors), len(errors)) for most in (2, 0)
+            }
+            yield {"sheets": sheets, "true": len(errors), **recalls}
 
 
 def _table_rows(predictions: Sequence[Prediction], detector: str, is_from_gold: bool) -> Iterator[Row]:

@@ -36,7 +36,7 @@ def predict_with_model(plan: Plan, sheets: Sequence[LabelledSheet], model: Model
 def predict_held_out(
     plan: Plan, splits: Sequence[Split], models: SplitModels, say: Callable[[str], None]
 ) -> list[Prediction]:
-    """No part of a sheet's model is the shipped one, or has seen the sheet's group."""
+    """No part of a sheet's model is the shipped one, or was fitted on the sheet's group."""
     _check_plugins(plan, say)
     predictions = []
     for split in splits:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -18,6 +19,7 @@ Tuples: TypeAlias = Mapping[str, Sequence[str]]  # a value cell's row and column
 
 MIN_ROLE_CELLS = 20  # a rarer role is left out of the macro average
 MIN_JACCARD = 0.9
+CONFIDENCE_BANDS = (0, 0.3, 0.5, 0.7, 0.85, 0.95, 1)
 TABLE_MEASURES = ("jaccard", "eob2", "eob0")
 
 
@@ -59,6 +61,11 @@ def error_of_boundary(a: Box, b: Box) -> int:
     return max(abs(side - other) for side, other in zip(a, b, strict=True))
 
 
+def least_error(box: Box, others: Iterable[Box]) -> float:
+    """The error of boundary against the nearest box that it overlaps."""
+    return min((error_of_boundary(box, other) for other in others if box.overlaps(other)), default=np.inf)
+
+
 def jaccard(sheet: Sheet, a: Box, b: Box) -> float:
     """Equation 6.4 of the thesis: agreement in non-empty cells."""
     in_a, in_b = sheet.cells_in(a), sheet.cells_in(b)
@@ -96,6 +103,25 @@ def confident_half_exact(results: Iterable[tuple[Sequence[Box], Sequence[Detecte
     ranked = sorted((-table.confidence, table.box in true) for true, found in results for table in found)
     half = [is_exact for _, is_exact in ranked[: len(ranked) - len(ranked) // 2]]
     return percent(sum(half), len(half))
+
+
+def confidence_rows(results: Iterable[tuple[Sequence[Box], Sequence[DetectedTable]]]) -> list[Row]:
+    """For each band of confidence, how often its boxes are right, and what a review of all up to its top would see."""
+    boxes = [(table.confidence, least_error(table.box, true)) for true, found in results for table in found]
+    confidences, errors = np.array(boxes).reshape(-1, 2).T
+    bands = np.digitize(confidences, CONFIDENCE_BANDS[1:-1])
+    return [
+        {
+            "confidence": f"{low} to {high}",
+            "boxes": int(is_in.sum()),
+            "mean": percent(float(confidences[is_in].sum()), int(is_in.sum())),
+            "exact": percent(int((errors[is_in] == 0).sum()), int(is_in.sum())),
+            "of_all_so_far": percent(int((bands <= band).sum()), len(bands)),
+            "of_wrong_so_far": percent(int((errors[bands <= band] > 2).sum()), int((errors > 2).sum())),
+        }
+        for band, (low, high) in enumerate(pairwise(CONFIDENCE_BANDS))
+        if (is_in := bands == band).any()
+    ]
 
 
 def tuple_scores(results: Iterable[tuple[Tuples, Tuples]]) -> Row:

@@ -26,6 +26,7 @@ class Boosting:
     l2: float = 3.0
     feature_share: float = 0.2
     bins: int = 31
+    seed: int = 0
 
 
 def fit_trees(parts: list[Samples], boosting: Boosting, are_classes: bool = False) -> BoostedTrees:
@@ -41,6 +42,7 @@ def fit_trees(parts: list[Samples], boosting: Boosting, are_classes: bool = Fals
         "min_data_in_leaf": boosting.min_leaf,
         "lambda_l2": boosting.l2,
         "feature_fraction": boosting.feature_share,
+        "seed": boosting.seed,
         "max_bin": boosting.bins,
         "max_delta_step": 3.0,  # targets are rare, and the first steps would overshoot
         "use_missing": False,

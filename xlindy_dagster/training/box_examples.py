@@ -5,17 +5,22 @@ from functools import cached_property
 
 import numpy as np
 
-from xlindy_dagster.stages.extracted_tables.learned.box_features import describe_boxes, shared_areas
-from xlindy_dagster.stages.extracted_tables.learned.candidates import BorderModels, bands, find_candidates
+from xlindy_dagster.corpus.supplement import MODEL_LABELLED
+from xlindy_dagster.stages.extracted_tables.learned.box_features import areas_of, shared_areas
+from xlindy_dagster.stages.extracted_tables.learned.candidates import BorderModels, bands
+from xlindy_dagster.stages.extracted_tables.learned.evidence import BOX_FEATURES, described_candidates
 from xlindy_dagster.stages.extracted_tables.learned.grid import Grid, sheet_to_grids
 from xlindy_dagster.stages.extracted_tables.learned.strips import Span, View
+from xlindy_dagster.stages.extracted_tables.learned.thesis import Thesis
 from xlindy_dagster.training.box_boosting import Samples
 from xlindy_dagster.training.generated.variants import Specimen
-from xlindy_dagster.util.arrays import Ints
+from xlindy_dagster.util.arrays import Bools, Ints
 
 _INNER_LINES = 10  # drawn from each strip, beside those near a border
 _OTHER_STRIPS = 2
 _NO_TABLE_WEIGHT = 3
+_HOPELESS = 0.005  # a share of its rivals' chances, under which a wrong box that no generator gave teaches little
+_SHARE, _VOTES = BOX_FEATURES.index("share_of_rivals"), BOX_FEATURES.index("votes")
 
 
 @dataclass(eq=False)
@@ -24,9 +29,14 @@ class Example:
 
     grid: Grid
     boxes: Ints
-    group: str
-    weight: float = 1.0
-    teaches_boxes: bool = True  # finding candidates is the slow part of fitting, so some examples teach borders only
+    source: str  # the dataset of a real sheet, or how the example was made
+    weight: float
+    thesis: Thesis | None  # None if it teaches borders only: finding candidates is the slow part of fitting
+
+    @property
+    def calibrates(self) -> bool:
+        """Confidence is measured against the sheets that people labelled."""
+        return self.weight == 1 and self.source != MODEL_LABELLED
 
     @cached_property
     def row_samples(self) -> Samples:
@@ -54,32 +64,41 @@ class Example:
         is_plain &= np.diff(view.along.first[found.lines], append=-1) == 1
         rng = np.random.default_rng(len(found.lines))
         kept = np.ones(len(is_plain), bool)
-        for pool, count in (is_plain, _INNER_LINES // 3), (~is_plain & (nearest.min(axis=1) > 1), _INNER_LINES * 2):
+        others_kept = int(2 * _INNER_LINES * self.weight)
+        for pool, count in (is_plain, _INNER_LINES // 3), (~is_plain & (nearest.min(axis=1) > 1), others_kept):
             kept[rng.permutation(pool.nonzero()[0])[count * len(spans) :]] = False
         weight = self.weight / max(len(boxes), 1) ** 0.5
         return Samples(found.features[kept], nearest[kept] == 0, np.full(kept.sum(), weight))
 
-    def box_samples(self, models: BorderModels) -> Samples:
-        """Whether each candidate is exactly a table, within two lines of one, and mostly one."""
-        candidates = find_candidates(self.grid, models)
-        boxes = candidates.boxes
-        shared = shared_areas(boxes, self.boxes)
-        likeness = (shared / (_areas(boxes)[:, None] + _areas(self.boxes) - shared)).max(axis=1, initial=0)
-        offsets = np.abs(boxes[:, None] - self.boxes).max(axis=2)
-        is_near = ((offsets <= 2) & (shared > 0)).any(axis=1) & (likeness >= 0.5)
-        targets = np.array([likeness == 1, is_near, likeness >= 0.5]).T
+    def box_samples(self, models: BorderModels, thesis: Thesis) -> tuple[Ints, Samples]:
+        """Its candidates, and whether each is exactly a table, within two lines of one, and mostly one."""
+        boxes, features = described_candidates(self.grid, models, thesis)
         weight = self.weight * (1 if len(self.boxes) else _NO_TABLE_WEIGHT)
-        return Samples(describe_boxes(self.grid, candidates), targets, np.full(len(boxes), weight))
+        return boxes, Samples(features, self.targets(boxes), np.full(len(boxes), weight))
+
+    def targets(self, boxes: Ints) -> Bools:
+        shared = shared_areas(boxes, self.boxes)
+        likeness = shared / (areas_of(boxes)[:, None] + areas_of(self.boxes) - shared)
+        offsets = np.abs(self._on_sheet(boxes)[:, None] - self._on_sheet(self.boxes)).max(axis=2)
+        return np.array([likeness == 1, (offsets <= 2) & (likeness >= 0.5), likeness >= 0.5]).any(axis=2).T
+
+    def _on_sheet(self, boxes: Ints) -> Ints:
+        rows, cols, (top, left, bottom, right) = self.grid.rows, self.grid.cols, boxes.T
+        return np.array([rows.first[top], cols.first[left], rows.last[bottom], cols.last[right]]).T
 
 
-def _areas(boxes: Ints) -> Ints:
-    areas: Ints = (boxes[:, 2:] - boxes[:, :2] + 1).prod(axis=1)
-    return areas
+def thinned(samples: Samples) -> Samples:
+    """With a sixth of the hopeless boxes, each standing for several."""
+    features = samples.features
+    is_hopeless = ~samples.targets[:, 1] & (features[:, _SHARE] < _HOPELESS) & (features[:, _VOTES] == 0)
+    kept = ~is_hopeless | (np.random.default_rng(len(features)).random(len(features)) < 1 / 6)
+    return Samples(features[kept], samples.targets[kept], (samples.weights * np.where(is_hopeless, 4, 1))[kept])
 
 
-def examples_of(specimen: Specimen, group: str, weight: float = 1.0) -> list[Example]:
+def examples_of(specimen: Specimen, source: str, weight: float = 1.0, teaches_boxes: bool = True) -> list[Example]:
+    thesis = Thesis(specimen.sheet, specimen.labels) if teaches_boxes else None
     examples = []
     for grid in sheet_to_grids(specimen.sheet, specimen.labels):
         boxes = [box for table in specimen.tables if (box := grid.on_grid(table))]
-        examples.append(Example(grid, np.array(boxes, np.int64).reshape(-1, 4), group, weight))
+        examples.append(Example(grid, np.array(boxes, np.int64).reshape(-1, 4), source, weight, thesis))
     return examples

@@ -238,11 +238,14 @@ class _Block:
         is_repeat = self._repeats_of_the_header()
         if is_repeat is None:
             return None
-        is_wordy = has_no_value & ~is_repeat & (self._per_row(self.is_word & self.is_over_values) > 1)
-        # A header names every column that is filled under it.
         last_cols = self.cols[self.starts + self.counts - 1]
+        # One name over values is enough where the rows get narrower for good, and values follow.
+        narrows = (last_cols < np.roll(last_cols, 1)) & (self.counts > 1) & np.roll(self.has_values, -1)
+        fewest = 2 - narrows
+        is_wordy = has_no_value & ~is_repeat & (self._per_row(self.is_word & self.is_over_values) >= fewest)
+        # A header names every column that is filled under it.
         is_wordy &= last_cols == np.maximum.accumulate(last_cols[::-1])[::-1]
-        if any(self._names_in(row) > 1 for row in (np.flatnonzero(is_wordy[depth:-1]) + depth).tolist()):
+        if any(self._names_in(row) >= fewest[row] for row in (np.flatnonzero(is_wordy[depth:-1]) + depth).tolist()):
             return None
         if self.is_value[self.header].any() or self.cols[0]:
             ends_in_notes = has_no_value[-1] and self._names_in(len(self.starts) - 1)
@@ -285,19 +288,20 @@ class _Block:
         return len(set(names)) < len(names) or (is_remark and np.count_nonzero(self.cols == self.width - 1) == 1)
 
     def starts_anew_sideways(self) -> bool:
-        """Whether names follow values, under another colour or the first header again, or end before the rest."""
+        """Whether names follow values, under another colour or the first header again, or are of another length."""
         heads, is_over_values = self.cells[self.header], self.is_over_values[self.header]
         styles = [self.sheet.styles[index] for index in self.sheet.style_ids[heads].tolist()]
         colours, names = [(style.fill_color, style.font_color) for style in styles], self.sheet.text_ids[heads]
         stubs = np.flatnonzero(is_over_values[:-2] & ~is_over_values[1:-1] & is_over_values[2:]) + 1
         is_parted = any(colours[at] != colours[at - 1] or names[at] == names[0] for at in stubs.tolist())
-        return is_parted or any(self._ends_early_from(col) for col in self.cols[stubs].tolist())
+        return is_parted or any(self._has_two_lengths(col) for col in self.cols[stubs].tolist())
 
-    def _ends_early_from(self, col: int) -> bool:
-        """Whether every cell is filled, except that the columns from this one on end together, before the others."""
+    def _has_two_lengths(self, col: int) -> bool:
+        """Whether every cell is filled, except that the columns on one side of this one end before the others."""
         rows = int(np.count_nonzero(self.counts == self.width))
-        is_short = self.counts[rows:] == col
-        return bool(rows > 2 and len(is_short) > 1 and is_short.all() and (self.cols[self.rows >= rows] < col).all())
+        rest, is_left = self.counts[rows:], self.cols[self.rows >= rows] < col
+        is_one_side = (rest == col).all() if is_left.all() else not is_left.any() and (rest == self.width - col).all()
+        return bool(rows > 2 and len(rest) > 1 and is_one_side)
 
     def is_form_or_prose(self) -> bool:
         """Labels down the left side, with a kind of value to each row instead of each column; or lines of text."""

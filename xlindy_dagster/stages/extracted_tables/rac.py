@@ -29,8 +29,11 @@ class RacDetector:
         check_option("max_pairing_gap", self.max_pairing_gap, 0, is_whole=True)
 
     def detect(self, layout: Layout) -> list[DetectedTable]:
-        boxes = layout.regions.boxes
-        return as_tables(layout, [around(boxes[sorted(table)].tolist()) for table in self.partition(layout)])
+        return as_tables(layout, self.boxes(layout))
+
+    def boxes(self, layout: Layout) -> list[Box]:
+        """They may overlap."""
+        return [around(layout.regions.boxes[sorted(table)].tolist()) for table in self.partition(layout)]
 
     def partition(self, layout: Layout) -> list[set[int]]:
         """The regions of each proposed table (algorithm 6.1)."""

@@ -23,6 +23,10 @@ class TirsDetector:
         check_option("min_overlap", self.min_overlap, 0, 1)
 
     def detect(self, layout: Layout) -> list[DetectedTable]:
+        return as_tables(layout, self.boxes(layout))
+
+    def boxes(self, layout: Layout) -> list[Box]:
+        """They may overlap."""
         # TIRS attaches metadata to its tables, but a box here leaves titles and notes outside.
         cells = np.flatnonzero(reduce_labels(layout.labels.labels) != RegionLabel.METADATA)
         sheet = layout.sheet.take(cells)
@@ -36,9 +40,7 @@ class TirsDetector:
         # Cutting a table at a fence can leave blank lines at the edge of a part.
         corners = np.column_stack([sheet.rows, sheet.cols, *sheet.far_corners])
         contents = [content for table in tables if len(content := corners[sheet.cells_in(table)])]
-        return as_tables(
-            layout, [Box(*c[:, :2].min(axis=0).tolist(), *c[:, 2:].max(axis=0).tolist()) for c in contents]
-        )
+        return [Box(*c[:, :2].min(axis=0).tolist(), *c[:, 2:].max(axis=0).tolist()) for c in contents]
 
 
 def _add_regions_between(tables: list[Box], regions: Ints) -> tuple[list[Box], list[Box]]:

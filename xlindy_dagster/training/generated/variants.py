@@ -99,6 +99,12 @@ def combined(first: Specimen, second: Specimen, rng: Random) -> Specimen:
         down, across = int(one.far_corners[0].max() - other.rows.min()) + rng.choice([1, 2, 2, 3, 3, 4]), 0
     else:
         down, across = 0, int(one.far_corners[1].max() - other.cols.min()) + rng.choice([2, 2, 3])
+    return joined(first, second, down, across)
+
+
+def joined(first: Specimen, second: Specimen, down: int, across: int) -> Specimen:
+    """One sheet with the cells of both, those of the second moved. They must not overlap."""
+    one, other = first.sheet, second.sheet
     rows, cols = np.concatenate([one.rows, other.rows + down]), np.concatenate([one.cols, other.cols + across])
     order = np.lexsort((cols, rows))
     strings = {text: index for index, text in enumerate(dict.fromkeys(one.strings + other.strings))}

@@ -9,7 +9,7 @@ from support.learned_detector import boxes, detected
 from support.touching_tables import COLOURED, TOUCHING
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.stage_results import Label
-from xlindy_dagster.stages.extracted_tables.learned import detector
+from xlindy_dagster.stages.extracted_tables.learned import generators
 from xlindy_dagster.training.generated.canvas import BOLD, Canvas
 from xlindy_dagster.training.generated.sheets import generated_sheets
 
@@ -52,9 +52,9 @@ def test_each_of_many_like_tables_is_found(count, is_stacked, has_titles, gap):
 
 @pytest.mark.parametrize("is_stacked", [True, False])
 def test_a_thousand_like_tables_take_ten_times_the_work_of_a_hundred(is_stacked, monkeypatch):
-    described, cells = detector.find_candidates, []
+    described, cells = generators.find_candidates, []
     monkeypatch.setattr(
-        detector, "find_candidates", lambda grid, *rest: cells.append(grid.marks.size) or described(grid, *rest)
+        generators, "find_candidates", lambda grid, *rest: cells.append(grid.marks.size) or described(grid, *rest)
     )
     work = []
     for count in 100, 1000:

@@ -1,4 +1,4 @@
-"""The rules that overrule the models, each given the box that the models would have chosen."""
+"""Generators, each given the boxes of a draft, and the choice, given the scorer's chances."""
 
 import numpy as np
 import pytest
@@ -23,24 +23,57 @@ def grid_of(picture):
 
 def applied(rule, picture, *references):
     grid = grid_of(picture)
-    chosen = [(grid.on_grid(Box.from_a1(reference)), 0.9) for reference in references]
-    return [(grid.on_sheet(box).a1, confidence) for box, confidence in rule(grid, chosen)]
+    return [grid.on_sheet(box).a1 for box in rule(grid, [grid.on_grid(Box.from_a1(a1)) for a1 in references])]
 
 
 @pytest.mark.parametrize("rest", ["", "|\nAxle | 1 | 4 | 4", "Counted in March"])
-def test_a_box_takes_in_the_data_that_touches_it_and_loses_confidence(rest):
-    assert applied(grow_down, ITEMS + rest, "A1:D2") == [("A1:D4", 0.7)]
+def test_a_box_takes_in_the_data_that_touches_it(rest):
+    assert applied(grow_down, ITEMS + rest, "A1:D2") == ["A1:D4"]
 
 
 def test_a_box_does_not_grow_into_another():
-    assert applied(grow_down, ITEMS, "A1:D2", "A3:D4") == [("A1:D2", 0.9), ("A3:D4", 0.9)]
+    assert applied(grow_down, ITEMS, "A1:D2", "A3:D4") == ["A1:D2", "A3:D4"]
 
 
 @pytest.mark.parametrize(("name", "expected"), [("Total", ["A1:D5"]), ("4.5", ["A1:B4", "C1:D5"])])
 def test_halves_are_joined_if_only_totals_make_one_longer(name, expected):
-    assert [box for box, _ in applied(join_halves, ITEMS + f" | | {name} | 100", "A1:B4", "C1:D5")] == expected
+    assert applied(join_halves, ITEMS + f" | | {name} | 100", "A1:B4", "C1:D5") == expected
+
+
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [
+        ("Cost;40;7;12;59", ["A2:A5"]),
+        ("2024;40;7;12;59", ["A2:A5"]),
+        ("Cost;40;7;|;47", ["A2:A5"]),
+        ("Cost;40;7;12;60", []),
+        ("Rank;1;2;3", []),
+    ],
+)
+def test_numbers_that_end_in_their_sum_are_found_without_formulas(column, expected):
+    grid = grid_of(column.replace(";", "\n"))
+    assert [grid.on_sheet(Box(*run)).a1 for run in grid.sums.tolist()] == expected
 
 
 @pytest.mark.parametrize(("last_row", "chance", "count"), [(3, 0.3, 1), (3, 0.2, 0), (1, 0.3, 0)])
 def test_a_doubtful_box_is_kept_only_if_it_heads_many_numbers(last_row, chance, count):
     assert len(choose(grid_of(ITEMS), np.array([[0, 0, last_row, 3]]), np.full((3, 1), chance), 0.5)) == count
+
+
+@pytest.mark.parametrize(
+    ("chances", "expected"),
+    [
+        ({"A1:D4": 0.5, "A1:D2": 0.6}, ["A1:D4"]),
+        ({"A1:D4": 0.2, "A1:D2": 0.8}, ["A1:D2"]),
+        ({"A1:D4": 0.5, "A1:B4": 0.4, "C1:D4": 0.4}, ["A1:D4"]),
+        ({"A1:D4": 0.3, "A1:B4": 0.6, "C1:D4": 0.6}, ["A1:B4", "C1:D4"]),
+        ({"A1:D4": 0.01, "A1:B4": 0.9, "C1:D4": 0.05}, ["A1:B4", "C1:D4"]),
+    ],
+)
+def test_parts_must_be_clearly_likelier_than_the_whole_and_each_keeps_its_own_chance(chances, expected):
+    grid, exact = grid_of(ITEMS), [*chances.values()]
+    boxes = np.array([grid.on_grid(Box.from_a1(reference)) for reference in chances])
+    chosen = choose(grid, boxes, np.array([exact, exact, [0.9] * len(exact)]), 0.5)
+    assert {grid.on_sheet(box).a1: chance for box, chance in chosen} == pytest.approx(
+        {a1: chances[a1] for a1 in expected}
+    )

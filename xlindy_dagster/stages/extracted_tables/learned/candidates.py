@@ -1,23 +1,35 @@
 """Candidate boxes: rows and columns take turns to propose borders within each other's strips."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from xlindy_dagster.geometry import Box
 from xlindy_dagster.models.trees import BoostedTrees
 from xlindy_dagster.stages.extracted_tables.learned.grid import Grid
 from xlindy_dagster.stages.extracted_tables.learned.marks import Mark
+from xlindy_dagster.stages.extracted_tables.learned.seams import ROW_SEAMS
 from xlindy_dagster.stages.extracted_tables.learned.steering import steer
-from xlindy_dagster.stages.extracted_tables.learned.strips import Span, View
+from xlindy_dagster.stages.extracted_tables.learned.strips import ROW_FEATURES, Span, View
 from xlindy_dagster.stages.extracted_tables.learned.thresholds import THRESHOLDS
 from xlindy_dagster.util.arrays import Floats, Ints
 
 _LINES_AT_ONCE = 20_000
+# The features of a line that are kept, with its seams, to describe boxes.
+FACTS = (
+    *("filled", "anchor", "number", "data", "header", "derived", "bold", "text_seen_above", "kind_as_above"),
+    *("in_sum", "opens_sum", "closes_sum", "counts_on", "blanks_before", "to_full_before"),
+    *("start_bridged_values", "start_left_off_cells", "start_taken_up_cells"),
+)
+_TO_FULL, _LINES_BEFORE = ROW_FEATURES.index("to_full_before"), ROW_FEATURES.index("lines_before")
+_MAX_LINES_BETWEEN = 5  # titles and notes from one table's end to the next one's start
+_KEPT = np.array([*map(ROW_FEATURES.index, FACTS), *range(-len(ROW_SEAMS), 0)])
 
 
 def chances_of(model: BoostedTrees, features: Floats) -> Floats:
     """A row of probabilities for each of a model's yes-or-no outputs, none of them 0 or 1."""
-    chances: Floats = 1 / (1 + np.exp(-np.clip(model.raw_scores(features).T, -14, 14)))
+    chances: Floats = 1 / (1 + np.exp(-model.raw_scores(features).T.clip(-14, 14)))
     return chances
 
 
@@ -33,8 +45,12 @@ class Borders:
     def __init__(self, view: View, model: BoostedTrees) -> None:
         self.view, self._model = view, model
         self.spans: list[Span] = []
-        # Starts, ends, and cuts: an end on the line before together with a start on this one.
+        # Starts, ends, and cuts: a start on this line after an end, with only titles and notes between.
         self.chances = np.zeros((3, 0, len(view.along)), np.float32)
+        # The non-empty lines of all strips, after one that stands for no line.
+        self.lines, self.cuts = np.zeros(1, np.int64), np.zeros(1, np.float32)
+        self.facts = np.full((1, len(_KEPT)), -1, np.float32)
+        self.places = np.zeros((0, len(view.along)), np.int64)  # among those, of the last one up to each line
 
     def scan(self, spans: list[Span]) -> dict[Span, float]:
         """Score the strips not yet tried, and give the pairs of borders that they suggest."""
@@ -42,27 +58,69 @@ class Borders:
         pairs: dict[Span, float] = {}
         step = max(_LINES_AT_ONCE // len(self.view.along), 1)
         for offset in range(0, len(spans), step):
-            self._scan(spans[offset : offset + step], pairs)
+            _suggest(self._score(spans[offset : offset + step]), pairs)
         return pairs
 
-    def _scan(self, spans: list[Span], pairs: dict[Span, float]) -> None:
+    def strips(self, spans: list[Span]) -> Ints:
+        """Where these strips are among `spans`, once all are scored."""
+        new = [span for span in dict.fromkeys(spans) if span not in self.spans]
+        step = max(_LINES_AT_ONCE // len(self.view.along), 1)
+        for offset in range(0, len(new), step):
+            self._score(new[offset : offset + step])
+        known = {span: place for place, span in enumerate(self.spans)}
+        return np.array([known[span] for span in spans], np.int64)
+
+    def of_pairs(self, strips: Ints, first: Ints, last: Ints) -> Floats:
+        """The chance that two opposite borders are right, with no cut between."""
+        starts, ends, _ = self.chances
+        inner_cut = maxima(self.cuts, 1, self.places[strips, first], self.places[strips, last])
+        chances: Floats = starts[strips, first] * ends[strips, last] * (1 - 0.97 * inner_cut)
+        return chances
+
+    def seams_within(self, box: Box) -> tuple[Ints, Floats]:
+        """The lines after a box's first, and their seams. The box is turned so that the lines are its rows."""
+        places = self.places[self.spans.index((box.first_col, box.last_col))]
+        inner = slice(places[box.first_row] + 1, places[box.last_row] + 1)
+        return self.lines[inner], self.facts[inner, len(FACTS) :]
+
+    def _score(self, spans: list[Span]) -> Floats:
         found = self.view.describe(spans)
         starts, ends = chances_of(self._model, found.features)
         steer(found, starts, ends, self.view.by_rows)
-        cuts = np.zeros_like(starts)
-        cuts[1:] = np.sqrt(starts[1:] * ends[:-1]) * (found.strips[1:] == found.strips[:-1])
+        place, steps = np.arange(len(starts)), found.features[:, _TO_FULL].astype(int)
+        ended = np.maximum(ends[place - 1], ends[place - np.where(steps <= _MAX_LINES_BETWEEN + 1, steps, 1)])
+        cuts = np.sqrt(starts * ended) * (found.features[:, _LINES_BEFORE] > 0)
         chances = np.zeros((3, len(spans), len(self.view.along)), np.float32)
         chances[:, found.strips, found.lines] = starts, ends, cuts
         self.spans += spans
         self.chances = np.concatenate([self.chances, chances], axis=1)
-        # However unlikely a strip's best borders are, they are worth a look.
-        floors = np.clip(chances[:2].max(axis=2, keepdims=True) / 4, 1e-7, THRESHOLDS.min_edge)
-        is_border = chances[:2] >= floors
-        for strip, lines in enumerate(is_border.any(axis=0)):
-            places = lines.nonzero()[0]
-            likely = chances[:2, strip, places] * is_border[:, strip, places]
-            columns = places.tolist(), *likely.tolist(), chances[2, strip, places].tolist()
-            _pair_up(list(zip(*columns, strict=True)), pairs)
+        places = (chances[0] > 0).cumsum().reshape(len(spans), -1) + len(self.lines) - 1
+        self.places = np.concatenate([self.places, places])
+        self.lines, self.cuts = np.concatenate([self.lines, found.lines]), np.concatenate([self.cuts, cuts])
+        self.facts = np.concatenate([self.facts, found.features[:, _KEPT]])
+        return chances
+
+
+def maxima(values: Floats | Ints, offsets: Ints | int, starts: Ints, stops: Ints) -> Floats:
+    """The largest value in each range, and 0 in an empty one."""
+    opens = (offsets + starts).ravel()
+    # reduceat also runs from each range's end to the next one's start: in falling order that costs nothing.
+    order = (-opens).argsort()
+    bounds = np.array([opens[order], (offsets + stops).ravel()[order]]).T.ravel()
+    largest = np.empty(len(opens))
+    largest[order] = np.maximum.reduceat(np.concatenate([values, values[:1]]), bounds)[::2]
+    return np.where(stops > starts, largest.reshape(starts.shape), 0)
+
+
+def _suggest(chances: Floats, pairs: dict[Span, float]) -> None:
+    # However unlikely a strip's best borders are, they are worth a look.
+    floors = (chances[:2].max(axis=2, keepdims=True) / 4).clip(1e-7, THRESHOLDS.min_edge)
+    is_border = chances[:2] >= floors
+    for strip, lines in enumerate(is_border.any(axis=0)):
+        places = lines.nonzero()[0]
+        likely = chances[:2, strip, places] * is_border[:, strip, places]
+        columns = places.tolist(), *likely.tolist(), chances[2, strip, places].tolist()
+        _pair_up(list(zip(*columns, strict=True)), pairs)
 
 
 def _pair_up(borders: list[tuple[int, float, float, float]], pairs: dict[Span, float]) -> None:
@@ -102,6 +160,29 @@ class Candidates:
     boxes: Ints
     col_strips: Ints  # into `rows.spans`
     row_strips: Ints  # into `cols.spans`
+
+    @cached_property
+    def chances(self) -> Floats:
+        """That all four borders of each box are right, in the border models' view."""
+        top, left, bottom, right = self.boxes.T
+        return self.rows.of_pairs(self.col_strips, top, bottom) * self.cols.of_pairs(self.row_strips, left, right)
+
+    def with_boxes(self, needed: list[Box], wanted: list[Box]) -> "Candidates":
+        """With all the needed boxes, and as many of the wanted ones, in order, as are cheap to scan. All are tight."""
+        boxes = dict.fromkeys([*map(Box._make, self.boxes.tolist()), *needed])
+        widths, heights, lines = set(self.rows.spans), set(self.cols.spans), 0
+        for box in wanted:
+            cost = (box[1::2] not in widths) * len(self.rows.view.along)
+            cost += (box[::2] not in heights) * len(self.cols.view.along)
+            if lines + cost <= THRESHOLDS.proposed_lines:
+                boxes[box], lines = None, lines + cost
+                widths.add((box.first_col, box.last_col))
+                heights.add((box.first_row, box.last_row))
+        if len(boxes) == len(self.boxes):
+            return self
+        col_strips = self.rows.strips([(box.first_col, box.last_col) for box in boxes])
+        row_strips = self.cols.strips([(box.first_row, box.last_row) for box in boxes])
+        return Candidates(self.rows, self.cols, np.array(list(boxes)), col_strips, row_strips)
 
 
 def find_candidates(grid: Grid, models: BorderModels) -> Candidates:

@@ -1,35 +1,55 @@
 """The best set of candidate boxes that do not overlap."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from xlindy_dagster.geometry import Box
+from xlindy_dagster.stages.extracted_tables.learned.bare import bare_table
 from xlindy_dagster.stages.extracted_tables.learned.box_features import shared_areas
 from xlindy_dagster.stages.extracted_tables.learned.grid import Grid
 from xlindy_dagster.stages.extracted_tables.learned.marks import Mark
-from xlindy_dagster.stages.extracted_tables.learned.plausibility import are_tables, bare_header, bare_list
+from xlindy_dagster.stages.extracted_tables.learned.plausibility import are_tables
+from xlindy_dagster.stages.extracted_tables.learned.thresholds import THRESHOLDS
 from xlindy_dagster.util.arrays import Bools, Floats, Ints
 
 _MAX_SWAPS = 60
-_BARE_CONFIDENCE = 0.5
+_BARE_CONFIDENCE = 0.6
+_EXACT_SHARE = 0.3  # of a box's worth; the rest is for being within two lines
 _DECLARED_CONFIDENCE = 0.8  # the author and the models disagree
 
 
-def choose(grid: Grid, boxes: Ints, chances: Floats, min_table: float) -> list[tuple[Box, float]]:
-    """Boxes and their chances of being exact. `chances` has three rows: exact, nearly exact, mostly a table.
+Calibration = Sequence[float]  # the weights of `log_odds`
+UNCALIBRATED = (1.0, 0.0, 0.0)
 
-    A box is worth its cells times its chances, so a sure fragment does not displace a whole table with one doubtful
-    border: rows that are left out would be missing from sums without a trace.
-    """
+
+def log_odds(chances: Floats) -> Floats:
+    """A row a box: that it is exact, that it is nearly exact, and 1."""
+    exact, near = np.log(chances[:2] / (1 - chances[:2]))
+    return np.array([exact, np.maximum(near, exact), np.ones_like(exact)]).T
+
+
+def choose(
+    grid: Grid, boxes: Ints, chances: Floats, min_table: float, calibration: Calibration = UNCALIBRATED
+) -> list[tuple[Box, float]]:
+    """Boxes and their confidences. `chances` has three rows: exact, nearly exact, mostly a table."""
+    confidences = 1 / (1 + np.exp(-log_odds(chances) @ calibration))
     chances = np.maximum.accumulate(chances)  # each of the three implies the next
     is_table = are_tables(grid, boxes, chances[2], min_table)
-    chosen = _best_set(grid, boxes[is_table], chances[:, is_table])
-    if box := bare_list(grid) or (None if chosen or grid.declared else bare_header(grid)):
+
+    def best_of(is_allowed: Bools) -> list[tuple[Box, float]]:
+        places = is_allowed.nonzero()[0]
+        places = places[_best_set(grid, boxes[places], chances[:, places])]
+        return [*zip(map(Box._make, boxes[places].tolist()), confidences[places].tolist(), strict=True)]
+
+    chosen = best_of(is_table)
+    if box := bare_table(grid, not chosen):
         return [(box, max(dict(chosen).get(box, 0), _BARE_CONFIDENCE))]
     missed = _missed_declared(grid, [box for box, _ in chosen])
     if not missed:
         return chosen
     is_table &= ~shared_areas(boxes, np.array(missed)).any(axis=1)
-    return [(box, _DECLARED_CONFIDENCE) for box in missed] + _best_set(grid, boxes[is_table], chances[:, is_table])
+    return [(box, _DECLARED_CONFIDENCE) for box in missed] + best_of(is_table)
 
 
 def _missed_declared(grid: Grid, chosen: list[Box]) -> list[Box]:
@@ -57,16 +77,25 @@ def _extends(grid: Grid, found: Box, table: Box) -> bool:
     return found.union(table) == found and not above.all(axis=1).any()
 
 
-def _best_set(grid: Grid, boxes: Ints, chances: Floats) -> list[tuple[Box, float]]:
-    cells = [np.count_nonzero(grid.filled[top : bottom + 1, left : right + 1]) for top, left, bottom, right in boxes]
-    worths, overlaps = chances.sum(axis=0) * cells, shared_areas(boxes, boxes) > 0
+def _best_set(grid: Grid, boxes: Ints, chances: Floats) -> list[int]:
+    """The most boxes that are expected to be right, less a price for each, which its cells earn back.
+
+    So a fragment or a half has to be clearly likelier than the whole, since rows that are left out are missing from
+    every sum; and a doubtful box with no rival is still reported.
+    """
+    if len(boxes) < 2:
+        return [0] * len(boxes)
+    cells = [np.count_nonzero(grid.filled[t : b + 1, left : r + 1]) for t, left, b, r in boxes.tolist()]
+    overlaps, right = shared_areas(boxes, boxes) > 0, _EXACT_SHARE * chances[0] + (1 - _EXACT_SHARE) * chances[1]
+    left_out = 1 - chances[2] * cells / (overlaps * (chances[2] * cells)).max(axis=1)
+    worths = np.maximum(right - THRESHOLDS.box_price * left_out, right / 1000)
     ranked = (-worths).argsort(kind="stable").tolist()
     chosen = _filled_up([], ranked, overlaps)
     for rival in ranked[:_MAX_SWAPS]:
         if rival not in chosen:
             swapped = _filled_up([rival, *(box for box in chosen if not overlaps[rival, box])], ranked, overlaps)
             chosen = max(chosen, swapped, key=lambda option: worths[option].sum())
-    return [(Box(*boxes[index].tolist()), float(chances[0, index])) for index in chosen]
+    return chosen
 
 
 def _filled_up(chosen: list[int], ranked: list[int], overlaps: Bools) -> list[int]:

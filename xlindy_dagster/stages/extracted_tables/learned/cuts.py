@@ -7,7 +7,6 @@ import numpy as np
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.stages.extracted_tables.learned.grid import Grid, window
 from xlindy_dagster.stages.extracted_tables.learned.marks import Mark
-from xlindy_dagster.stages.extracted_tables.learned.thresholds import THRESHOLDS
 from xlindy_dagster.util.arrays import Ints
 
 _FAR = 5  # blank rows, past which a few stray lines are no longer the end of a table
@@ -15,14 +14,9 @@ _MAX_STRAYS = 3
 _MAX_TITLES = 3  # lines of text between two tables
 
 
-def cut_apart(grid: Grid, chosen: list[tuple[Box, float]]) -> list[tuple[Box, float]]:
+def cut_apart(grid: Grid, chosen: list[Box]) -> list[Box]:
     """Cut where blank rows are followed by a new header or by stray lines alone."""
-    tables = []
-    for box, confidence in chosen:
-        parts = [box] if grid.meets_declared(box) else _parts(grid, box)
-        ruled = min(confidence, THRESHOLDS.max_ruled_confidence)
-        tables += [(part, confidence if part == box else ruled) for part in parts]
-    return tables
+    return [part for box in chosen for part in ([box] if grid.meets_declared(box) else _parts(grid, box))]
 
 
 def _parts(grid: Grid, box: Box) -> list[Box]:
@@ -40,7 +34,8 @@ def _parts(grid: Grid, box: Box) -> list[Box]:
     spans.append((start, end))
     if spans == [(0, len(lines))]:
         return [box]
-    return [_tight(grid, box._replace(first_row=int(lines[a]), last_row=int(lines[b - 1]))) for a, b in spans]
+    parts = (grid.tight(box._replace(first_row=int(lines[a]), last_row=int(lines[b - 1]))) for a, b in spans)
+    return [*filter(None, parts)]
 
 
 def _end_before_strays(counts: Ints, gaps: Ints) -> int:
@@ -68,8 +63,3 @@ def _new_headers(counts: Ints, gaps: Ints) -> list[tuple[int, int]]:
         if blanks and heads_values and not is_page and len(titles) <= _MAX_TITLES and (titles <= 1).all():
             cuts.append((above + 1, header))
     return cuts
-
-
-def _tight(grid: Grid, box: Box) -> Box:
-    used = grid.filled[window(box)].nonzero()[1]
-    return box._replace(first_col=box.first_col + int(used.min()), last_col=box.first_col + int(used.max()))

@@ -1,6 +1,6 @@
 """A sheet as a small dense grid of marks, over its folded rows and columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from xlindy_dagster.sheet import Kind, Sheet, TableObject
 from xlindy_dagster.stage_results import CellLabels
 from xlindy_dagster.stages.extracted_tables.learned.folding import Axis, fold, used_lines
 from xlindy_dagster.stages.extracted_tables.learned.marks import KIND_BITS, Mark, bits, cell_marks, colour_ids
+from xlindy_dagster.stages.extracted_tables.learned.runs import find_runs
 from xlindy_dagster.stages.extracted_tables.learned.thresholds import THRESHOLDS
 from xlindy_dagster.text.formulas import references
 from xlindy_dagster.util.arrays import Bools, Ints
@@ -50,7 +51,8 @@ class Grid:
     marks: Ints
     texts: Ints  # a number for each distinct text or year, and 0 for any other cell
     colours: Ints  # a number for each distinct pair of fill and font colour
-    declared: list[TableObject]  # with their boxes on the grid
+    sums: Ints  # boxes one column wide, whose last cell is the sum of the others
+    declared: list[TableObject] = field(default_factory=list)  # with their boxes on the grid
 
     @cached_property
     def filled(self) -> Bools:
@@ -70,7 +72,12 @@ class Grid:
         """The smallest box around the grid's cells in a box of the sheet."""
         top, bottom = self.rows.lines_within(box.first_row, box.last_row)
         left, right = self.cols.lines_within(box.first_col, box.last_col)
-        rows, cols = self.filled[top : bottom + 1, left : right + 1].nonzero()
+        return self.tight(Box(top, left, bottom, right))
+
+    def tight(self, box: Box) -> Box | None:
+        """A box of the grid without the empty lines at its edges."""
+        top, left = box[:2]
+        rows, cols = self.filled[window(box)].nonzero()
         if not len(rows):
             return None
         return Box(top + int(rows[0]), left + int(cols.min()), top + int(rows[-1]), left + int(cols.max()))
@@ -120,18 +127,22 @@ def _marked_grid(sheet: Sheet, labels: CellLabels, rows: Axis, cols: Axis, cells
     places = (cells >= 0).nonzero()
     shown = cells[places]
     marks, texts, colours = np.zeros((3, *cells.shape), np.int64)
-    marks[places] = own = cell_marks(sheet, labels, shown)
+    runs = find_runs(sheet)
+    marks[places] = own = cell_marks(sheet, labels, shown) | runs.counts_on[shown] * bits(Mark.COUNTS_ON)
     is_year = (sheet.kinds[shown] == Kind.NUMBER) & (own & bits(Mark.PERIOD) > 0)
     years = np.where(is_year, -sheet.numbers[shown], 0)
     texts[places] = np.where(sheet.kinds[shown] == Kind.TEXT, sheet.text_ids[shown] + 1, years)
     colours[places] = colour_ids(sheet, shown)
-    grid = Grid(rows, cols, marks, texts, colours, [])
+    sums = np.array([rows.last.searchsorted(sheet.rows[runs.sums]), cols.last.searchsorted(sheet.cols[runs.sums])])
+    grid = Grid(rows, cols, marks, texts, colours, sums.transpose(1, 2, 0).reshape(-1, 4))
     if sheet.merges:
         _spread_merges(grid, places, sheet.far_corners[0][shown], sheet.far_corners[1][shown])
     _compare_neighbours(marks, texts, rows, _DOWN)
     _compare_neighbours(marks.T, texts.T, cols, _ACROSS)
     if sheet.formulas:
         _mark_summed(grid, sheet, shown[sheet.formula_ids[shown] >= 0])
+    if len(grid.sums):
+        _mark_sums(grid)
     for table in sheet.table_objects:
         if box := grid.on_grid(table.box):
             grid.declared.append(table._replace(box=box))
@@ -147,6 +158,7 @@ def _spread_merges(grid: Grid, places: tuple[Ints, ...], last_rows: Ints, last_c
         anchor = int(grid.marks[top, left]) | (right > left) << Mark.MERGED_ACROSS | (bottom > top) << Mark.MERGED_DOWN
         grid.marks[top : bottom + 1, left : right + 1] = anchor & ~(1 << Mark.ANCHOR)
         grid.marks[top, left] = anchor
+        grid.colours[top : bottom + 1, left : right + 1] = grid.colours[top, left]
 
 
 def _compare_neighbours(marks: Ints, texts: Ints, axis: Axis, names: _Comparisons) -> None:
@@ -174,7 +186,7 @@ def _compare_neighbours(marks: Ints, texts: Ints, axis: Axis, names: _Comparison
 
 
 def _mark_summed(grid: Grid, sheet: Sheet, with_formula: Ints) -> None:
-    step = len(with_formula) // THRESHOLDS.max_formulas + 1
+    step, sums = len(with_formula) // THRESHOLDS.max_formulas + 1, []
     for cell in with_formula[::step].tolist():
         formula = sheet.formulas[sheet.formula_ids[cell]]
         row, col = int(sheet.rows[cell]), int(sheet.cols[cell])
@@ -185,3 +197,16 @@ def _mark_summed(grid: Grid, sheet: Sheet, with_formula: Ints) -> None:
                 left, right = grid.cols.lines_within(tied.first_col, tied.last_col)
                 mark = Mark.SUMMED_DOWN if tied.width == 1 else Mark.SUMMED_ACROSS
                 grid.marks[top : bottom + 1, left : right + 1] |= 1 << mark
+                if tied.width == 1 and row > read.last_row and top < bottom:
+                    sums.append((top, left, bottom, left))
+    grid.sums = np.concatenate([grid.sums, np.array(sums, np.int64).reshape(-1, 4)])
+
+
+def _mark_sums(grid: Grid) -> None:
+    tops, cols, bottoms, _ = grid.sums.T
+    opened = np.zeros(grid.marks.shape, np.int64)
+    np.add.at(opened, (tops, cols), 1)
+    np.add.at(opened, (bottoms, cols), -1)
+    grid.marks[opened.cumsum(axis=0) > 0] |= bits(Mark.IN_SUM)
+    grid.marks[tops, cols] |= bits(Mark.OPENS_SUM)
+    grid.marks[bottoms, cols] |= bits(Mark.CLOSES_SUM)

@@ -5,23 +5,21 @@ import numpy as np
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.stages.extracted_tables.learned.grid import Grid, window
 from xlindy_dagster.stages.extracted_tables.learned.marks import Mark
-from xlindy_dagster.stages.extracted_tables.learned.thresholds import THRESHOLDS
 
 
-def grow_down(grid: Grid, chosen: list[tuple[Box, float]]) -> list[tuple[Box, float]]:
+def grow_down(grid: Grid, chosen: list[Box]) -> list[Box]:
     """Take in the rows of data that touch a box from below and belong to no other."""
     is_taken = np.zeros(grid.marks.shape, bool)
-    for box, _ in chosen:
+    for box in chosen:
         is_taken[window(box)] = True
     grown = []
-    for box, confidence in chosen:
+    for box in chosen:
         last, cols = box.last_row, slice(box.first_col, box.last_col + 1)
         is_declared = grid.meets_declared(box, or_autofilter=False)
         while not is_declared and _continues(grid, last + 1, cols) and not is_taken[last + 1, cols].any():
             last += 1
             is_taken[last, cols] = True
-        ceiling = 1.0 if last == box.last_row else THRESHOLDS.max_ruled_confidence
-        grown.append((box._replace(last_row=last), min(confidence, ceiling)))
+        grown.append(box._replace(last_row=last))
     return grown
 
 

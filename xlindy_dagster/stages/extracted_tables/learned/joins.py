@@ -9,16 +9,16 @@ from xlindy_dagster.stages.extracted_tables.learned.marks import Mark
 _MAX_GAP = 1  # blank rows; more set two tables apart, unless a page's number is among them
 
 
-def join_halves(grid: Grid, chosen: list[tuple[Box, float]]) -> list[tuple[Box, float]]:
+def join_halves(grid: Grid, chosen: list[Box]) -> list[Box]:
     """Join boxes that touch along their whole height, when nothing but a column of text tells them apart."""
-    joined: list[tuple[Box, float]] = []
-    for box, confidence in sorted(chosen):
-        if joined and _is_other_half(grid, joined[-1][0], box):
-            whole = joined[-1][0].union(box)
-            if not any(whole.overlaps(other) for other, _ in chosen if other.first_row != box.first_row):
-                joined[-1] = whole, min(confidence, joined[-1][1])
+    joined: list[Box] = []
+    for box in sorted(chosen):
+        if joined and _is_other_half(grid, joined[-1], box):
+            whole = joined[-1].union(box)
+            if not any(whole.overlaps(other) for other in chosen if other.first_row != box.first_row):
+                joined[-1] = whole
                 continue
-        joined.append((box, confidence))
+        joined.append(box)
     return joined
 
 
@@ -41,17 +41,17 @@ def _only_totals_hang(grid: Grid, left: Box, right: Box) -> bool:
     return bool(is_numeric and ends[:, [Mark.TOTAL_WORD, Mark.DERIVED]].any(axis=1).all())
 
 
-def join_pages(grid: Grid, chosen: list[tuple[Box, float]]) -> list[tuple[Box, float]]:
-    """Join boxes under one header with only a page break between. The most doubtful one gives the confidence."""
-    joined: list[tuple[Box, float]] = []
-    for box, confidence in sorted(chosen, key=lambda table: (table[0].first_col, table[0].first_row)):
-        if joined and _goes_on(grid, joined[-1][0], box):
-            upper, upper_confidence = joined[-1]
+def join_pages(grid: Grid, chosen: list[Box]) -> list[Box]:
+    """Join boxes under one header with only a page break between."""
+    joined: list[Box] = []
+    for box in sorted(chosen, key=Box.transposed):
+        if joined and _goes_on(grid, joined[-1], box):
+            upper = joined[-1]
             between = upper._replace(first_row=upper.last_row, last_row=box.first_row)
-            if sum(between.overlaps(other) for other, _ in chosen) == 2:
-                joined[-1] = upper.union(box), min(confidence, upper_confidence)
+            if sum(between.overlaps(other) for other in chosen) == 2:
+                joined[-1] = upper.union(box)
                 continue
-        joined.append((box, confidence))
+        joined.append(box)
     return joined
 
 

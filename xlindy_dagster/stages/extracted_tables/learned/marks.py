@@ -76,6 +76,10 @@ class Mark(IntEnum):
     NOTHING_LEFT = auto()
     NOTHING_RIGHT = auto()
     CORRECTED = auto()  # its label is a user's
+    OPENS_SUM = auto()
+    IN_SUM = auto()  # the sum is further down
+    CLOSES_SUM = auto()
+    COUNTS_ON = auto()  # one more than the number above
 
 
 def bits(*marks: Mark) -> int:

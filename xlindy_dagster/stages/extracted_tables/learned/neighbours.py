@@ -7,19 +7,15 @@ import numpy as np
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.stages.extracted_tables.learned.grid import Grid, window
 from xlindy_dagster.stages.extracted_tables.learned.marks import Mark
-from xlindy_dagster.stages.extracted_tables.learned.thresholds import THRESHOLDS
 
 
-def part_neighbours(grid: Grid, chosen: list[tuple[Box, float]]) -> list[tuple[Box, float]]:
+def part_neighbours(grid: Grid, boxes: list[Box]) -> list[Box]:
     tables = []
-    for box, confidence in chosen:
+    for box in boxes:
         starts = [] if box.width < 4 or box.height < 3 or grid.meets_declared(box) else _later_starts(grid, box)
         for first, stop in pairwise([box.first_col, *starts, box.last_col + 1]):
             part = box._replace(first_col=first, last_col=stop - 1)
-            if starts:
-                last_row = box.first_row + int(grid.filled[window(part)].nonzero()[0][-1])
-                part, confidence = part._replace(last_row=last_row), min(confidence, THRESHOLDS.max_ruled_confidence)
-            tables.append((part, confidence))
+            tables.append(grid.tight(part) or part if starts else part)
     return tables
 
 

@@ -1,11 +1,13 @@
 """Features of the rows in a strip of columns, or of the columns in a strip of rows: could one be a border?"""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from xlindy_dagster.stages.extracted_tables.learned.grid import Grid
 from xlindy_dagster.stages.extracted_tables.learned.marks import Mark
+from xlindy_dagster.stages.extracted_tables.learned.seams import COL_SEAMS, ROW_SEAMS, col_seams, row_seams
 from xlindy_dagster.util.arrays import Bools, Floats, Ints
 
 Span = tuple[int, int]  # a first and a last line
@@ -18,6 +20,45 @@ _OF_FULL_LINE = [
     *(Mark.UNDER_NUMBER, Mark.OVER_NUMBER, Mark.KIND_AS_ABOVE, Mark.TEXT_SEEN_ABOVE, Mark.NOTHING_ABOVE),
 ]
 _NO_LINE = 99  # the gap to a neighbour that there is not
+_LATE = int(Mark.OPENS_SUM)  # the marks from here on stand further back among the features
+_OF_HEAD = [Mark.FILLED, Mark.WORDS, Mark.HEADER, Mark.BOLD, Mark.TEXT_SEEN_ABOVE, Mark.TEXT_SEEN_LEFT]
+
+
+def _named(prefixes: str, marks: Iterable[int]) -> list[str]:
+    names = [Mark(mark).name.lower() for mark in marks]
+    return [f"{prefix}_{name}".lstrip("_") for prefix in prefixes.split(" ") for name in names]
+
+
+# A model that names no features reads them in this order, so new ones go last. A new meaning needs a new name.
+_FEATURES = [
+    *_named("", range(_LATE)),
+    *("indent", "short_by", "width", "lines_before", "lines_after", "size", "past_frozen"),
+    *("previous_repeat", "repeat", "next_repeat", "second_repeat", "third_repeat"),
+    *_named("outside_before outside_after", range(0, _FAR, 2)),
+    *(
+        f"{side}_{use}_{kind}"
+        for side in ("start", "end")
+        for use in ("bridged", "left_off", "taken_up")
+        for kind in ("cells", "values")
+    ),
+    *_named("previous next", range(_NEAR)),
+    *("previous_indent", "previous_short_by", "next_indent", "next_short_by"),
+    *_named("second_before second_after", range(_FAR)),
+    *_named("over_previous over_next", range(4)),
+    *("second_gap_before", "gap_before", "gap_after", "second_gap_after"),
+    *_named("mean_before mean_after", range(_FAR)),
+    *_named("all_before all_after", range(Mark.NUMBER, Mark.TITLE)),
+    *(f"to_{kind}_{side}" for side in ("before", "after") for kind in ("full", "header", "numbers")),
+    *_named("full_before full_after", _OF_FULL_LINE),
+    *("blanks_before", "blanks_after"),
+    *(f"fill_of_{kind}_{side}" for side in ("before", "after") for kind in ("header", "numbers")),
+    *("usual_blanks", "usual_headers"),
+    *_named(" previous next", range(_LATE, len(Mark))),
+    *_named("head", _OF_HEAD),
+    *("head_recoloured", "head_has_title", "heads_seen_ahead", "repeat_past_head"),
+]
+_PLACES = {name: place for place, name in enumerate(_FEATURES)}
+ROW_FEATURES, COL_FEATURES = [*_FEATURES, *ROW_SEAMS], [*_FEATURES, *COL_SEAMS]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +78,7 @@ class View:
         self.along, self.across = (grid.rows, grid.cols) if by_rows else (grid.cols, grid.rows)
         planes = grid.planes.transpose(1, 0, 2) if by_rows else grid.planes
         texts, filled = (grid.texts.T, grid.filled.T) if by_rows else (grid.texts, grid.filled)
+        self._planes, self._colours = planes, grid.colours.T if by_rows else grid.colours
         # Running sums across the lines: any strip's lines are then one subtraction.
         self.sums = np.zeros((len(planes) + 1, *planes.shape[1:]), np.int16)
         planes.cumsum(axis=0, out=self.sums[1:])
@@ -64,29 +106,51 @@ class View:
         padded[slots, :-4], padded[slots, -4:] = shares, placing
         opens, closes = strips.searchsorted(strips), strips.searchsorted(strips, "right") - 1
         outside = [before[:, :_FAR:2], self.sums[-1, lines, :_FAR:2] - through[:, :_FAR:2]]
+        wordings = self._wordings[ends + 1, lines]
+        repeats = _repeats(strips, wordings - self._wordings[starts, lines])
         own = [
             widths,
             slots - slots[opens],
             slots[closes] - slots,
             self.along.sizes[lines],
             self.along.first[lines] - self.along.frozen if self.along.frozen else np.full(len(lines), -_NO_LINE),
-            *self._repeats(strips, self._wordings[ends + 1, lines] - self._wordings[starts, lines]),
+            *(repeats[shift : shift + len(lines)] for shift in range(5)),
         ]
         sides = np.array([lines, lines + 1])
         bridges = (self._bridges[ends + 1, sides] - self._bridges[starts, sides]) / widths[:, None]
-        parts = [shares, placing[:, :2], np.array(own).T, *outside, *bridges, *_context(padded, slots, opens, closes)]
-        parts += _landmarks(shares, placing[:, 2:], opens, closes)
-        return StripLines(strips, lines, np.concatenate(parts, axis=1, dtype=np.float32))
+        parts = [
+            *(shares[:, :_LATE], placing[:, :2], np.array(own).T, *outside, *bridges),
+            *_context(padded, slots, opens, closes),
+            *_landmarks(shares, placing[:, 2:], opens, closes),
+            *padded[[slots, slots - 1, slots + 1], _LATE:-4],
+            *self._heads(starts, lines, closes),
+            _repeats(strips, wordings - self._wordings[starts + 1, lines])[1:-3, None],
+        ]
+        features = np.empty((len(lines), len(ROW_FEATURES if self.by_rows else COL_FEATURES)), np.float32)
+        np.concatenate(parts, axis=1, out=features[:, : len(_FEATURES)])
+        seams = (row_seams if self.by_rows else col_seams)(lambda name: features[:, _PLACES[name]])
+        features[:, len(_FEATURES) :] = np.array(seams).T
+        return StripLines(strips, lines, features)
 
-    @staticmethod
-    def _repeats(strips: Ints, wordings: Ints) -> list[Ints]:
-        """How far back each line's whole wording stood before, and the same for the lines around it."""
-        keys = wordings * (strips[-1] + 1) + strips
-        order = keys.argsort(kind="stable")
-        is_repeat = (keys[order[1:]] == keys[order[:-1]]) & (wordings[order[1:]] != 0)
-        back = np.zeros(len(keys) + 4, np.int64)
-        back[order[1:][is_repeat] + 1] = (order[1:] - order[:-1])[is_repeat]
-        return [back[shift : shift + len(keys)] for shift in range(5)]
+    def _heads(self, starts: Ints, lines: Ints, closes: Ints) -> list[Ints]:
+        """Of each line's first cell in the strip: a column's header, or a row's label."""
+        heads, before = self._planes[starts, lines][:, _OF_HEAD], np.maximum(lines - 1, 0)
+        is_recoloured = self._colours[starts, lines] != self._colours[starts, before]
+        has_title = self._planes[starts - 1, lines, Mark.ANCHOR] * (starts > 0)
+        place = np.arange(len(lines))
+        seen_ahead = _between(heads[:, -1 - self.by_rows] > 0, place, np.minimum(place + _PAD - 1, closes))
+        is_recoloured &= heads[:, 0] & self._planes[starts, before, Mark.FILLED] > 0
+        return [heads, np.array([is_recoloured, has_title, seen_ahead]).T]
+
+
+def _repeats(strips: Ints, wordings: Ints) -> Ints:
+    """How far back each line's wording stood before, with one more place ahead of them and three behind."""
+    keys = wordings * (strips[-1] + 1) + strips
+    order = keys.argsort(kind="stable")
+    is_repeat = (keys[order[1:]] == keys[order[:-1]]) & (wordings[order[1:]] != 0)
+    back = np.zeros(len(keys) + 4, np.int64)
+    back[order[1:][is_repeat] + 1] = (order[1:] - order[:-1])[is_repeat]
+    return back
 
 
 def _bridges(filled: Bools, valued: Ints) -> Ints:
@@ -152,8 +216,8 @@ def _context(padded: Floats, slots: Ints, opens: Ints, closes: Ints) -> list[Flo
         *near[[0, 4], :, :_FAR],
         *steps[:, :, :4],
         gaps.T,
-        (up_to - running[slots - _PAD]) / np.clip(above, 1, _PAD - 1),
-        (running[slots + _PAD - 1] - through) / np.clip(below, 1, _PAD - 1),
+        (up_to - running[slots - _PAD]) / np.minimum(np.maximum(above, 1), _PAD - 1),
+        (running[slots + _PAD - 1] - through) / np.minimum(np.maximum(below, 1), _PAD - 1),
         (up_to - running[slots[opens] - 1])[:, Mark.NUMBER : Mark.TITLE],
         (running[slots[closes]] - through)[:, Mark.NUMBER : Mark.TITLE],
     ]
