@@ -23,6 +23,7 @@ from xlindy_dagster.stages.region_edges import regions_to_edges
 from xlindy_dagster.stages.regions import labels_to_regions
 from xlindy_dagster.stages.tuples import extract
 from xlindy_dagster.stages.tuples.results import Extraction, TableEdits
+from xlindy_dagster.stages.tuples.side_by_side import part_statements
 
 
 @dataclass(frozen=True)
@@ -98,12 +99,14 @@ class Pipeline:
     def detect(self, layout: Layout) -> list[DetectedTable]:
         plain = self.plain_table(layout.sheet)
         if plain and (box := plain.allowed_by(layout.sheet, layout.labels)):
-            return [DetectedTable(box, 1.0)]
+            return part_statements(layout.sheet, layout.labels, [DetectedTable(box, 1.0)], self.settings)
         tables = sorted(self.detector.detect(layout), key=lambda table: table.box) if len(layout.sheet) else []
         for _, lower in overlapping_pairs([table.box for table in tables]):
             raise XlindyError(f"The detector gave tables that overlap at {layout.sheet.name}!{tables[lower].box.a1}.")
-        is_default = self.settings.detector == Settings.detector
-        return without_key_lines(layout.sheet, layout.labels, tables) if is_default else tables
+        if self.settings.detector != Settings.detector:
+            return tables
+        tables = without_key_lines(layout.sheet, layout.labels, tables)
+        return part_statements(layout.sheet, layout.labels, tables, self.settings)
 
     def extract(
         self, layout: Layout, tables: Sequence[DetectedTable], edits: Mapping[Box, TableEdits] = {}
