@@ -38,8 +38,9 @@ PARTIAL = Quota(3, 14, 16, 0.8)
 WEAK = Quota(2, 12, 5, 0.5)
 WEAK_VARIANT = Quota(2, 4, 6, 0.5)
 GENERATED = Quota(2, 8, 5, 0.6)
-# Data is sampled far more thinly than the rest, and group headers are scarce.
-_WEIGHT_OF_ROLE = np.array([{Label.DATA: 2.0, Label.GROUP_HEADER: 1.6}.get(role, 1.0) for role in Label])
+# Data is sampled far more thinly than the rest, and group headers and other cells are scarce.
+_WEIGHTS = {Label.DATA: 2.0, Label.GROUP_HEADER: 1.6, Label.OTHER: 1.6}
+_WEIGHT_OF_ROLE = np.array([_WEIGHTS.get(role, 1.0) for role in Label])
 _MAX_STACKED_CELLS = 1000
 _SEED = 7
 _WIDEST_REPEAT = 30

@@ -2,23 +2,23 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from xlindy_dagster.models.trees import BoostedTrees
 from xlindy_dagster.stage_results import Label
 from xlindy_dagster.stages.cell_labels.scorers import Forest, Linear, Network, Scorer, squashed
+from xlindy_dagster.training.box_boosting import Boosting, Samples, fit_trees
 from xlindy_dagster.util.arrays import Floats, Ints
 
-_BINS = 40
+_BOOSTING = Boosting(50, 0.15, min_leaf=20, l2=5.0, feature_share=0.25, bins=40)
 _UNITS, _EPOCHS = 80, 11
 
 
@@ -40,13 +40,11 @@ class Method:
 
 
 def fit_boosted(matrix: Floats, roles: Ints, weights: Floats, **parameters: Any) -> Fitted:
-    defaults = {"learning_rate": 0.15, "max_iter": 44, "max_leaf_nodes": 16, "l2_regularization": 5.0}
-    model = HistGradientBoostingClassifier(
-        max_features=0.25, max_bins=_BINS, early_stopping=False, random_state=0, **defaults | parameters
-    )
-    trees = BoostedTrees.from_sklearn(model.fit(snapped(matrix), roles, weights))
+    classes = np.unique(roles)
+    samples = Samples(matrix, roles[:, None] == classes, weights)
+    trees = fit_trees([samples], replace(_BOOSTING, **parameters), are_classes=True)
     splits = np.bincount(trees.features, minlength=matrix.shape[1])
-    return Fitted(trees, tuple(model.classes_.tolist()), splits.astype(float))
+    return Fitted(trees, tuple(classes.tolist()), splits.astype(float))
 
 
 def fit_network(matrix: Floats, roles: Ints, weights: Floats, seed: int) -> Network:
@@ -91,23 +89,8 @@ def _fit_linear(model: Any, matrix: Floats, roles: Ints, weights: Floats) -> Fit
     return Fitted(linear, tuple(model.classes_.tolist()), (model.coef_**2).sum(axis=0))
 
 
-def snapped(matrix: Floats) -> Floats:
-    """Each column rounded to no more values than there are bins. That spares scikit-learn its weighted quantiles."""
-    result = np.empty(matrix.shape, order="F")
-    steps = np.linspace(0, 1, _BINS // 2)
-    for index, values in enumerate(matrix.T):
-        ordered = np.sort(values)
-        levels = np.unique(ordered)
-        if len(levels) > _BINS:
-            # Quantiles of the distinct values too, or a mostly constant column would lose its tail.
-            levels = np.union1d(*(among[(steps * (len(among) - 1)).astype(int)] for among in (ordered, levels)))
-            values = levels[((levels[1:] + levels[:-1]) / 2).searchsorted(values)]
-        result[:, index] = values
-    return result
-
-
 METHODS = {
-    "boosted": Method(fit_boosted, {"learning_rate": (0.15, 0.08, 0.25), "max_leaf_nodes": (16, 8, 32)}),
+    "boosted": Method(fit_boosted, {"learning_rate": (0.15, 0.08, 0.25), "leaves": (16, 8, 32)}),
     "random-forest": Method(
         fit_forest,
         {

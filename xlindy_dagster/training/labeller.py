@@ -26,6 +26,8 @@ _SIZES = ("cell_height", "cell_width")
 _DIAGONALS = ("top_left_", "top_right_", "bottom_left_", "bottom_right_")
 _NETWORKS = 3
 _SAY_OF_TREES = 0.6
+_SURE = 0.98  # the trees change about one in 4,000 of such labels, and most cells have one
+_TOO_SURE_TO_TEACH = 0.995
 _ALL_LABELS = tuple(range(len(Label)))
 
 
@@ -78,7 +80,7 @@ def _binarised_inputs(examples: Sequence[Example]) -> tuple[str, ...]:
 
 def _cells(examples: Sequence[Example], inputs: tuple[str, ...], befores: Sequence[Floats | None]) -> Cells:
     pairs = zip(examples, befores, strict=True)
-    matrix = np.vstack([pass_inputs(inputs, e.sheet, e.features, before)[e.cells] for e, before in pairs])
+    matrix = np.vstack([pass_inputs(inputs, e.sheet, e.features, before, e.cells) for e, before in pairs])
     sheets = np.arange(len(examples)).repeat([len(e.cells) for e in examples])
     groups = np.unique([e.group for e in examples], return_inverse=True)[1]
     roles, weights = np.concatenate([e.roles for e in examples]), np.concatenate([e.weights for e in examples])
@@ -110,8 +112,10 @@ def _two_passes(recipe: Recipe, inputs: tuple[str, ...], examples: Sequence[Exam
     firsts = [Pass(network, inputs, _ALL_LABELS) for network in networks]
     pairs = zip(inner_folds.tolist(), examples, strict=True)
     befores = [firsts[fold].probabilities(example.sheet, example.features, None) for fold, example in pairs]
-    second = _fit_pass(recipe, inputs, _cells(examples, inputs, befores))
+    certainty = np.concatenate([before[:, e.cells].max(axis=0) for before, e in zip(befores, examples, strict=True)])
+    doubtful = _cells(examples, inputs, befores).take(np.flatnonzero(certainty < _TOO_SURE_TO_TEACH))
+    second = _fit_pass(recipe, inputs, doubtful)
     return [
         Pass(Network.mean_of(networks), inputs, _ALL_LABELS),
-        replace(second, say=_SAY_OF_TREES, settles_totals=True),
+        replace(second, say=_SAY_OF_TREES, settles_totals=True, sure_from=_SURE),
     ]

@@ -36,6 +36,8 @@ def weak_roles(labelled: LabelledSheet, features: CellFeatures) -> Ints:
         is_above, is_below = rows < rows[is_inside].min(), rows > rows[is_inside].max()
         roles[is_line & is_below & ((of["value_length"] > 20) | bool(coarse))] = Label.NOTE
         if not coarse:
+            if is_inside.mean() > 0.6:  # or else what lies outside may be tables that were not marked
+                roles[~is_inside & (roles == UNLABELLED) & _is_jotted(of, is_inside, rows)] = Label.OTHER
             roles[is_line & is_above & (of["row_cells"] == 1) & (of["rows_above"] < 3)] = Label.TITLE
         elif "title" in coarse:
             roles[coarse["title"] & ~is_inside] = Label.TITLE
@@ -58,6 +60,12 @@ def _inside(labelled: LabelledSheet, features: CellFeatures, boxes: list[Box]) -
 
 def _is_text(of: Columns) -> Bools:
     return np.asarray(of["content_type"] == Content.TEXT)
+
+
+def _is_jotted(of: Columns, is_inside: Bools, rows: Ints) -> Bools:
+    """In a row that has a figure outside the tables."""
+    by_row = Runs.of(rows)
+    return (by_row.sums(~is_inside & (of["content_type"] == Content.NUMBER)) > 0)[by_row.ids]
 
 
 def _from_coarse(of: Columns, by_row: Runs, is_data: Bools, is_header: Bools) -> Ints:
