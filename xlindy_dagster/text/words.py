@@ -37,6 +37,7 @@ BALANCE = re.compile(
     r"|(?:in|ut)gående (?:saldo|balans)|(?:входящий|исходящий) остаток|(?:остаток|сальдо) на )"
     r"|^(?:[前次翌][期月]繰越|期[首初末][残余])"
 )
+BARE_BALANCE = re.compile(r"^(?:running )?(?:balance|bal|saldo|solde)\W*$")
 RUNNING = re.compile(r"\b(?:balance|bal|saldo|solde|kontostand|running|cumul\w*)\b|остаток|残高|余额")
 # Lines that a statement works out from those before them.
 RESULT = re.compile(

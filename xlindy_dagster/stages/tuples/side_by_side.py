@@ -38,7 +38,9 @@ def _parted(sheet: Sheet, labels: CellLabels, table: DetectedTable, settings: Se
         (left_totals, left_data), (right_totals, right_data) = map(
             _rows, extract(sheet, labels, sides, settings).tables
         )
-        if left_totals and right_totals and (left_totals & right_data or right_totals & left_data):
+        # The totals of one table share their rows, though a few may be missed on one side.
+        clashes = len(left_totals & right_data) + len(right_totals & left_data)
+        if left_totals and right_totals and clashes >= max(len(left_totals & right_totals), 1):
             return [sides[0], *_parted(sheet, labels, sides[1], settings)]
     return [table]
 

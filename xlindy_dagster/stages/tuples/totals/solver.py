@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from xlindy_dagster.stages.tuples.array_tools import any_in_row
 from xlindy_dagster.stages.tuples.totals.generators import GENERATORS, leading
 from xlindy_dagster.stages.tuples.totals.lines import Derivation, Kind, Lines, Tops
 from xlindy_dagster.stages.tuples.totals.scorer import PLAIN, Cue, Trait, score
@@ -57,9 +58,11 @@ def _worth_trying(lines: Lines) -> tuple[Bools, Bools, Bools]:
     entries, odds, addends = lines.entries, lines.odds, lines.amounts.addends
     closes, leads, ends = np.zeros((3, len(odds)), bool)
     is_marked, at_edge = odds > PLAIN + 1, lines.has(Cue.AT_EDGE)
-    if len(entries) > _MAX_SCANNED:
-        at_edge[at_edge] = np.isclose(2 * addends[at_edge], addends.sum(axis=0), 0.05, -1e-9).any(axis=1)
-    elif len(entries) > 2 and not lines.needs_proof:
+    if len(entries) > _MAX_SCANNED or lines.needs_proof:
+        at_edge[at_edge] = any_in_row(
+            np.abs(2 * addends[at_edge] - addends.sum(axis=0)) < 0.01 * np.abs(addends[at_edge])
+        )
+    elif len(entries) > 2:
         closes[entries], leads[entries], ends[entries] = lines.amounts.equal_runs(entries)
     closes |= is_marked | at_edge
     if len(entries) <= _MAX_STATEMENT and not lines.needs_proof:
