@@ -236,3 +236,9 @@ def test_a_rename_and_an_approval_are_obeyed_and_an_unknown_type_is_not():
     landed = given("Item | Value\nBolt | 1", edits=edits)
     assert (landed.names, landed.types, landed.table.is_approved) == (["item_2", "Item"], ["VARCHAR", "BIGINT"], True)
     assert landed.problems == [("unknown_type", "B1")]
+
+
+def test_numbers_among_codes_stay_text_and_none_is_lost():
+    rooms = ["12", "14", "16C", "18", "20A", "lobby", "22", "24"]
+    landed = given("\n".join(["Guest | Room", *map(" | ".join, zip("ABCDEFGH", rooms, strict=True))]))
+    assert (landed.types, landed.problems) == (["VARCHAR", "VARCHAR"], [])

@@ -97,8 +97,12 @@ class TypeFinder:
         if not fits or (form == Form.NUMBER and self._holds_codes(col, header)):
             return VARCHAR
         names_rows = col < self.label_count and form != Form.DATE
+        if misfits and col == 0 and form == Form.NUMBER and not AMOUNT.search(header.lower()):
+            names_rows |= len(self._odd_texts(col, form)) > RULES.max_stray_words
         if misfits and (names_rows or not self._are_strays(col, form, fits, misfits, header)):
-            if not names_rows and fits >= misfits:
+            # One odd code may be a slip of the hand.
+            is_coded = self._are_codes(col, form, header) and len(self._odd_texts(col, form)) > 1
+            if not names_rows and fits >= misfits and not is_coded:
                 self.mixtures.append((int(self.rows[self._misfits(col, form).argmax()]), col))
             return VARCHAR
         if form == Form.NUMBER:
@@ -120,12 +124,23 @@ class TypeFinder:
         is_misfit: Bools = (forms == Form.TEXT) | (forms == Form.CODE) | ((forms >= Form.NUMBER) & (forms != form))
         return is_misfit & (forms != Form.TIME) if form == Form.DURATION else is_misfit
 
+    def _odd_texts(self, col: int, form: int) -> set[str]:
+        return {self.grid.text(row, col) for row in self.rows[self._misfits(col, form)][:50].tolist()}
+
+    def _holds_amounts(self, col: int, form: int, header: str) -> bool:
+        return form == Form.NUMBER and bool(self.decimals[col] or AMOUNT.search(header.lower()))
+
+    def _are_codes(self, col: int, form: int, header: str) -> bool:
+        """Whole numbers among the likes of 16C."""
+        texts = self._odd_texts(col, form)
+        is_coded = 2 * sum(bool(_CODE_LIKE.fullmatch(text)) for text in texts) > len(texts)
+        return form == Form.NUMBER and is_coded and not self._holds_amounts(col, form, header)
+
     def _are_strays(self, col: int, form: int, fits: int, misfits: int, header: str) -> bool:
         """Whether the values that do not fit are slips in a typed column, rather than signs of a text column."""
         places = np.flatnonzero(self._misfits(col, form))
-        texts = {self.grid.text(row, col) for row in self.rows[places[:50]].tolist()}
-        is_amount = form == Form.NUMBER and bool(self.decimals[col] or AMOUNT.search(header.lower()))
-        if form == Form.NUMBER and not is_amount and all(map(_CODE_LIKE.fullmatch, texts)):
+        texts, is_amount = self._odd_texts(col, form), self._holds_amounts(col, form, header)
+        if self._are_codes(col, form, header):
             return False
         if misfits <= RULES.max_stray_words and (
             fits >= misfits if is_amount else misfits < fits < RULES.min_long_column
