@@ -87,14 +87,14 @@ class Pipeline:
             raise XlindyError(f"The classifier or a reviser did not label each cell of sheet {sheet.name!r}.")
         return labels
 
-    def lay_out(self, sheet: Sheet, labels: CellLabels) -> Layout:
+    def lay_out(self, sheet: Sheet, labels: CellLabels, suggested: Sequence[Box] = ()) -> Layout:
         regions = labels_to_regions(sheet, labels)
         if len(regions) > (limit := self.settings.limits.max_regions):
             raise UnreadableFileError(
                 f"has {len(regions):,} regions on sheet {sheet.name!r}, more than the limit of {limit:,}. "
                 "Raise the setting limits.max_regions to read it."
             )
-        return Layout(sheet, labels, regions, regions_to_edges(regions))
+        return Layout(sheet, labels, regions, regions_to_edges(regions), suggested)
 
     def detect(self, layout: Layout) -> list[DetectedTable]:
         plain = self.plain_table(layout.sheet)
@@ -125,7 +125,11 @@ class Pipeline:
         return extract(sheet, bound, tables, self.settings, edits)
 
     def analyse(
-        self, sheet: Sheet, labels: CellLabels | None = None, corrector: Corrector | None = None
+        self,
+        sheet: Sheet,
+        labels: CellLabels | None = None,
+        corrector: Corrector | None = None,
+        suggested: Sequence[Box] = (),
     ) -> SheetAnalysis:
         """Run every stage, or only those after `cell_labels` when `labels` are given."""
         features = None
@@ -134,7 +138,7 @@ class Pipeline:
         elif labels is None:
             features = sheet_to_features(sheet)
             labels = self.label(sheet, features)
-        layout = self.lay_out(sheet, labels)
+        layout = self.lay_out(sheet, labels, suggested)
         extraction = self.extract(layout, self.detect(layout))
         analysis = SheetAnalysis(sheet, features, labels, layout, extraction)
         edits = corrector(analysis) if corrector else None
@@ -144,7 +148,7 @@ class Pipeline:
         """Run an uncorrected analysis again from where the edits bear on it."""
         sheet, layout = analysis.sheet, analysis.layout
         if edits.labels:
-            layout = self.lay_out(sheet, analysis.predicted.corrected(sheet, edits.labels))
+            layout = self.lay_out(sheet, analysis.predicted.corrected(sheet, edits.labels), layout.suggested)
         tables = self.detect(layout) if edits.tables is None else sorted(edits.tables, key=lambda table: table.box)
         extraction = self.extract(layout, tables, edits.table_edits)
         return SheetAnalysis(sheet, analysis.features, analysis.predicted, layout, extraction, edits)

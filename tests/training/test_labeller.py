@@ -23,7 +23,7 @@ from xlindy_dagster.settings import Settings
 from xlindy_dagster.stage_results import Label
 from xlindy_dagster.stages.cell_features import sheet_to_features
 from xlindy_dagster.stages.cell_labels.scorers import Forest, Linear
-from xlindy_dagster.stages.cell_labels.trained import TrainedClassifier
+from xlindy_dagster.stages.cell_labels.trained import TrainedClassifier, part_to_passes, run_passes
 from xlindy_dagster.training import label_tuning
 from xlindy_dagster.training.from_corrections import learn_corrections
 from xlindy_dagster.training.generated.ledgers import generated_ledgers
@@ -123,6 +123,36 @@ def test_coarse_roles_map_to_the_seven():
     labelled = LabelledSheet("d", "f", None, "g", sheet, [Box.from_a1("A2:C7")], record=record)
     expected = [LETTERS.get(letter, UNLABELLED) for letter in "THHGDDDDDDBBB???N"]
     assert weak_roles(labelled, sheet_to_features(sheet)).tolist() == expected
+
+
+def test_partial_roles_stand_and_the_rest_of_a_table_is_inferred():
+    sheet = sheet_from(
+        """
+        Output
+        Farm  | Men | Women |  | Rate | 3
+        Wheat | 413 | 1217
+        Rye   | 138 | 952
+        Total | 551 | 2169
+        Ask Ann
+    """
+    )
+    record = {"partial_roles": {"title": ["A1"], "header": ["A2:C2"], "other": ["E2:F2"]}}
+    labelled = LabelledSheet("d", "f", None, "g", sheet, [Box.from_a1("A2:C5")], record=record)
+    expected = [LETTERS.get(letter, UNLABELLED) for letter in "THHHOODDDDDDBBB?"]
+    assert weak_roles(labelled, sheet_to_features(sheet)).tolist() == expected
+
+
+def test_a_classifier_stored_without_a_threshold_runs_its_trees_on_every_cell():
+    part, sheet = Model().part("cell_labels"), sheet_from(cash_book(5))
+    older = [{key: value for key, value in entry.items() if key != "sure_from"} for entry in part.header["passes"]]
+    features = sheet_to_features(sheet)
+    skipping, whole = (
+        run_passes(part_to_passes(each), sheet, features)
+        for each in (part, replace(part, header={**part.header, "passes": older}))
+    )
+    is_sure = run_passes(part_to_passes(part)[:1], sheet, features).max(axis=0) >= 0.98
+    assert is_sure.any() and (skipping[:, is_sure] != whole[:, is_sure]).any(axis=0).all()
+    assert (skipping.argmax(axis=0) == whole.argmax(axis=0)).all()
 
 
 @pytest.fixture

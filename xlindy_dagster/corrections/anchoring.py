@@ -138,7 +138,7 @@ def to_markup(analysis: SheetAnalysis, anchors: Anchors, grids: Grids) -> Markup
         missing = tuple(text for text in anchors.texts if grids[False].key_id(text) < 0)
         if len(missing) > (1 - TOLERANCES.min_found) * len(anchors.texts):
             raise MisfitError(f"the sheet no longer has the texts {quoted(missing)}")
-    found = [] if anchors.no_table else _place_tables(anchors.tables, grids)
+    found = [] if anchors.no_table else place_tables(anchors.tables, grids)
     confidences = {table.range: table.confidence for table in detected}
     tables = [_table_mark(rule, placed, confidences) for rule, placed in found]
     check_apart(tables)
@@ -164,7 +164,7 @@ def to_markup(analysis: SheetAnalysis, anchors: Anchors, grids: Grids) -> Markup
     return replace(markup, labels=tuple(label_marks(sheet, marked)))
 
 
-def _place_tables(rules: Sequence[TableRule], grids: Grids) -> list[tuple[TableRule, PlacedTable]]:
+def place_tables(rules: Sequence[TableRule], grids: Grids) -> list[tuple[TableRule, PlacedTable]]:
     headers: list[tuple[TableRule, Placement]] = []
     for rule in rules:
         with _unless_required(rule):

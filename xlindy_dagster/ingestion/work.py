@@ -1,11 +1,12 @@
 """What a worker does with one workbook. It touches neither the disk nor the warehouse, so it can run anywhere."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 
 from xlindy_dagster.corrections import Corrections
 from xlindy_dagster.corrections.corrector import corrector_for
+from xlindy_dagster.corrections.precedents import suggested_boxes
 from xlindy_dagster.errors import UnreadableFileError, XlindyError
 from xlindy_dagster.feeds.delivery import SourceSheet
 from xlindy_dagster.feeds.folder import load_feeds
@@ -21,6 +22,7 @@ from xlindy_dagster.stages.cells import read_workbook
 from xlindy_dagster.util import ids
 from xlindy_dagster.warehouse.landing import FEED_ROWS, Landing
 from xlindy_dagster.warehouse.rows import RowWriter
+from xlindy_dagster.warehouse.suggestions import Suggestion, record_suggestion
 
 
 @dataclass(eq=False)
@@ -45,6 +47,7 @@ class Task:
     content: bytes | None = None
     sheets: list[tuple[Sheet, CellLabels | None]] = field(default_factory=list)
     settings: Settings | None = None  # in place of the context's
+    suggestions: Mapping[str, Suggestion] = field(default_factory=dict)  # by sheet id
 
     @property
     def weight(self) -> int:
@@ -96,13 +99,18 @@ def _analyse(context: Context, task: Task) -> Landing:
     writer = RowWriter(landing)
     sheet_ids = ids.sheet_ids(landing.workbook_id, [sheet.name for sheet, _ in sheets])
     feeds = [feed for feed in context.feeds if feed.takes(landing.path)]
-    sources = []
+    offered = {sheet_id: offer for sheet_id, offer in task.suggestions.items() if offer.sha256 == landing.sha256}
+    sources, suggested = [], {}
     for sheet_id, (sheet, labels) in zip(sheet_ids, sheets, strict=True):
-        analysis = pipeline.analyse(sheet, labels, corrector)
+        if sheet_id in offered:
+            suggested[sheet_id] = suggested_boxes(sheet, offered[sheet_id].precedents)
+        analysis = pipeline.analyse(sheet, labels, corrector, suggested.get(sheet_id, ()))
         writer.add_sheet(sheet_id, analysis)
         if feeds:
             sources.append(SourceSheet.of(sheet_id, analysis))
     writer.finish()
+    for sheet_id, boxes in suggested.items():
+        record_suggestion(landing, sheet_id, offered[sheet_id], boxes)
     _deliver(landing, feeds, sources, settings)
     return landing
 
