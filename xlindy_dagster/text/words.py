@@ -37,7 +37,6 @@ BALANCE = re.compile(
     r"|(?:in|ut)gående (?:saldo|balans)|(?:входящий|исходящий) остаток|(?:остаток|сальдо) на )"
     r"|^(?:[前次翌][期月]繰越|期[首初末][残余])"
 )
-BARE_BALANCE = re.compile(r"^(?:running )?(?:balance|bal|saldo|solde)\W*$")
 RUNNING = re.compile(r"\b(?:balance|bal|saldo|solde|kontostand|running|cumul\w*)\b|остаток|残高|余额")
 # Lines that a statement works out from those before them.
 RESULT = re.compile(
@@ -59,7 +58,7 @@ ADMITS_ROUNDING = re.compile(
 OF_WHICH = re.compile(
     r"^\W*(?:(?:out )?of (?:which|whom)|o/w|thereof|whereof|dont|darunter|davon|hiervon|di cui|waarvan|varav|heraf"
     r"|hvorav|josta|de l[oa]s? cual(?:es)?|del cual|d[oa]s quais|w tym|z toho|в том числе|из них)\b"
-    r"|^\W*(?:うち|其中)",
+    r"|^\W*(?:including\b|in[ck]l\.|y compris\b|うち|其中)",
     re.IGNORECASE,
 )
 

@@ -50,6 +50,11 @@ def test_profit_lines_are_what_is_left_of_the_revenue(names):
     assert (landed.row_paths[3], landed.table.reconciliation, landed.problems) == (["Wages"], "agrees", [])
 
 
+def test_a_profit_may_equal_one_of_its_costs():
+    rows = "Sales | 1000\nCOGS | 600\nGross profit | 400\nRent | 100\nWages | 150\nOperating profit | 150"
+    assert roles(given("Line | Amount\n" + rows)) == {4: "derived", 7: "derived"}
+
+
 def test_a_statement_may_add_and_subtract_past_its_margins():
     landed = given("""
         Line            | 2024
@@ -60,6 +65,7 @@ def test_a_statement_may_add_and_subtract_past_its_margins():
         Other income    | 217
         Wages           | 1843
         Net profit      | 2683
+        Net margin      | 28.5%
     """)
     assert (landed.column("c_2024"), made_of(landed)[8]) == ([9412, 5103, 217, 1843], [4, 6, -7])
 
@@ -119,7 +125,7 @@ def test_a_control_trailer_is_a_total():
 
 
 @pytest.mark.parametrize(("rest", "totals"), [("", {}), ("\nTotal | 70", {5: "total"})])
-@pytest.mark.parametrize("part", ["of which Oslo", "davon Oslo"])
+@pytest.mark.parametrize("part", ["of which Oslo", "davon Oslo", "including Oslo"])
 def test_of_which_rows_count_in_their_parent_alone(part, rest, totals):
     landed = given(f"Region | Sales\nNorth | 50\n{part} | 30\nSouth | 20{rest}")
     assert (roles(landed), landed.row_paths[1], landed.problems) == ({3: "part_of"} | totals, ["North", part], [])
@@ -184,12 +190,16 @@ def test_the_lines_of_a_journal_are_records(step):
         "Net | | | 140\nShipping | | | 10\nSales tax | | | 12\nAmount due | | | 162",
         "MwSt 19% | | | 26.6\nGesamt | | | 166.6",
         " | | Total | 140\n | | VAT | 28\n | | Total incl. VAT | 168",
+        " | | Subtotal | 140\n | | Tax | 28\n | | Total | 168\n | | Paid | 100\n | | Balance due | 68",
     ],
 )
 def test_an_invoice_lands_its_items(foot):
     items = "Item | Qty | Price | Amount\nBolt | 10 | 1.5 | 15\nGear | 2 | 37 | 74\nAxle | 1 | 51 | 51\n"
     landed = given(items + foot)
-    assert (landed.column("amount"), landed.table.reconciliation, landed.problems) == ([15, 74, 51], "agrees", [])
+    assert (landed.column("amount"), landed.table.reconciliation) == ([15, 74, 51], "agrees")
+    assert [(problem.code, problem.severity) for problem in landed.table.problems] == [("rows_after_total", "info")] * (
+        "Paid" in foot
+    )
 
 
 def test_tax_among_other_costs_is_an_item():

@@ -93,7 +93,7 @@ def read_row_labels(grid: Grid, label_count: int, banners: Ints) -> RowLabels:
 def _worth_a_look(texts: list[str]) -> list[int]:
     if len(texts) < _MANY_LABELS:
         return list(range(1, len(texts)))
-    pattern = rf"^[^a-z0-9]|[^ -~]|  |[ .]$|^(?:of |ther|d[aoi]|waar)|{WORDING_HINT}"
+    pattern = rf"^[^a-z0-9]|[^ -~]|  |[ .]$|^(?:of |in[ck]l|y c|ther|d[aoi]|waar)|{WORDING_HINT}"
     found: list[int] = pc.indices_nonzero(
         pc.match_substring_regex(pc.ascii_lower(pa.array(texts)), pattern)
     ).to_pylist()

@@ -12,7 +12,7 @@ from xlindy_dagster.stages.tuples.structure.row_labels import WORDING_HINT, Word
 from xlindy_dagster.text import words
 from xlindy_dagster.util.arrays import Ints
 
-_PATTERNS = [words.BALANCE, words.RESULT, words.OF_WHICH, words.BARE_BALANCE, *words.STATISTIC_NAMES.values()]
+_PATTERNS = [words.BALANCE, words.RESULT, words.OF_WHICH, *words.STATISTIC_NAMES.values()]
 _SEARCHES = [pattern.match if pattern.pattern[0] == "^" else pattern.search for pattern in _PATTERNS]
 # For Arrow, whose word boundaries know only ASCII.
 _ANY_SENSE = "|".join([r"[^ -~]", WORDING_HINT, *(pattern.pattern for pattern in _PATTERNS)])
@@ -29,8 +29,7 @@ class Sense:
     BALANCE: Final = 8
     RESULT: Final = 16
     PART: Final = 32
-    BARE_BALANCE: Final = 64  # a running balance, or the rest of a payment
-    STATISTIC: Final = -128  # every higher bit: one for each of `words.STATISTIC_NAMES`
+    STATISTIC: Final = -64  # every higher bit: one for each of `words.STATISTIC_NAMES`
 
 
 SENSE_OF_WORDING = {

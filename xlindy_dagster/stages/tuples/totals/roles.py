@@ -32,6 +32,9 @@ class RowRoles:
         for row in (row for found in self.chosen.values() for row in found.skipped):
             if self.is_free[row] and not (self.roles[row] or self.is_counted[row]):
                 self.roles[row] = Role.DERIVED if rows.is_minor[row] else Role.PART_OF
+        # A margin under its profit, where no later total passes over it.
+        is_margin = (rows.is_minor & rows.is_result & self.is_free & ~self.is_counted)[rows.entries[1:]]
+        self.roles[rows.entries[1:][is_margin & (self.roles[rows.entries[:-1]] == int(Role.DERIVED))]] = Role.DERIVED
         self._set_parts_aside()
         self.roles[is_struck_out] = Role.STRUCK_OUT
         self._settle_overlaps()
@@ -89,15 +92,16 @@ class RowRoles:
         charges = data[(data > earlier[0]) & (data < last.line)] if earlier else data[:first][-1:]
         signs = np.ones(len(last.parts)) if last.signs is None else last.signs
         is_added = np.isin(charges, np.array(last.parts)[signs * rows.amounts.addends[last.parts].sum(axis=1) > 0])
+        is_bill = False
         if 0 < len(charges) <= _MAX_FOOT and is_added.any():
             is_taxed, is_odd = self._says(TAX, charges[is_added]).any(), is_unlike[charges].all()
             is_among_values = is_odd and not grid.filled[charges, : self.outline.body.label_count].any()
             is_invoice = is_odd or (not rows.is_result[last.line] and (earlier or self._is_levy(last)))
-            if (is_taxed and is_invoice) or (earlier and is_among_values):
+            if is_bill := bool((is_taxed and is_invoice) or (earlier and is_among_values)):
                 self.roles[charges[is_loose[charges]]] = Role.DERIVED
         after = data[first:][: _MAX_FOOT + 1]
         is_compared = self._says(COMPARISON, after)
-        is_open = self.is_free[after] & (is_compared | ~self.is_counted[after])
+        is_open = self.is_free[after] & (is_compared | ~self.is_counted[after] | (is_bill & is_unlike[after]))
         if not (0 < len(after) <= _MAX_FOOT and Trait.EVERYTHING in last.traits and rows.is_worded[last.line]):
             return
         is_final = rows.cues[Cue.SAYS_TOTAL][last.line] and not self._says(SUBTOTAL, np.array([last.line]))[0]
