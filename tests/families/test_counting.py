@@ -49,6 +49,14 @@ def test_a_file_that_may_be_either_is_held_back(warehouse, again):
     assert warehouse.alarms() == [("sales_2025-03_b.xlsx", "period_repeated", "error")]
 
 
+def test_the_same_page_of_words_in_two_reports_counts_once_and_raises_no_alarm(warehouse):
+    rows = "Source | Survey of firms", "Coverage | All regions", "Contact | Statistics office"
+    notes = report("Item | Description", *rows, title="Services bulletin 2019")
+    warehouse.land({"health.xlsx": {"Metadata": notes}, "transport.xlsx": {"Metadata": notes}})
+    assert warehouse.rows("SELECT state FROM family_files ORDER BY 1") == [("counted",), ("duplicate",)]
+    assert warehouse.alarms() == []
+
+
 @pytest.mark.parametrize("pattern", ["sales_{}_2025-{:02}.xlsx", "{}/sales_2025-{:02}.xlsx"])
 def test_branches_count_side_by_side_and_each_can_be_restated(warehouse, pattern):
     warehouse.land({pattern.format(b, m): sales(m, b) for m in (1, 2) for b in ("north", "south")})

@@ -7,6 +7,7 @@ from enum import IntEnum
 from functools import cmp_to_key, lru_cache
 from shlex import quote
 
+from xlindy_dagster.families.column_types import kind_of
 from xlindy_dagster.families.decisions import Counts
 from xlindy_dagster.families.members import Member, shared
 from xlindy_dagster.families.periods import settle_periods
@@ -169,6 +170,8 @@ class _Chooser:
             return _Verdict.DUPLICATE if is_same else _Verdict.VERSION
         if _captions_contrast(a, b) or not b.period:
             return _Verdict.OTHER
+        if is_same and not any(kind_of(column) == "number" for column in b.shape.columns):
+            return _Verdict.DUPLICATE  # such as a page of notes that goes out with each file
         is_numbered = all(word.isdigit() for word in mine ^ theirs)
         if is_nested or (is_numbered and self._is_single_file):
             return _Verdict.UNCLEAR if rows or shared(a.profile.labels, b.profile.labels) >= _MOSTLY else _Verdict.OTHER

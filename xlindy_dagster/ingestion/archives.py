@@ -13,7 +13,8 @@ from functools import partial
 from typing import IO, NamedTuple
 
 from xlindy_dagster.errors import UnreadableFileError
-from xlindy_dagster.settings import MIB, Limits
+from xlindy_dagster.ingestion.drop_folder import is_skipped_member
+from xlindy_dagster.settings import MIB, Limits, Settings
 from xlindy_dagster.stages.cells.limits import check_inflated_size
 from xlindy_dagster.stages.cells.refusals import ENCRYPTED, TRUNCATED
 
@@ -37,6 +38,11 @@ def is_archive(stream: IO[bytes]) -> bool:
         return not any(_DOCUMENT_PART.fullmatch(_plain(name).lower()) for name in zipfile.ZipFile(stream).namelist())
     except (zipfile.BadZipFile, ValueError, NotImplementedError):
         return False
+
+
+def workbooks_in(content: bytes, path: str, settings: Settings) -> dict[str, Member]:
+    """The members that would not be skipped in a folder either."""
+    return members_of(content, path, settings.limits, partial(is_skipped_member, path, settings.ignore))
 
 
 def members_of(content: bytes, name: str, limits: Limits, is_skipped: Callable[[str], bool]) -> dict[str, Member]:

@@ -14,14 +14,14 @@ from pathlib import Path
 
 from xlindy_dagster.errors import UnreadableFileError, UsageError
 from xlindy_dagster.ingestion import storage
-from xlindy_dagster.ingestion.archives import is_archive, members_of
-from xlindy_dagster.ingestion.drop_folder import Walk, is_skipped_member, relative
+from xlindy_dagster.ingestion.archives import is_archive, members_of, workbooks_in
+from xlindy_dagster.ingestion.drop_folder import Walk, relative
 from xlindy_dagster.ingestion.jobs import IN_ARCHIVE, Job, Stamp
 from xlindy_dagster.ingestion.known import Known, drop_stand_ins, known_workbooks, remember_stamps
 from xlindy_dagster.ingestion.recipe import is_outdated, recipe
 from xlindy_dagster.ingestion.sources import Sources
 from xlindy_dagster.models.model import Model
-from xlindy_dagster.settings import MIB, Limits, Settings
+from xlindy_dagster.settings import Limits, Settings
 from xlindy_dagster.stages.cells.limits import check_file_size
 
 _ARCHIVE_SUFFIXES = (".zip", ".gz", ".tgz")
@@ -68,7 +68,7 @@ class _Search:
         self._sources = Sources(known.values(), settings.source)
         self._seen: set[str] = set()
         self._touched: list[Job] = []
-        self._opened: list[set[str]] = [set()]  # the archives, then each walk's folders
+        self._opened: set[str] = set()  # archives and folders
         self._in_files: dict[str, list[Known]] = defaultdict(list)
         for workbook in known.values():
             self._in_files[storage.split_member(workbook.location)[0]].append(workbook)
@@ -83,8 +83,7 @@ class _Search:
                 return
             raise
         folder = entry.location if entry.is_folder else os.path.dirname(entry.location)  # noqa: PTH120 - or a URL
-        walk = Walk(self._sources.enter(folder, _has_bytes), self._settings, after)
-        self._opened.append(walk.folders)
+        walk = Walk(self._sources.enter(folder, _has_bytes), self._settings, after, self._opened)
         yield from walk.files(entry)
 
     def consider(self, location: str, stamp: Stamp) -> None:
@@ -104,8 +103,7 @@ class _Search:
     def record(self) -> None:
         if touched := list({job.workbook_id: job for job in self._sources.moved + self._touched}.values()):
             remember_stamps(touched, self._settings)
-        opened = set().union(*self._opened)
-        if stand_ins := [w.workbook_id for w in self.changes.known.values() if w.error and w.location in opened]:
+        if stand_ins := [w.workbook_id for w in self.changes.known.values() if w.error and w.location in self._opened]:
             for workbook_id in drop_stand_ins(stand_ins, self._settings):
                 del self.changes.known[workbook_id]
 
@@ -145,12 +143,10 @@ class _Search:
                     return False
                 stream.seek(0)
                 content = stream.read(stamp.size)
-            members = members_of(
-                content, path, self._settings.limits, partial(is_skipped_member, path, self._settings.ignore)
-            )
+            members = workbooks_in(content, path, self._settings)
         except (OSError, UnreadableFileError):
             return False
-        self._opened[0].add(location)
+        self._opened.add(location)
         for member in members.values():
             marked = Stamp(member.size, member.mtime_ns or stamp.mtime_ns, self._mark(stamp, len(members)))
             job = self._sources.identify(location + IN_ARCHIVE + member.path, marked)
@@ -171,10 +167,7 @@ def _has_bytes(location: str, known: Known) -> bool:
         if member:
             found = members_of(stream.read(), file, Limits(), lambda path: False).get(member)
             return found is not None and _yields(found.read, known)
-        digest = hashlib.sha256()
-        while piece := stream.read(MIB):
-            digest.update(piece)
-        return digest.hexdigest() == known.attempted_sha256
+        return hashlib.file_digest(stream, "sha256").hexdigest() == known.attempted_sha256  # type: ignore[arg-type]
     return False
 
 

@@ -18,10 +18,11 @@ _SKIPPED_NAMES = ("thumbs.db", "desktop.ini", "__macosx", FILE_NAME)
 class Walk:
     """The files at or under one entry, in order of path, from just past the location `after`."""
 
-    def __init__(self, root: str, settings: Settings, after: str = "") -> None:
+    def __init__(self, root: str, settings: Settings, after: str = "", listed: set[str] | None = None) -> None:
+        """The folders that could be listed are added to `listed`."""
         self._root, self._settings, self._after = root, settings, after.split("/")
         self._own = _own_paths(settings)
-        self.folders: set[str] = set()  # those that could be listed
+        self._listed = set() if listed is None else listed
 
     def files(self, entry: Entry) -> Iterator[tuple[str, Stamp | None]]:
         """What is passed over has no stamp, and comes only so that the caller can stop."""
@@ -36,7 +37,7 @@ class Walk:
         except OSError:  # stands for the workbooks in it, and fails with the reason when it is read
             yield entry.location, Stamp(0, 0, 0)
             return
-        self.folders.add(entry.location)
+        self._listed.add(entry.location)
         for child in listed:
             steps = child.location.split("/")
             is_due = steps >= self._after[: len(steps)] if child.is_folder else steps > self._after

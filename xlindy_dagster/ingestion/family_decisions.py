@@ -41,15 +41,17 @@ def are_family_decisions_behind(con: Connection, settings: Settings) -> bool:
     return Decisions(con, settings.corrections_folder).are_behind
 
 
+def are_family_decisions_due(con: Connection, settings: Settings) -> bool:
+    decisions = Decisions(con, settings.corrections_folder)
+    return decisions.are_behind or bool(decisions.unsaved)
+
+
 def apply_family_decisions(settings: Settings) -> None:
-    with reading(settings.db, settings.wait) as con:
-        decisions = Decisions(con, settings.corrections_folder)
-    if decisions.are_behind or decisions.unsaved:
-        with writing(settings.db, settings.wait) as con, transaction(con), private_as(settings.db):
-            with suppress(OSError):  # they stay in force, and in the warehouse
-                _save_unsaved(con, settings)
-            _apply(con, settings)
-        publish_copy(settings)
+    with writing(settings.db, settings.wait) as con, transaction(con), private_as(settings.db):
+        with suppress(OSError):  # they stay in force, and in the warehouse
+            _save_unsaved(con, settings)
+        _apply(con, settings)
+    publish_copy(settings)
 
 
 def _save_unsaved(con: Connection, settings: Settings) -> None:

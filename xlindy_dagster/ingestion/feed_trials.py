@@ -6,7 +6,6 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -20,9 +19,9 @@ from xlindy_dagster.feeds.reading import read_delivery, unread_delivery
 from xlindy_dagster.feeds.standing import Version, settle
 from xlindy_dagster.feeds.texts import feed_text
 from xlindy_dagster.ingestion import storage
-from xlindy_dagster.ingestion.archives import is_archive, members_of
+from xlindy_dagster.ingestion.archives import is_archive, workbooks_in
 from xlindy_dagster.ingestion.decisions import corrections_in_force
-from xlindy_dagster.ingestion.drop_folder import Walk, is_skipped_member
+from xlindy_dagster.ingestion.drop_folder import Walk
 from xlindy_dagster.ingestion.feeding import feeds_in_force
 from xlindy_dagster.ingestion.jobs import IN_ARCHIVE, Job, Stamp
 from xlindy_dagster.ingestion.known import known_workbooks
@@ -95,8 +94,7 @@ def _contents(paths: Sequence[Path], settings: Settings) -> Iterator[tuple[Job, 
                 if not is_archive(io.BytesIO(content)):
                     yield job, content
                     continue
-                skips = partial(is_skipped_member, job.path, settings.ignore)
-                for member in members_of(content, job.path, settings.limits, skips).values():
+                for member in workbooks_in(content, job.path, settings).values():
                     own = Stamp(member.size, member.mtime_ns or stamp.mtime_ns, 0)
                     yield sources.identify(location + IN_ARCHIVE + member.path, own), member.read()
             except UnreadableFileError as error:

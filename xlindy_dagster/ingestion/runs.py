@@ -13,13 +13,13 @@ from xlindy_dagster.ingestion.changes import Changes, find_changes
 from xlindy_dagster.ingestion.committer import Committer
 from xlindy_dagster.ingestion.decisions import corrections_in_force, record_decisions, with_kept_corrections
 from xlindy_dagster.ingestion.executors import Executor
-from xlindy_dagster.ingestion.family_decisions import apply_family_decisions
+from xlindy_dagster.ingestion.family_decisions import apply_family_decisions, are_family_decisions_due
 from xlindy_dagster.ingestion.feeding import apply_feeds
 from xlindy_dagster.ingestion.jobs import FILE_STAGES, STAGES, Job, Outcome, State
 from xlindy_dagster.ingestion.known import known_workbooks, write_note
 from xlindy_dagster.ingestion.leftovers import finish_for_killed_runs
 from xlindy_dagster.ingestion.recipe import recipe
-from xlindy_dagster.ingestion.tasks import FileUnavailableError, task_from_file, tasks_from_warehouse
+from xlindy_dagster.ingestion.tasks import FileUnavailableError, OpenArchive, task_from_file, tasks_from_warehouse
 from xlindy_dagster.ingestion.work import Context, Task, pipeline_for
 from xlindy_dagster.models.model import Model
 from xlindy_dagster.settings import Settings
@@ -101,11 +101,13 @@ def apply_corrections(settings: Settings) -> list[Outcome]:
     if not settings.db.exists():
         return []
     apply_feeds(settings)
-    apply_family_decisions(settings)
     with reading(settings.db, settings.wait) as con:
+        are_families_behind = are_family_decisions_due(con, settings)
         is_behind = are_decisions_behind(con, settings.corrections_folder)
         corrections = with_kept_corrections(con, settings)
         is_changed, stale = bool(changed_corrections(con, corrections)), stale_workbooks(con, corrections)
+    if are_families_behind:
+        apply_family_decisions(settings)
     if is_behind:
         record_decisions(settings)
         if not is_changed:
@@ -157,9 +159,10 @@ def _run_files(
     unavailable = []
 
     def tasks() -> Iterator[Task]:
+        archive: OpenArchive = {}
         for job in {job.workbook_id: job for job in jobs}.values():
             try:
-                yield task_from_file(job, context.settings, current, force)
+                yield task_from_file(job, context.settings, current, force, archive)
             except FileUnavailableError as error:
                 state: State = "waiting" if error.will_pass else "failed"
                 unavailable.append(Outcome(job.workbook_id, job.source, job.path, state, str(error)))

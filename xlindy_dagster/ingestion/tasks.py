@@ -4,13 +4,12 @@ import hashlib
 import io
 import time
 from collections.abc import Iterator, Sequence
-from functools import lru_cache, partial
 from pathlib import Path
 
 from xlindy_dagster.errors import UnreadableFileError
 from xlindy_dagster.ingestion import storage
-from xlindy_dagster.ingestion.archives import Member, is_archive, members_of
-from xlindy_dagster.ingestion.drop_folder import is_skipped_member, printable
+from xlindy_dagster.ingestion.archives import Member, is_archive, workbooks_in
+from xlindy_dagster.ingestion.drop_folder import printable
 from xlindy_dagster.ingestion.jobs import Job, Stamp
 from xlindy_dagster.ingestion.recipe import settings_for_rerun
 from xlindy_dagster.ingestion.work import Task
@@ -31,13 +30,19 @@ class FileUnavailableError(Exception):
         self.will_pass = will_pass
 
 
-def task_from_file(job: Job, settings: Settings, recipe: str, is_forced: bool) -> Task:
+# The archive that was opened last, by its file and stamp: its members come one after another.
+OpenArchive = dict[tuple[str, Stamp], dict[str, Member]]
+
+
+def task_from_file(job: Job, settings: Settings, recipe: str, is_forced: bool, archive: OpenArchive) -> Task:
     file = {"root": job.root, "location": job.location, **job.stamp._asdict(), "attempted_recipe": recipe}
     task = Task(Landing(job.workbook_id, job.source, job.path, "workbooks", time.time_ns(), None, file))
     task.landing.is_forced = is_forced
     try:
         task.content = (
-            _member(job, settings) if storage.split_member(job.location)[1] else _file(job, settings, task.landing)
+            _member(job, settings, archive)
+            if storage.split_member(job.location)[1]
+            else _file(job, settings, task.landing)
         )
     except FileNotFoundError as error:
         raise FileUnavailableError(f"{job.path} is no longer there.") from error
@@ -62,7 +67,7 @@ def _file(job: Job, settings: Settings, landing: Landing) -> bytes:
     if is_fresh and not landing.is_forced:
         raise _still_written(job.path)
     if is_archive(io.BytesIO(content)):  # it is listed as a workbook only when it is refused as a whole
-        members_of(content, job.path, settings.limits, partial(is_skipped_member, job.path, settings.ignore))
+        workbooks_in(content, job.path, settings)
     return content
 
 
@@ -79,20 +84,18 @@ def _still_written(path: str) -> FileUnavailableError:
     return FileUnavailableError(f"{path} is still being written. It lands once it is stable.", will_pass=True)
 
 
-def _member(job: Job, settings: Settings) -> bytes:
+def _member(job: Job, settings: Settings, archive: OpenArchive) -> bytes:
     file, path = storage.split_member(job.location)
     stamp = storage.stamp_of(file)
-    archive_path = job.path.removesuffix(f"/{printable(path)}")
-    member = stamp and _unpacked(file, stamp, archive_path, settings.limits, settings.ignore).get(path)
+    if stamp and (file, stamp) not in archive:
+        archive.clear()
+        archive_path = job.path.removesuffix(f"/{printable(path)}")
+        archive[file, stamp] = workbooks_in(_whole(file, stamp, archive_path, settings.limits), archive_path, settings)
+    member = stamp and archive[file, stamp].get(path)
     if not member:
         raise FileNotFoundError
     check_file_size(member.size, settings.limits)
     return member.read()
-
-
-@lru_cache(maxsize=1)  # the members of an archive come one after another
-def _unpacked(file: str, stamp: Stamp, path: str, limits: Limits, ignore: tuple[str, ...]) -> dict[str, Member]:
-    return members_of(_whole(file, stamp, path, limits), path, limits, partial(is_skipped_member, path, ignore))
 
 
 def tasks_from_warehouse(workbook_ids: Sequence[str], stage: str, settings: Settings) -> Iterator[Task]:

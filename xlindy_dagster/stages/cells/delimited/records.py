@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 import pyarrow as pa
@@ -25,8 +25,10 @@ from xlindy_dagster.stages.cells.plain_numbers import PLAIN_NUMBER, says_more_th
 from xlindy_dagster.stages.cells.refusals import not_a_spreadsheet
 from xlindy_dagster.stages.cells.values import EXACT_DIGITS
 from xlindy_dagster.util.arrays import Bools, Ints
+from xlindy_dagster.util.memory import release_freed_memory
 
 _BATCH_FIELDS = 1 << 17
+_MANY_BATCHES = 8
 # Fields separated by commas suggest that the point in 1.234 is a decimal one. The style passes that hint on.
 _STYLES = Style(), Style(number_format="0.000"), COMMENT_STYLE
 _THREE_DECIMALS = r"^ *-?[1-9][0-9]{0,2}\.[0-9]{3} *$"
@@ -50,6 +52,8 @@ def read_records(content: bytes, budget: Budget) -> Sheet:
         draft.add_cells(cells)
         first_row_no += len(records)
     sheet = draft.finish()
+    if len(widths) > _MANY_BATCHES:
+        release_freed_memory()
     sheet.delimiter = dialect.delimiter if dialect.width > 1 else ""
     if len(sheet) == 1 and sheet.kinds[0] == Kind.TEXT and not _is_a_lone_header(content, sheet):
         raise UnreadableFileError(not_a_spreadsheet("a line of plain text, with no rows or columns"))
@@ -106,8 +110,9 @@ def _cells(records: list[list[str]], widths: Ints, first_row_no: int, draft: She
         style_ids[textual] = _matches(words, _THREE_DECIMALS)
     notable = np.flatnonzero((_lengths(digits) > EXACT_DIGITS) | _matches(digits, r"\.[0-9]*0$"))
     spellings, inverse = distinct(take(digits, notable))
-    spelling_ids = [draft.strings.add(text) if says_more_than_its_double(text) else -1 for text in spellings]
-    text_ids[numeric[notable]] = np.array(spelling_ids, np.int32)[inverse]
+    says_more = np.fromiter(map(says_more_than_its_double, spellings), bool, len(spellings))
+    first_id = draft.strings.extend(compress(spellings, says_more))
+    text_ids[numeric[notable]] = np.where(says_more, first_id + says_more.cumsum() - 1, -1)[inverse]
     kinds = np.where(is_number, Kind.NUMBER, Kind.TEXT)
     return Cells(rows + first_row_no, cols, kinds, numbers, text_ids, style_ids, np.full(len(rows), -1))
 
