@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from xlindy_dagster import plugins
@@ -28,6 +28,7 @@ from xlindy_dagster.warehouse.connection import reading, transaction, writing
 from xlindy_dagster.warehouse.correction_rows import changed_corrections, record_corrections, stale_workbooks
 from xlindy_dagster.warehouse.kept_decisions import are_decisions_behind
 from xlindy_dagster.warehouse.published_copy import publish_copy
+from xlindy_dagster.warehouse.suggestions import due_suggestions
 
 
 @dataclass
@@ -97,9 +98,24 @@ def commit_waiting(settings: Settings) -> list[Outcome]:
 
 
 def apply_corrections(settings: Settings) -> list[Outcome]:
-    """Run again, from stored labels, the workbooks that a new, changed or removed correction bears on."""
+    """Run again, from stored labels, the workbooks that a change in corrections or in their families bears on."""
     if not settings.db.exists():
         return []
+    outcomes = _apply_correction_files(settings)
+    if settings.detector == Settings.detector and all(outcome.state != "waiting" for outcome in outcomes):
+        outcomes += _apply_suggestions(settings)
+    return list({outcome.workbook_id: outcome for outcome in outcomes}.values())
+
+
+def _apply_suggestions(settings: Settings) -> list[Outcome]:
+    with reading(settings.db, settings.wait) as con:
+        due = due_suggestions(con)
+    tasks = tasks_from_warehouse(list(due), "corrections", settings)
+    offered = (replace(task, suggestions=due[task.landing.workbook_id]) for task in tasks)
+    return _run(offered, len(due), _context(settings)) if due else []
+
+
+def _apply_correction_files(settings: Settings) -> list[Outcome]:
     apply_feeds(settings)
     with reading(settings.db, settings.wait) as con:
         are_families_behind = are_family_decisions_due(con, settings)

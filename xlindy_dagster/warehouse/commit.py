@@ -30,6 +30,7 @@ _BY_SHEET = (
     "context",
     "footnotes",
     "_applied_corrections",
+    "_suggestions",
 )
 _BY_TABLE = ("table_columns", "_records", "_value_cells", "total_checks")
 
