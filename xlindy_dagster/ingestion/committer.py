@@ -15,7 +15,7 @@ from xlindy_dagster.warehouse.connection import Connection, writing
 from xlindy_dagster.warehouse.landing import Landing
 from xlindy_dagster.warehouse.published_copy import publish_copy
 
-_BATCH_BYTES = 128 * MIB
+_BATCH_BYTES = 192 * MIB
 _BATCH_SECONDS = 30.0
 _COMMITS_A_RUN = 12
 _BRIEF_WAIT = 0.5  # long enough for a passing query
@@ -39,7 +39,7 @@ class Committer:
         # Each commit rewrites the tail of every table, so a long run makes fewer and larger ones.
         self._batch_size = max(settings.batch_size, count // _COMMITS_A_RUN)
         # The workers stand idle during the last commit, so a large batch is committed once more shortly before.
-        self._until_near_end = int(0.8 * count)
+        self._until_near_end = int(0.75 * count)
         self._batch: list[Landing] = []
         self._batch_bytes, self._batch_started = 0, time.monotonic()
         self._unpublished: XlindyError | None = None
@@ -50,7 +50,7 @@ class Committer:
         self._until_near_end -= 1
         self._batch.append(landing)
         self._batch_bytes += landing.byte_count
-        is_large = self._batch_bytes > (_BATCH_BYTES / 3 if self._until_near_end == 0 else _BATCH_BYTES)
+        is_large = self._batch_bytes > (_BATCH_BYTES / 4 if self._until_near_end == 0 else _BATCH_BYTES)
         is_due = time.monotonic() - self._batch_started > _BATCH_SECONDS
         if is_due or is_large or len(self._batch) >= self._batch_size:
             self._flush(are_workers_busy=True)

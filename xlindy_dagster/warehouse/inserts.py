@@ -12,8 +12,12 @@ from xlindy_dagster.warehouse.looks import TYPED_LOOKS
 from xlindy_dagster.warehouse.packed_text import packed
 from xlindy_dagster.warehouse.sql_text import identifier
 
+_VECTOR = 2048
+
 
 def insert_table(con: Connection, relation: str, table: pa.Table, columns: str = "*") -> None:
+    if len(table) < _VECTOR * table.column(0).num_chunks:  # each chunk has a fixed cost in DuckDB
+        table = table.combine_chunks()
     con.register("_incoming", table)
     con.execute(f"INSERT INTO {relation} BY NAME SELECT {columns} FROM _incoming")
     con.unregister("_incoming")
