@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -31,13 +32,10 @@ def _parted(sheet: Sheet, labels: CellLabels, table: DetectedTable, settings: Se
     cells = sheet.cells_in(table.box)
     if table.is_transposed or table.box.width < 4 or len(cells) > _MAX_CELLS:
         return [table]
-    for _, cut in zip(
-        range(_MAX_TRIALS), _cuts(sheet, labels, cells[labels.labels[cells] != Label.HEADER]), strict=False
-    ):
+    for cut in islice(_cuts(sheet, labels, cells[labels.labels[cells] != Label.HEADER]), _MAX_TRIALS):
         sides = [_around(sheet, table, cells[side]) for side in (sheet.cols[cells] < cut, sheet.cols[cells] >= cut)]
-        (left_totals, left_data), (right_totals, right_data) = map(
-            _rows, extract(sheet, labels, sides, settings).tables
-        )
+        left, right = extract(sheet, labels, sides, settings).tables
+        (left_totals, left_data), (right_totals, right_data) = _rows(left), _rows(right)
         # The totals of one table share their rows, though a few may be missed on one side.
         clashes = len(left_totals & right_data) + len(right_totals & left_data)
         if left_totals and right_totals and clashes >= max(len(left_totals & right_totals), 1):
@@ -47,11 +45,8 @@ def _parted(sheet: Sheet, labels: CellLabels, table: DetectedTable, settings: Se
 
 def _cuts(sheet: Sheet, labels: CellLabels, cells: Ints) -> Iterator[int]:
     """Columns of labels between columns of numbers, where some row looks like a total on one side alone."""
-    rows, cols, is_text, is_number = (
-        sheet.rows[cells],
-        sheet.cols[cells],
-        *(sheet.kinds[cells] == [[Kind.TEXT], [Kind.NUMBER]]),
-    )
+    rows, cols = sheet.rows[cells], sheet.cols[cells]
+    is_text, is_number = sheet.kinds[cells] == Kind.TEXT, sheet.kinds[cells] == Kind.NUMBER
     width = int(cols.max(initial=0)) + 1
     # Marks for a missing value recur, and labels seldom do.
     distinct = np.unique(sheet.text_ids[cells[is_text]].astype(np.int64) * width + cols[is_text])

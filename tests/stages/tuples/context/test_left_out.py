@@ -45,3 +45,12 @@ def test_a_scribble_beside_a_closed_table_is_info_and_a_row_under_it_a_warning()
     picture = "Item | Cost\nBolt | 12\nNut | 31 | 7\nPin | 24\nTotal | 67\nCap | 9"
     beside, under = (given(picture, ["A1:B5"], {cell: Label.DATA}).table.problems for cell in ("C3", "B6"))
     assert [problem.severity for problem in [*beside, *under]] == ["info", "warning"]
+
+
+def test_a_missed_table_under_a_closed_one_is_reported_on_the_sheet():
+    picture = "Item | Cost\nBolt | 12\nNut | 31\nPin | 24\nTotal | 67\n | \nJan | 9\nFeb | 4\nMar | 7\nApr | 5"
+    landed = given(picture, ["A1:B5"], {"B7:B10": Label.DATA})
+    assert (landed.problems, [(one.row_no, one.severity) for one in landed.extraction.problems]) == (
+        [],
+        [(7, "warning")],
+    )

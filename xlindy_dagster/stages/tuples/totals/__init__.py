@@ -51,7 +51,7 @@ def find_totals(outline: Outline, amounts: Floats, decimals: Ints) -> Totals:
         "The totals {cells} share their rows with data of other columns. They are NULL in the relation, and are "
         "in tuples. If two tables stand side by side, split the box on the review page."
     )
-    grid.report_cells("totals_beside_data", np.argwhere(is_lone).tolist(), message)
+    grid.report_cells("totals_beside_data", [(row, col) for row, col in np.argwhere(is_lone).tolist()], message)
     read = RowRoles(outline, rows, forest, is_struck_out)
     found = [one for one in forest.chosen.values() if read.roles[one.line]]
     data = (has_amounts & (read.roles == int(Role.DATA))).nonzero()[0]

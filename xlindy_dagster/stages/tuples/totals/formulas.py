@@ -83,16 +83,19 @@ class Formulas:
         return found
 
     def derivation(self, line: int, place: int, is_entry: Bools, by_rows: bool) -> Derivation | None:
-        formula, signs = self.parse(*((line, place) if by_rows else (place, line))), dict[int, int]()
-        for sign, box in formula.terms if formula else ():
-            along, across = (slots := self._slots(box)) if by_rows else (slots := self._slots(box))[::-1]
+        if not (formula := self.parse(*((line, place) if by_rows else (place, line)))):
+            return None
+        signs: dict[int, int] = {}
+        for sign, box in formula.terms:
+            slots = self._slots(box)
+            along, across = slots if by_rows else slots[::-1]
             if along.start < along.stop and across != slice(place, place + 1):
                 return None
             is_read = is_entry[along] & self._counted(formula, slots).any(axis=int(by_rows))
             signs |= dict.fromkeys((along.start + is_read.nonzero()[0]).tolist(), sign)
         parts, is_signed = sorted(signs.keys() - {line}), -1 in signs.values()
         # "Other" as the total below it less the rest is data.
-        if not formula or not (parts or formula.is_call) or (is_signed and (max(signs) > line or not by_rows)):
+        if not (parts or formula.is_call) or (is_signed and (max(signs) > line or not by_rows)):
             return None
         is_sum, is_range = formula.function == "sum", formula.is_call or len(parts) > 2
         traits = [Trait.FORMULA, *Trait.SIGNED.when(is_signed), *Trait.RANGE.when(is_range and is_sum)]

@@ -15,7 +15,7 @@ from xlindy_dagster.util.arrays import Bools, Ints
 
 
 class Kind(IntEnum):
-    """How a total stands in the stack. Those from OPEN on add nothing to a later sum."""
+    """How a total stands in the stack."""
 
     CLOSING = 1  # in place of the parts before it
     LEADING = 2  # in place of the parts after it
@@ -87,7 +87,7 @@ class Lines:
     def counterparts(self) -> dict[int, list[int]]:
         """For a line with "total" in one label of several, the lines that differ from it in that label alone."""
         found: dict[int, list[int]] = {}
-        for col in self.says_total[self.entries].any(axis=0).nonzero()[0].tolist():
+        for col in np.flatnonzero(self.says_total[self.entries].any(axis=0)).tolist():
             groups, others = defaultdict(list), np.delete(self.keys[self.entries], col, axis=1)
             for line, key in zip(self.entries.tolist(), others.tolist(), strict=True) if others.any() else ():
                 groups[tuple(key)].append(line)

@@ -18,6 +18,7 @@ from xlindy_dagster.stages.tuples.totals.scorer import PLAIN, Cue, Trait, score
 from xlindy_dagster.util.arrays import Bools, Ints
 
 _WINDOW = 150  # entries that are searched first
+_IDLE = Kind.OPEN, Kind.INERT  # they add nothing to a later sum
 _BEAM = 6
 _MAX_LAG = 5.0  # behind the best reading
 _MAX_BET = 3.0  # that one derivation may cost, in the hope that a later total bears it out
@@ -132,18 +133,18 @@ class Solver:
 
     def _tops(self, reading: _Reading, stop: int, count: int) -> Tops:
         """About `count` entries of the stack as it is before `stop`."""
-        lines, live, kinds = list[int](), list[int](), {}
+        lines, kinds = list[int](), {}
         while stop and len(lines) < count:
-            start = max(reading.stop, stop - count)
-            data, stop = self.entries[start:stop][::-1], start
-            lines += data
-            live += data
-            if (total := reading.total) and reading.under and stop == reading.stop:
+            if stop == reading.stop and (total := reading.total) and reading.under:
                 lines.append(total.line)
-                live += [total.line] * (total.kind < Kind.OPEN)
                 kinds[total.line], stop, reading = total.kind, reading.start, reading.under
+            else:
+                start = max(reading.stop, stop - count)
+                lines += self.entries[start:stop][::-1]
+                stop = start
         self.budget -= max(len(lines) - 2 * _WINDOW, 0)
-        return Tops(lines, live, kinds, not stop)
+        idle = {line for line, kind in kinds.items() if kind in _IDLE}
+        return Tops(lines, [line for line in lines if line not in idle] if idle else lines, kinds, not stop)
 
     def _close(self, reading: _Reading, place: int) -> list[Derivation]:
         """The ways in which a line may follow from the stack: from its top, or, failing that, from all of it."""

@@ -33,7 +33,7 @@ class Amounts:
 
     def __init__(self, stated: Floats, decimals: Ints, entries: Ints, is_additive: Bools) -> None:
         sample = spread(entries, 200)
-        self.stated, self.addends = stated, zeroed(stated)
+        self.stated, self.addends = stated, np.ascontiguousarray(zeroed(stated))  # or `take` copies it all
         numbers, is_set = self.addends[sample], ~np.isnan(stated[sample])
         # A stray ratio among rounded amounts does not make them precise, so the finest tenth has no say.
         most = np.sort(decimals[sample] * is_set, axis=0)[-1 - is_set.sum(axis=0) // 10, np.arange(stated.shape[1])]
