@@ -86,7 +86,7 @@ def differences(lines: Lines, line: int, tops: Tops) -> Iterator[Derivation]:
             found.digits -= 0.4 * min(count - 1, 4) * (not is_cascade or not lines.is_result[line])
             found.traits += [Trait.SIGNED, *Trait.FOLLOWS_SUIT.when(not is_marked and Trait.OF_TOTALS in found.traits)]
             # Any part is its total less the other parts, and is no less data for that. Nor is a + b - b news.
-            repeats = count > 2 and ((values[:count].T * signs).T == amounts.addends[line]).mean(axis=1).max() > 0.5
+            repeats = count > 2 and (amounts.addends[line] == (values[:count].T * signs).T).mean(axis=1).max() > 0.5
             starts_afresh = (Trait.EVERYTHING in found.traits or lines.opens[first]) and not lines.is_worded[first]
             is_plausible = (is_marked or starts_afresh) and not repeats
             is_child = lines.parents[line] == first or lines.parents[line] in found.parts[:-1]
