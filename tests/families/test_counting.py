@@ -7,6 +7,7 @@ import pytest
 from support.families_warehouse import report
 from support.monthly_sales import TOWNS, figures, quarter, sales, total, totals
 from xlindy_dagster.families import stacks
+from xlindy_dagster.warehouse.families import refresh
 
 
 @pytest.mark.parametrize(
@@ -217,3 +218,23 @@ def test_tables_past_the_limit_of_a_sheet_are_an_error(warehouse, monkeypatch):
     costs = report("Item | Budget | Spent | Left", "Rent | 900 | 850 | 50", "Power | 300 | 120 | 180", title="Costs")
     warehouse.land({f"sales_2025-{month:02}.xlsx": f"{sales(month)}\n|\n|\n{costs}" for month in (1, 2)})
     assert {(code, severity) for _, code, severity in warehouse.alarms()} == {("table_not_stacked", "error")}
+
+
+def test_a_stack_that_a_file_does_not_touch_keeps_its_rows_and_problems_without_being_worked_out(
+    warehouse, monkeypatch
+):
+    def state():
+        budget = "FROM family_files WHERE path LIKE '%budget%' OR state = 'missing' ORDER BY ALL"
+        return warehouse.rows(budget), warehouse.drift(), warehouse.rows("FROM sales_budget_all")
+
+    budgets = {f"sales_budget_2025-{m:02}.xlsx": sales(m, "plan") for m in (1, 2, 4, 5)}
+    budgets["sales_budget_2025-02_v2.xlsx"] = sales(2, "plan", more=3)
+    warehouse.land(budgets | {f"sales_actual_2025-{m:02}.xlsx": sales(m) for m in (1, 2)})
+    before = state()
+    assert [code for _, code in before[1]] == ["file_superseded", "period_missing"]
+    worked_out, choose = [], refresh.choose_members
+    monkeypatch.setattr(
+        refresh, "choose_members", lambda members, d: [worked_out.append(len(members)), choose(members, d)]
+    )
+    warehouse.land({"sales_actual_2025-03.xlsx": sales(3)})
+    assert (state(), worked_out) == (before, [3])

@@ -1,6 +1,7 @@
 """The sheets and tables of a family, as far as stacking them goes."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -30,9 +31,10 @@ class Profile(NamedTuple):
 
 def shared(a: Sequence[int], b: Sequence[int]) -> float:
     """From two sketches, the share of the smaller set that is in the other."""
+    if not (common := len(set(a).intersection(b))):
+        return 0.0
     limit = min(sketch[-1] if len(sketch) == SKETCH_SIZE else math.inf for sketch in (a, b))
-    mine, theirs = ({value for value in sketch if value <= limit} for sketch in (a, b))
-    return len(mine & theirs) / min(len(mine), len(theirs)) if mine and theirs else 0.0
+    return common / min(bisect_right(a, limit), bisect_right(b, limit))
 
 
 @dataclass(eq=False)
@@ -53,6 +55,7 @@ class MemberSheet:
     is_dated: bool  # by its names
     period_order: int | None
     workbook_sheets: Sequence[str] | None  # those that hold tables; given for the first of them only
+    is_fresh: bool = False  # its tables have landed since its family was last worked out
     tables: list["Member"] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 

@@ -1,8 +1,8 @@
 """What the names of a file and a sheet say about which version of which report it is."""
 
+import posixpath
 import re
 from functools import lru_cache
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from xlindy_dagster.families.vocabulary import tokens
@@ -49,8 +49,8 @@ def without_version(name: str) -> str:
 
 
 def marks_of_path(path: str) -> Marks:
-    file = PurePosixPath(path)
-    return marks_of(f"{file.parent}/{file.stem}")
+    folder, name = posixpath.split(path)
+    return marks_of(f"{folder or '.'}/{posixpath.splitext(name)[0]}")
 
 
 @lru_cache(maxsize=1 << 15)

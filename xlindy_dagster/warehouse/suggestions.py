@@ -23,19 +23,27 @@ _RULES = {
 
 # A shape is the first row of a sheet's tables, then the first and last column of each.
 _DUE = """
-WITH found AS (
+WITH doubtful AS MATERIALIZED (
+    SELECT sheet_id FROM sheets
+    LEFT JOIN (SELECT sheet_id, count(*) AS tables, min(confidence) AS lowest FROM extracted_tables GROUP BY 1)
+        USING (sheet_id)
+    WHERE family IS NOT NULL
+    -- Nothing is offered in other families, and most are such.
+    QUALIFY bool_or(coalesce(lowest, 0) < $sure OR sheet_id IN (SELECT sheet_id FROM _suggestions))
+            OVER (PARTITION BY family)
+        OR min(tables) OVER (PARTITION BY family) < max(tables) OVER (PARTITION BY family)
+), found AS (
     SELECT sheet_id, [min(first_row)] || flatten(list([first_col, last_col] ORDER BY table_no)) AS shape,
         min(confidence) AS confidence, bool_and(is_approved) AS is_approved,
         md5_number_lower(list([first_row, first_col, last_row, last_col] ORDER BY table_no)::VARCHAR) AS boxes
-    FROM extracted_tables GROUP BY sheet_id
+    FROM extracted_tables SEMI JOIN doubtful USING (sheet_id) GROUP BY sheet_id
 ), members AS MATERIALIZED (
     SELECT sheet_id, workbook_id, family, sha256, (path, source, name) AS place, (sha256, name) AS content, f.boxes,
         coalesce(g.shape, f.shape, []) AS shape, coalesce(g.confidence, f.confidence, 0) AS confidence,
         coalesce(is_approved, false) AS is_approved,
         sheet_id IN (SELECT sheet_id FROM _applied_corrections) AS is_corrected
-    FROM sheets JOIN _workbooks USING (workbook_id)
+    FROM doubtful JOIN sheets USING (sheet_id) JOIN _workbooks USING (workbook_id)
     LEFT JOIN found f USING (sheet_id) LEFT JOIN _suggestions g USING (sheet_id)
-    WHERE family IS NOT NULL
 ), sizes AS (
     SELECT family, count(DISTINCT content) AS size, bool_or(is_approved) AS has_approved FROM members GROUP BY family
 ), models AS (

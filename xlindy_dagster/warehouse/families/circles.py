@@ -6,7 +6,7 @@ families, and what a user has joined to it.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from xlindy_dagster.families.members import Member, MemberSheet, Profile, Sampler
@@ -55,7 +55,7 @@ def load_circles(
         lists = [[key for kind, key in wanted if kind == asked_for] for asked_for in ("family", "origin", "sheet")]
         for row in con.execute(_SHEETS, lists).fetchall():
             if row[0] not in sheets:
-                fields: list[Any] = [*row[:12], Origin(*row[12].split("/")), *row[13:]]
+                fields: list[Any] = [*row[:12], _origin(row[12]), *row[13:]]
                 sheets[row[0]] = sheet = MemberSheet(*fields)
                 for link in _links(sheet, joined):
                     by_link[link].append(sheet)
@@ -74,6 +74,11 @@ def load_circles(
     return circles
 
 
+@lru_cache(maxsize=1024)
+def _origin(key: str) -> Origin:
+    return Origin(*key.split("/"))
+
+
 def _links(sheet: MemberSheet, joined: dict[str, list[_Link]]) -> list[_Link]:
     links = [("family", sheet.family_id)] if sheet.family_id else []
     return links + [("origin", sheet.origin.key)] * sheet.is_dated + joined.get(sheet.sheet_id, [])
@@ -85,6 +90,8 @@ def _add_tables(con: Connection, sheets: Sequence[MemberSheet], settings: Settin
     rows = select(con, query, by_id)
     new = by_id.keys() - {row[1] for row in rows}
     record_facts(con, new, settings)
+    for sheet_id in new:
+        by_id[sheet_id].is_fresh = True
     shape_from = cache(lambda content: Shape.from_json(unpacked(content)))
     period_from = cache(lambda text: text and Period.parse(text))
     for table_id, sheet_id, _, ordinal, title, caption, shape, period, named, *rest in rows + select(con, query, new):

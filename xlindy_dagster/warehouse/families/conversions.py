@@ -40,6 +40,10 @@ class Converter:
                         member.problems.append(Problem("column_retyped", message))
         return dict(types)
 
+    def keep(self, members: Sequence[Member]) -> None:
+        for member in members:
+            self._unused.pop(member.table_id, None)
+
     def finish(self) -> None:
         self._drop(self._unused)
 

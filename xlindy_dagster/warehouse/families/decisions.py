@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from xlindy_dagster.families.decisions import FOLDER, Counts, Decision, Place
 from xlindy_dagster.families.members import Member, MemberSheet
 from xlindy_dagster.families.naming import Origin
 from xlindy_dagster.text.periods import Period
+from xlindy_dagster.util import ids
 from xlindy_dagster.warehouse.connection import Connection
 from xlindy_dagster.warehouse.families.rows import AMONG, select
 from xlindy_dagster.warehouse.inserts import insert_rows
@@ -91,6 +93,10 @@ class Decisions:
     @property
     def are_behind(self) -> bool:
         return self._rows != self._stored
+
+    @cached_property
+    def digest(self) -> str:
+        return ids.digest(self._rows)
 
     @property
     def joins(self) -> list[tuple[str, str]]:

@@ -11,23 +11,23 @@ from xlindy_dagster.families.stacking import Stacker
 from xlindy_dagster.families.stacks import Stack, find_stacks
 from xlindy_dagster.families.table_drift import report_table_changes
 from xlindy_dagster.problems import Problem
+from xlindy_dagster.text.periods import Period
+from xlindy_dagster.util import ids
 from xlindy_dagster.warehouse.connection import Connection
 from xlindy_dagster.warehouse.families.circles import sampler
 from xlindy_dagster.warehouse.families.conversions import Converter
 from xlindy_dagster.warehouse.families.decisions import Decisions, Wishes
 from xlindy_dagster.warehouse.families.merging import taken_names, unite_stacks
+from xlindy_dagster.warehouse.families.problems import StoredProblems, problems_of
 from xlindy_dagster.warehouse.families.relations import Catalogue
 from xlindy_dagster.warehouse.families.rows import AMONG, days_of, replace_rows, select
 from xlindy_dagster.warehouse.families.sheets import name_sheets
-from xlindy_dagster.warehouse.inserts import insert_rows
 from xlindy_dagster.warehouse.landing import Row
 
 _STORED = (
     "table_id, sheet_id, workbook_id, family_id, stack_id, shape_no, period, title, is_held, state, reason, series, "
     "period_order, first_day, last_day"
 )
-# Said once for a workbook, however many of its tables it goes for.
-_OF_WORKBOOK = frozenset(("period_missing",))
 
 
 def refresh_circles(
@@ -39,21 +39,33 @@ def refresh_circles(
     for circle, found in zip(circles, stacks, strict=True):
         unite_stacks(con, circle, found)
     live = {sheet.family_id for circle in circles for sheet in circle if sheet.family_id}
-    refresher = _Refresher(
-        con, live.union(family_ids), [stack for found in stacks for stack in found if stack.family_id]
-    )
+    problems = StoredProblems(con, [sheet for circle in circles for sheet in circle])
+    in_families = [stack for found in stacks for stack in found if stack.family_id]
+    refresher = _Refresher(con, live.union(family_ids), in_families, problems, decisions.digest)
     for circle, found, wished in zip(circles, stacks, wishes, strict=True):
         refresher.refresh(circle, found, wished)
     refresher.store()
     for relation in "_families", "_family_names":
         replace_rows(con, relation, "family_id", set(family_ids) - live)
     name_sheets(con, sorted(live))
-    _record_problems(con, [sheet for circle in circles for sheet in circle])
+    problems.store()
 
 
 class _Refresher:
-    def __init__(self, con: Connection, family_ids: Collection[str], stacks: Sequence[Stack]) -> None:
-        self._con, self._family_ids = con, family_ids
+    def __init__(
+        self,
+        con: Connection,
+        family_ids: Collection[str],
+        stacks: Sequence[Stack],
+        problems: StoredProblems,
+        decisions_digest: str,
+    ) -> None:
+        self._con, self._family_ids, self._problems, self._decisions_digest = (
+            con,
+            family_ids,
+            problems,
+            decisions_digest,
+        )
         query = f"SELECT {_STORED} FROM _family_tables WHERE family_id {AMONG}"
         self._stored = {row[0]: row for row in select(con, query, family_ids)}
         self._catalogue = Catalogue(con, family_ids, stacks, {row[0]: row[4] for row in self._stored.values()})
@@ -68,12 +80,14 @@ class _Refresher:
         stacked = [s for s in stacks if s.family_id and (s.recurs or self._catalogue.has_relation(s))]
         firsts = {stack.family_id: stack for stack in stacked[::-1]}
         for stack in stacked:
-            self._stack(stack, names[stack.family_id], firsts[stack.family_id] is stack, wishes)
+            own_names, basis = names[stack.family_id], self._basis(stack, names[stack.family_id], wishes)
+            if not self._keep(stack, basis):
+                self._stack(stack, own_names, firsts[stack.family_id] is stack, wishes, basis)
         report_table_changes(circle, stacks)
         explained = {
             sheet.period_order
             for sheet in circle
-            if any(p.code.startswith("table_") and p.severity != "info" for _, p in _problems_of(sheet))
+            if any(p.code.startswith("table_") and p.severity != "info" for _, p in problems_of(sheet))
         }
         for stack in stacked:
             owners = {"stack_id": stack.stack_id, "family_id": stack.family_id}
@@ -96,13 +110,35 @@ class _Refresher:
                 known.append(name)
         return names
 
-    def _stack(self, stack: Stack, names: Sequence[str], is_first: bool, wishes: Wishes) -> None:
+    def _basis(self, stack: Stack, names: Sequence[str], wishes: Wishes) -> str:
+        """With the facts of its tables, this is all that `_stack` goes by. A borrowed header shows as a problem."""
+        members = [(m.table_id, m.sheet.modified, m.sheet.is_rewritten, len(m.problems)) for m in stack.members]
+        return ids.digest(
+            stack.family_id, names, self._decisions_digest, vars(wishes.for_columns(stack.family_id)), members
+        )
+
+    def _keep(self, stack: Stack, basis: str) -> bool:
+        """Takes what is stored for a stack on which nothing has changed, and says whether this is one."""
+        if any(member.sheet.is_fresh or member.problems for member in stack.members):
+            return False
+        stack.relation = self._catalogue.made_from(stack, basis)
+        if not stack.relation:
+            return False
+        self._converter.keep(stack.members)
+        for member in stack.members:
+            period, _, _, member.state, member.reason, member.series = self._stored.pop(member.table_id)[6:12]
+            member.period = period and Period.parse(period)
+            member.problems += self._problems.of_stacking(member)
+        _sort_by_period(stack)
+        return True
+
+    def _stack(self, stack: Stack, names: Sequence[str], is_first: bool, wishes: Wishes, basis: str) -> None:
         choose_members(stack.members, {m: wishes.counts[m] for m in stack.members if m in wishes.counts})
-        stack.members.sort(key=lambda member: (member.period is None, member.period.start if member.period else 0))
+        _sort_by_period(stack)
         members = _shaping(stack.members)
         alignment = Alignment(members, wishes.for_columns(stack.family_id), self._sample)
         stacker = Stacker(alignment, members, self._converter.convert(alignment))
-        stack.relation = self._catalogue.define(stack, names, is_first, stacker, alignment.has_moving_periods)
+        stack.relation = self._catalogue.define(stack, names, is_first, stacker, alignment.has_moving_periods, basis)
         report_column_changes(stack, alignment, names[-1])
         self._tables += [_table_row(stack, member, stacker.shape_numbers) for member in stack.members]
 
@@ -114,6 +150,10 @@ class _Refresher:
         replace_rows(self._con, "_family_tables", "table_id", stale, rows)
         replace_rows(self._con, "_family_gaps", "family_id", self._family_ids, self._gaps)
         self._catalogue.store()
+
+
+def _sort_by_period(stack: Stack) -> None:
+    stack.members.sort(key=lambda member: (member.period is None, member.period.start if member.period else 0))
 
 
 def _shaping(members: Sequence[Member]) -> list[Member]:
@@ -135,19 +175,3 @@ def _table_row(stack: Stack, member: Member, shape_numbers: Mapping[Member, int]
         | {"period_order": period and period.start}
         | days_of(period)
     )
-
-
-def _problems_of(sheet: MemberSheet) -> list[tuple[str | None, Problem]]:
-    of_tables = [(table.table_id, problem) for table in sheet.tables for problem in table.problems]
-    return [*((None, problem) for problem in sheet.problems), *of_tables]
-
-
-def _record_problems(con: Connection, sheets: Sequence[MemberSheet]) -> None:
-    rows: dict[tuple[str, Problem], Row] = {}
-    for sheet in sheets:
-        for table_id, problem in _problems_of(sheet):
-            owners = {"workbook_id": sheet.workbook_id, "sheet_id": sheet.sheet_id, "table_id": table_id}
-            place = sheet.workbook_id if problem.code in _OF_WORKBOOK else table_id or sheet.sheet_id
-            rows.setdefault((place, problem), owners | {"stage": "families"} | vars(problem))
-    select(con, f"DELETE FROM _problems WHERE stage = 'families' AND sheet_id {AMONG}", [s.sheet_id for s in sheets])
-    insert_rows(con, "_problems", list(rows.values()))

@@ -36,6 +36,7 @@ class _Relation:
     anchors: Sequence[str] = ()
     columns: str | None = None
     pieces: Sequence[str] | None = None
+    basis: str | None = None
 
 
 class Catalogue:
@@ -77,7 +78,16 @@ class Catalogue:
     def has_relation(self, stack: Stack) -> bool:
         return bool(self._relations[stack])
 
-    def define(self, stack: Stack, names: Sequence[str], is_first: bool, stacker: Stacker, has_long: bool) -> str:
+    def made_from(self, stack: Stack, basis: str) -> str | None:
+        """The name of the wide relation, if all the stack's relations were last made from this."""
+        relations = self._relations[stack]
+        if all(relation.basis == basis and relation == self._stored[relation.name] for relation in relations):
+            return next((r.name for r in relations if r.is_current and r.form == WIDE), None)
+        return None
+
+    def define(
+        self, stack: Stack, names: Sequence[str], is_first: bool, stacker: Stacker, has_long: bool, basis: str
+    ) -> str:
         """`names` are the family's, and after it a new one if it is being renamed. Returns the wide relation's."""
         relations = self._relations[stack]
         has_long |= any(relation.form == LONG for relation in relations)
@@ -107,6 +117,7 @@ class Catalogue:
                 mapping_digest=mapping_digest,
                 columns=json.dumps(columns),
                 pieces=[*pieces] or None,
+                basis=basis,
             )
             if relation.view_digest != relations[index].view_digest:
                 self._statements[relation.name] = sql
@@ -134,7 +145,8 @@ class Catalogue:
         stale = [name for name, relation in self._stored.items() if now.get(name) != relation]
         rows = [vars(relation) for name, relation in now.items() if self._stored.get(name) != relation]
         replace_rows(con, "_family_relations", "name", stale, rows)
-        drop_pieces(con, {name for r in self._stored.values() for name in r.pieces or ()} - self._pieces.keys())
+        had, has = ({name for r in relations.values() for name in r.pieces or ()} for relations in (self._stored, now))
+        drop_pieces(con, had - has)
         for piece in self._pieces.values():
             write_piece(con, piece)
         # A user may have put a table of their own in a view's place. That must not stop ingestion.

@@ -32,6 +32,8 @@ ALTER TABLE _family_mappings ADD last_day DATE;
 ALTER TABLE _family_relations ADD anchors VARCHAR[];
 ALTER TABLE _family_relations ADD columns VARCHAR;
 ALTER TABLE _family_relations ADD pieces VARCHAR[];
+-- A digest of what its stack was last worked out from.
+ALTER TABLE _family_relations ADD basis VARCHAR;
 
 -- The members whose rows a native piece of a large relation has, in order. `digest` is null once they are outdated.
 CREATE TABLE _family_piece_members (
