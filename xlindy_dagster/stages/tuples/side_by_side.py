@@ -13,7 +13,7 @@ from xlindy_dagster.stage_results import CellLabels, DetectedTable, Label
 from xlindy_dagster.stages.tuples import extract
 from xlindy_dagster.stages.tuples.results import Table
 from xlindy_dagster.stages.tuples.structure.row_labels import Wording, wording
-from xlindy_dagster.util.arrays import Ints
+from xlindy_dagster.util.arrays import Bools, Ints
 
 _MAX_CELLS = 20_000  # more are a list
 _MAX_TRIALS = 4  # for one box
@@ -57,18 +57,17 @@ def _cuts(sheet: Sheet, labels: CellLabels, cells: Ints) -> Iterator[int]:
     cuts = [cut for cut in used[1:][is_cut].tolist() if numbers[cut + 1 :].sum() >= _MIN_LINES]
     if not cuts:
         return
-    is_bold = np.array([style.is_bold for style in sheet.styles])[sheet.style_ids[cells]]
-    is_marked = is_number & (is_bold | (labels.labels[cells] == Label.DERIVED))
+    is_marked = is_number & np.array([style.is_bold for style in sheet.styles])[sheet.style_ids[cells]]
     is_marked[is_text] = [wording(sheet.strings[i]) >= Wording.PHRASE for i in sheet.text_ids[cells[is_text]].tolist()]
+    masks = is_marked, labels.labels[cells] == Label.DERIVED, is_text, is_number
+
+    def totals_and_records(side: Bools) -> tuple[set[int], set[int]]:
+        marked, derived, named, full = (set(rows[side & mask].tolist()) for mask in masks)
+        return (marked | derived) & full, (named & full) - marked
+
     for cut in cuts:
-        sides = [
-            [set(rows[side & has].tolist()) for has in (is_marked, is_text, is_number)]
-            for side in (cols < cut, cols >= cut)
-        ]
-        (left, left_records), (right, right_records) = (
-            (marked & full, (named & full) - marked) for marked, named, full in sides
-        )
-        if left & right_records or right & left_records:
+        (left, left_records), (right, right_records) = totals_and_records(cols < cut), totals_and_records(cols >= cut)
+        if left != right and (left & right_records or right & left_records):
             yield cut
 
 

@@ -213,6 +213,16 @@ def test_a_near_tie_names_both_readings():
     assert all(reading in problem.message for reading in ("data", "computed from A2 to A4"))
 
 
+def test_a_bare_bold_figure_at_the_foot_leaves_the_relation_with_a_warning():
+    landed = given("Site | Views\nAlder | 35210\nBirch | 30118\nCedar | 42377\n | *837004*")
+    assert (roles(landed), landed.problems) == ({5: "total"}, [("possible_total", "B5")])
+
+
+def test_a_bold_head_may_total_a_plain_line_that_says_profit():
+    rows = "*Reserves* | *1863*\nCapital | 1021\nRetained profit | 842\n*Debts* | *407*\nLoans | 311\nTax | 96"
+    assert roles(given("Line | 2024\n" + rows)) == {2: "total", 5: "total"}
+
+
 def test_a_user_may_call_a_total_column_data():
     picture = "Name | Q1 | Q2 | Total\nAnn | 10 | 12 | 22\nBo | 7 | 9 | 16\nCy | 4 | 8 | 12\nTotal | 21 | 29 | 50"
     (total,) = given(picture).table.column_totals

@@ -59,6 +59,9 @@ def read_rows(outline: Outline, figures: Figures, is_entry: Bools, is_struck_out
             abs(stated) > 20
         )
         cues[Cue.IN_DOUBLE] = is_entry & (2 * is_double.sum() > np.count_nonzero(~np.isnan(stated)))
+    is_foot = np.arange(len(is_entry)) == entries[-1]
+    is_foot[entries[-1]] = (grid.filled == figures.is_amount)[entries[-1]].all()
+    cues[Cue.BARE_FOOT] = is_foot & cues[Cue.UNNAMED] & (cues[Cue.BOLD] | cues[Cue.LABELLED])
     cues |= _record_cues(outline, figures, entries, cues, senses)
     formulas = _row_formulas(figures, is_entry, senses, cues)
     opens, starts = np.zeros((2, len(is_entry)), bool)

@@ -218,7 +218,8 @@ def leading(lines: Lines, following: int, tops: Tops, may_lead: Bools) -> Iterat
             traits += Trait.OF_TOTALS.when(len(run) > 1 and run[-1] in kinds)
             traits += Trait.MERE_PAIR.when(len(run) == 2 and not (follows_suit or lines.is_marked[line] or totals))
             is_chained = totals == run[:1] and kinds[run[0]] == Kind.LEADING and len(run) > 1
-            traits += Trait.UPSIDE_DOWN.when(lines.is_result[run[0]] or is_chained)
+            is_bolder = lines.is_bold[line] > lines.is_bold[run[0]]
+            traits += Trait.UPSIDE_DOWN.when((lines.is_result[run[0]] and not is_bolder) or is_chained)
         skipped = {one for one in tops.live if one > line}.difference(run) if digits else ()
         yield Derivation(line, Kind.LEADING, traits, run[::-1], digits, skipped=list(skipped))
 

@@ -67,7 +67,8 @@ class Lines:
     def __post_init__(self) -> None:
         self.is_worded = self.has(Cue.SAYS_TOTAL, Cue.HAS_TOTAL, Cue.DECLARED, Cue.TOLD_DERIVED)
         self.is_result, self.is_balance = self.has(Cue.SAYS_RESULT), self.has(Cue.SAYS_BALANCE, Cue.ONLY_BALANCE)
-        self.stands_out = self.is_worded | self.is_result | self.has(Cue.BOLD, Cue.RULED, Cue.SHOUTED, Cue.UNNAMED)
+        self.is_bold = self.has(Cue.BOLD)
+        self.stands_out = self.is_worded | self.is_result | self.is_bold | self.has(Cue.RULED, Cue.SHOUTED, Cue.UNNAMED)
         # By more than its place, or the classifier's word, which itself rests on sums.
         hints = self.has(Cue.SAYS_ALL, Cue.SAYS_STATISTIC, Cue.LACKS_FIELDS, Cue.IN_DOUBLE)
         self.is_marked = self.stands_out | self.is_balance | hints

@@ -29,7 +29,7 @@ class RowRoles:
             self.is_counted[found.parts] |= (found.digits > 0 or Trait.RANGE in found.traits) and (
                 self.is_counted[line] or not rows.is_balance[line]
             )
-        for row in (row for found in self.chosen.values() for row in found.skipped):
+        for row in (row for found in self.chosen.values() if found.digits > 1.3 for row in found.skipped):
             if self.is_free[row] and not (self.roles[row] or self.is_counted[row]):
                 self.roles[row] = Role.DERIVED if rows.is_minor[row] else Role.PART_OF
         # A margin under its profit, where no later total passes over it.
@@ -169,7 +169,7 @@ class RowRoles:
         """The layout's, as the sums bear them out."""
         outline, rows, parents = self.outline, self.rows, self.outline.parents.copy()
         proven = [found for found in self.chosen.values() if found.digits > 1 or Trait.FOLLOWS_SUIT in found.traits]
-        is_bare, is_bold = rows.has(Cue.SAYS_TOTAL, Cue.UNNAMED), rows.has(Cue.BOLD)
+        is_bare, is_bold = rows.has(Cue.SAYS_TOTAL, Cue.UNNAMED), rows.is_bold
         groups = [found for found in proven if found.kind == Kind.LEADING and not is_bare[found.line]]
         # Without indents, a group's name would leave the relation with its total.
         is_flat = (rows.parents[rows.entries] == rows.parents[rows.entries[0]]).all() and len(groups) > 1

@@ -39,6 +39,7 @@ class Cue(_Evidence):
     NAMED_RECORD = -1.5, "has a code and a name, say, as its neighbours do"
     FULL_RECORD = -11.5, "one of a list: dated, or of a kind that recurs"
     TYPED_PART = -4, "typed in, and within the range of its author's SUM"
+    BARE_FOOT = 2.2, "the last row, with no text, and bold or labelled derived"
     UNNAMED = 2, "has no label"
     BOLD = 1.8, "in bold type"
     LABELLED = 1.3, "derived, by the classifier"
