@@ -15,7 +15,7 @@ from xlindy_dagster.warehouse.landing import Landing
 from xlindy_dagster.warehouse.stored import load_sheet
 
 _RULES = {
-    "sure": 0.9,  # a suggestion cannot overturn a box as likely as this
+    "sure": 0.9,  # a box as likely as this is not worth running its workbook again
     "trusted": 0.8,  # a member votes if each of its boxes is as likely as this
     "many": 3,
     "most_models": 3,
