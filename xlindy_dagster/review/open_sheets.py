@@ -16,6 +16,7 @@ from xlindy_dagster.review.warehouse_reads import Recent, Warehouse, as_dicts
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.warehouse.connection import Connection
 from xlindy_dagster.warehouse.stored import load_labels, load_sheet
+from xlindy_dagster.warehouse.suggestions import stored_suggestions
 
 # Of `_workbooks w`. It changes with the file, the model and the settings, and not with corrections.
 VERSION = "left(md5(concat_ws(' ', w.settings, w.sha256, w.model)), 12)"
@@ -79,6 +80,7 @@ class OpenSheet:
     def __init__(self, con: Connection, origin: SheetOrigin, settings: Settings) -> None:
         self.origin = origin
         self.sheet, self.predicted = load_sheet(con, origin.sheet_id), load_labels(con, origin.sheet_id)
+        self.suggested = stored_suggestions(con, origin.sheet_id)
         # Those that made the stored result, so that a preview shows what a save will give.
         self.settings = settings_for_rerun(settings, origin.recorded_settings, "corrections")
         self._runs: Recent[SheetAnalysis] = Recent(2)
@@ -90,7 +92,7 @@ class OpenSheet:
         with self._lock:
             if self._desk is None:
                 pipeline = pipeline_for(self.settings, Model.load(self.settings.model))
-                analysis = pipeline.analyse(self.sheet, self.predicted)
+                analysis = pipeline.analyse(self.sheet, self.predicted, suggested=self.suggested)
                 self._desk = SheetDesk(pipeline, self.origin.source, self.origin.path, analysis)
             return self._desk
 

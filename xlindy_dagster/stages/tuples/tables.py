@@ -25,7 +25,7 @@ from xlindy_dagster.stages.tuples.structure.filling import proven_sources
 from xlindy_dagster.stages.tuples.structure.hierarchy import row_paths
 from xlindy_dagster.stages.tuples.structure.names import column_names
 from xlindy_dagster.stages.tuples.structure.outline import Outline, grid_to_outline
-from xlindy_dagster.stages.tuples.totals import find_totals
+from xlindy_dagster.stages.tuples.totals import Totals, find_totals
 from xlindy_dagster.stages.tuples.values.column_types import ColumnType, TypeFinder, named_type
 from xlindy_dagster.stages.tuples.values.column_units import add_currency_columns, add_units
 from xlindy_dagster.stages.tuples.values.conventions import Spellings, settle_conventions
@@ -48,7 +48,7 @@ def box_to_table(
     outline.parents, roles = totals.parents, totals.roles[records]
     is_total, total_lines = roles != int(Role.DATA), {total.line for total in totals.columns}
     kept = _kept_columns(outline)
-    columns, values = _columns(outline, spellings, is_total, kept, edits)
+    columns, values = _columns(outline, spellings, is_total, kept, edits, _summed_lines(outline, totals))
     for column in columns:
         column.is_derived = column.line in total_lines
     places, cols = (axis.astype(np.int32) for axis in np.nonzero(is_value[records][:, kept]))
@@ -81,13 +81,13 @@ def box_to_table(
 
 
 def _columns(
-    outline: Outline, spellings: Spellings, is_total: Bools, kept: list[int], edits: TableEdits
+    outline: Outline, spellings: Spellings, is_total: Bools, kept: list[int], edits: TableEdits, summed: set[int]
 ) -> tuple[list[Column], pa.Array]:
     """The kept columns, typed by the records that are data, and the values of all the records."""
     grid, records, paths, label_count = outline.grid, outline.records, outline.paths, outline.body.label_count
     finder = TypeFinder(grid, spellings, records if is_total.all() else records[~is_total], label_count)
     column_edits = [edits.columns.get(line, ColumnEdit()) for line in grid.col_lines.tolist()]
-    types = [_type(finder, col, paths[col], edit) for col, edit in enumerate(column_edits)]
+    types = [_type(finder, col, paths[col], edit, summed) for col, edit in enumerate(column_edits)]
     types = unless_ambiguous(grid, spellings, types)
     names = column_names([paths[col] for col in kept], [column_edits[col].name for col in kept])
     columns = [
@@ -104,6 +104,15 @@ def _columns(
     if len(kept) < len(paths):
         values = values.take((np.arange(len(records))[:, None] * len(paths) + kept).ravel())
     return columns, values
+
+
+def _summed_lines(outline: Outline, totals: Totals) -> set[int]:
+    """The columns in which a total of several rows agrees."""
+    rows = {total.line for total in totals.rows if len(total.parts) > 2}
+    places = ((c.row_no, c.col_no) for c in totals.checks if c.outcome == "agrees" and c.stated)
+    return {
+        col for row, col in (place[::-1] if outline.grid.is_transposed else place for place in places) if row in rows
+    }
 
 
 def _headings(outline: Outline, columns: Sequence[Column], kept: Sequence[int]) -> Headings | None:
@@ -137,7 +146,7 @@ def _empty_table(found: DetectedTable, edits: TableEdits) -> Table:
     )
 
 
-def _type(finder: TypeFinder, col: int, path: Sequence[str], edit: ColumnEdit) -> ColumnType:
+def _type(finder: TypeFinder, col: int, path: Sequence[str], edit: ColumnEdit, summed: set[int]) -> ColumnType:
     if edit.data_type:
         if chosen := named_type(edit.data_type):
             return replace(chosen, is_chosen=True)
@@ -146,7 +155,7 @@ def _type(finder: TypeFinder, col: int, path: Sequence[str], edit: ColumnEdit) -
             "BIGINT, DECIMAL(p,s), DOUBLE, DATE, TIMESTAMP, TIME, INTERVAL or BOOLEAN."
         )
         finder.grid.report("unknown_type", 0, col, message)
-    return finder.infer(col, path[-1] if path else "")
+    return finder.infer(col, path[-1] if path else "", int(finder.grid.col_lines[col]) in summed)
 
 
 def _kept_columns(outline: Outline) -> list[int]:

@@ -242,3 +242,9 @@ def test_numbers_among_codes_stay_text_and_none_is_lost():
     rooms = ["12", "14", "16C", "18", "20A", "lobby", "22", "24"]
     landed = given("\n".join(["Guest | Room", *map(" | ".join, zip("ABCDEFGH", rooms, strict=True))]))
     assert (landed.types, landed.problems) == (["VARCHAR", "VARCHAR"], [])
+
+
+def test_a_column_that_adds_up_to_its_total_holds_amounts():
+    rows = "Greece | T298\nJan | 310\nFeb | 45\nMar | 172\nPoland | T301\nApr | 96\nTotal | 623"
+    landed = given("Source | In\n" + rows)
+    assert (landed.types[1], landed.problems) == ("BIGINT", [("value_does_not_fit", "B2")])

@@ -84,7 +84,8 @@ class TypeFinder:
         # The first number of each column speaks for the column's format.
         self.samples = grid.cells[rows[is_number.argmax(axis=0)], np.arange(width)].tolist() if len(rows) else []
 
-    def infer(self, col: int, header: str) -> ColumnType:
+    def infer(self, col: int, header: str, is_summed: bool = False) -> ColumnType:
+        """A column that adds up to its author's total holds amounts, whatever words stand among them."""
         counts = self.counts[col]
         clocks = counts[Form.TIME] + counts[Form.DURATION]
         fits, form = max(
@@ -96,6 +97,8 @@ class TypeFinder:
         misfits = counts[Form.TEXT] + counts[Form.CODE] + sum(counts[Form.NUMBER :]) - fits
         if not fits or (form == Form.NUMBER and self._holds_codes(col, header)):
             return VARCHAR
+        if is_summed and form == Form.NUMBER and fits >= misfits:
+            return self._numeric(col)
         names_rows = col < self.label_count and form != Form.DATE
         if misfits and col == 0 and form == Form.NUMBER and not AMOUNT.search(header.lower()):
             names_rows |= len(self._odd_texts(col, form)) > RULES.max_stray_words
