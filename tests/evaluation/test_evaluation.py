@@ -73,6 +73,21 @@ def test_ties_in_confidence_go_against():
     assert scores.confident_half_exact([([right], [DetectedTable(right, 0.9), DetectedTable(wrong, 0.9)])]) == 0
 
 
+def test_confidence_bands_say_what_a_review_would_see():
+    right, near, far = boxes("A1:B9", "A1:B8", "D1:E2")
+    found = [DetectedTable(right, 0.99), DetectedTable(near, 0.96), DetectedTable(far, 0.4)]
+    rows = scores.confidence_rows([([right], found)])
+    assert [[*row.values()] for row in rows] == [
+        ["0.3 to 0.5", 1, 40, 0, 33.3, 100],
+        ["0.95 to 1", 2, 97.5, 50, 100, 100],
+    ]
+
+
+def test_candidates_have_a_recall(folder):
+    report = json.loads(evaluate(folder, "--measure", "candidates", "--json").stdout)
+    assert [(row["sheets"], row["eob0_recall"]) for row in report["candidates"]] == [("all", 100)]
+
+
 def test_tuples_are_compared_by_their_words():
     true = {"B2": ["north", "q1 2020"], "C2": ["north", "q2"]}
     row = scores.tuple_scores([(true, {"B2": ["North:", "Q1", "2020"]})])

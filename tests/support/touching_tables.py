@@ -1,4 +1,4 @@
-"""Generated tables with not a line between them. No model is trained on these."""
+"""Generated tables with not a line between them. Training draws the same kinds with other code."""
 
 from xlindy_dagster.sheet import Style
 from xlindy_dagster.stage_results import Label

@@ -17,6 +17,7 @@ from xlindy_dagster.stage_results import CellLabels, Label
 from xlindy_dagster.stages.cell_features import sheet_to_features
 from xlindy_dagster.stages.extracted_tables.learned import LearnedDetector
 from xlindy_dagster.training.box_boosting import Boosting, Samples, fit_trees
+from xlindy_dagster.training.calibration import fit_calibration
 from xlindy_dagster.training.detector import fit_detector
 from xlindy_dagster.training.generated.pasted import cut_out, is_cuttable, pasted
 from xlindy_dagster.training.generated.sheets import generated_sheets
@@ -79,6 +80,14 @@ def test_part_with_other_features_is_refused():
     part = replace(Model().part("extracted_tables"), header={"features_version": 0})
     with pytest.raises(UsageError, match="another release"):
         LearnedDetector(Model().with_part("extracted_tables", part))
+
+
+def test_calibration_takes_back_overconfidence():
+    rng = np.random.default_rng(0)
+    true = rng.normal(1, 2, 4000)
+    odds = np.array([2 * true + 1, rng.normal(size=4000), np.ones(4000)]).T
+    weights = fit_calibration(odds, rng.random(4000) < 1 / (1 + np.exp(-true)))
+    assert weights == pytest.approx([0.5, 0, -0.5], abs=0.12)
 
 
 TWO_TABLES = "Part | Stock | Price\nAxle | 4 | 9.5\nBell | 7 | 2.5\n|\n|\nFitter | Shifts\nIda | 5\nJon | 4\nKai | 2"

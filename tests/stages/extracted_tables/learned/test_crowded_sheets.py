@@ -23,8 +23,6 @@ def test_touching_tables_with_headers_of_their_own_are_parted():
         drawn[layout] += 1
         parted[layout] += [table.box for table in detected(generated.sheet)] == sorted(generated.tables)
     print({layout: f"{parted[layout]} of {drawn[layout]}" for layout in sorted(drawn)})
-    # Where only their lengths differ, they may be one list whose last columns are partly filled.
-    del drawn["touching_of_two_lengths"], parted["touching_of_two_lengths"]
     assert parted.total() >= 0.85 * drawn.total()
 
 

@@ -195,11 +195,21 @@ def find_candidates(grid: Grid, models: BorderModels) -> Candidates:
     heights = _best(dict.fromkeys(bands(grid)[: 2 + height // 16], THRESHOLDS.band_chance) | pairs, many)
     heights += [(box[0], box[2]) for box, *_ in grid.declared]
     widths = _best(cols.scan(heights or [(0, height - 1)]), few)
+    if _is_settled(grid, rows, cols):
+        return _cross(rows, cols, THRESHOLDS.boxes_a_sheet)
     widths = _best(cols.scan(_best(rows.scan(widths), many)), few // 2)
     rows.scan(widths)
     if not _chances(rows, cols).any():
         cols.scan([(0, height - 1)])  # the whole grid is a box with a cell on each border
     return _cross(rows, cols, THRESHOLDS.boxes_a_sheet + height + width)
+
+
+def _is_settled(grid: Grid, rows: Borders, cols: Borders) -> bool:
+    """Whether one box is all but certain and has all the data, so that a further round would find no rival."""
+    if _chances(rows, cols).max() < THRESHOLDS.sure_draft:
+        return False
+    best = _cross(rows, cols, 1)
+    return bool(best.chances[0] >= THRESHOLDS.sure_draft) and grid.has_all_data_in(Box(*best.boxes[0].tolist()))
 
 
 def _best(pairs: dict[Span, float], count: int) -> list[Span]:

@@ -8,7 +8,7 @@ import numpy as np
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.stages.extracted_tables.learned.candidates import BorderModels, Candidates, find_candidates
 from xlindy_dagster.stages.extracted_tables.learned.cuts import cut_apart
-from xlindy_dagster.stages.extracted_tables.learned.grid import Grid, window
+from xlindy_dagster.stages.extracted_tables.learned.grid import Grid
 from xlindy_dagster.stages.extracted_tables.learned.growth import grow_down
 from xlindy_dagster.stages.extracted_tables.learned.islands import islands, without_text_around
 from xlindy_dagster.stages.extracted_tables.learned.joins import join_halves, join_pages
@@ -34,8 +34,9 @@ def propose(
     ruled = join_pages(grid, cut_apart(grid, ruled))
     proposals = {"draft": draft, "rules": ruled}
     needed = [*suggested, *filter(None, map(grid.tight, set(ruled).difference(draft)))]
-    seams = [*_between_seams(grid, candidates, draft)]
-    if least_chance >= THRESHOLDS.sure_draft and ruled == draft and _is_all(grid, draft):
+    is_sure = least_chance >= THRESHOLDS.sure_draft and ruled == draft and grid.has_all_data_in(draft[0])
+    seams = [*_between_seams(grid, candidates, draft, 0 if is_sure else _MOST_COMMON_SEAMS)]
+    if is_sure:
         return candidates.with_boxes(needed, seams), proposals | {"seams": seams}
     others = {
         **{name: [*filter(None, map(grid.on_grid, boxes))] for name, boxes in thesis.boxes.items()},
@@ -61,21 +62,15 @@ def _draft(candidates: Candidates) -> tuple[list[Box], float]:
     return sorted(draft), float(chances[best])
 
 
-def _is_all(grid: Grid, boxes: list[Box]) -> bool:
-    """Whether it is one box with all the data in it."""
-    is_data = grid.planes[:, :, Mark.DATA]
-    return len(boxes) == 1 and np.count_nonzero(is_data[window(boxes[0])]) == np.count_nonzero(is_data)
-
-
-def _between_seams(grid: Grid, candidates: Candidates, boxes: list[Box]) -> Iterator[Box]:
-    """Each box cut at all its seams of one kind, for each kind."""
+def _between_seams(grid: Grid, candidates: Candidates, boxes: list[Box], most_common: int) -> Iterator[Box]:
+    """Each box cut at all its seams of one kind, for each kind. Of a common kind it may have only so many."""
     for box in boxes:
         pieces = []
         for borders, turned in (candidates.rows, box), (candidates.cols, box.transposed()):
             lines, seams = borders.seams_within(turned)
             counts = seams.sum(axis=0).tolist()
             for kind, count in enumerate(counts):
-                if count and (kind < RARE_SEAMS or count <= _MOST_COMMON_SEAMS):
+                if count and (kind < RARE_SEAMS or count <= most_common):
                     cuts = lines[seams[:, kind] > 0].tolist()
                     for first, stop in pairwise([turned.first_row, *cuts, turned.last_row + 1]):
                         piece = turned._replace(first_row=first, last_row=stop - 1)

@@ -68,6 +68,10 @@ class Grid:
         """Whether a box overlaps an Excel table."""
         return any(found.box.overlaps(box) for found in self.declared if or_autofilter or not found.is_autofilter)
 
+    def has_all_data_in(self, box: Box) -> bool:
+        is_data = self.planes[:, :, Mark.DATA]
+        return bool(np.count_nonzero(is_data[window(box)]) == np.count_nonzero(is_data))
+
     def on_grid(self, box: Box) -> Box | None:
         """The smallest box around the grid's cells in a box of the sheet."""
         top, bottom = self.rows.lines_within(box.first_row, box.last_row)
