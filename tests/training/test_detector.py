@@ -66,8 +66,10 @@ def test_stored_trees_score_as_lightgbm_does(monkeypatch):
     np.testing.assert_allclose(trees.raw_scores(features), expected, atol=1e-4)
 
 
-def test_fitted_detector_finds_tables_on_sheets_that_it_has_not_seen():
-    part = fit_detector(generated_sheets(30, seed=2), Model(), generated=150)
+def test_fitted_detector_finds_tables_on_sheets_that_it_has_not_seen(monkeypatch):
+    for name in "ROWS", "COLS", "BOXES":
+        monkeypatch.setattr(f"xlindy_dagster.training.detector.{name}", Boosting(20, 0.3, leaves=8, min_leaf=5))
+    part = fit_detector(generated_sheets(20, seed=2), Model(), generated=80)
     detector, found, true = LearnedDetector(Model().with_part("extracted_tables", part)), 0, 0
     for generated in generated_sheets(40, seed=3):
         labels = pipeline().label(generated.sheet, sheet_to_features(generated.sheet))

@@ -2,7 +2,7 @@
 
 import re
 from enum import IntEnum, auto
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -82,6 +82,7 @@ class Mark(IntEnum):
     COUNTS_ON = auto()  # one more than the number above
 
 
+@cache
 def bits(*marks: Mark) -> int:
     return sum(1 << mark for mark in marks)
 
