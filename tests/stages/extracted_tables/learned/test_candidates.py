@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from support.learned_detector import boxes, pipeline
+from support.learned_detector import boxes, pipeline, unstyled
 from support.sheets import sheet_from
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.stages.extracted_tables.plain import find_plain_table
@@ -53,8 +53,8 @@ def test_amounts_over_their_sum_are_a_table_without_a_header(rows):
     ("picture", "expected"),
     [
         (
-            "Part | Stock | Price | Weeks\nAxle | 4 | 9.5 | 1\nBell | 7 | 2.5 | 3\nChain | 2 | 14 | 2\n"
-            "Fitter | Shifts\nIda | 5\nJon | 4\nKai | 2",
+            "*Part* | *Stock* | *Price* | *Weeks*\nAxle | 4 | 9.5 | 1\nBell | 7 | 2.5 | 3\nChain | 2 | 14 | 2\n"
+            "*Fitter* | *Shifts*\nIda | 5\nJon | 4\nKai | 2",
             ["A1:D4", "A5:B8"],
         ),
         (
@@ -66,5 +66,5 @@ def test_amounts_over_their_sum_are_a_table_without_a_header(rows):
     ids=["narrower below", "longer on the right"],
 )
 def test_tables_that_touch_are_not_taken_for_one_plain_table(picture, expected):
-    assert find_plain_table(sheet_from(picture)) is None
+    assert find_plain_table(unstyled(sheet_from(picture))) is None
     assert boxes(sheet_from(picture)) == expected

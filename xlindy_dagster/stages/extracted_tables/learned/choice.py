@@ -14,6 +14,7 @@ from xlindy_dagster.stages.extracted_tables.learned.thresholds import THRESHOLDS
 from xlindy_dagster.util.arrays import Bools, Floats, Ints
 
 _MAX_SWAPS = 60
+_NUMBER_STAKE = 4  # how much more a number counts than another cell, when it is left out
 _BARE_CONFIDENCE = 0.6
 _EXACT_SHARE = 0.3  # of a box's worth; the rest is for being within two lines
 _DECLARED_CONFIDENCE = 0.8  # the author and the models disagree
@@ -34,8 +35,8 @@ def choose(
 ) -> list[tuple[Box, float]]:
     """Boxes and their confidences. `chances` has three rows: exact, nearly exact, mostly a table."""
     confidences = 1 / (1 + np.exp(-log_odds(chances) @ calibration))
-    chances = np.maximum.accumulate(chances)  # each of the three implies the next
     is_table = are_tables(grid, boxes, chances[2], min_table)
+    chances = np.maximum.accumulate(chances)  # each of the three implies the next
 
     def best_of(is_allowed: Bools) -> list[tuple[Box, float]]:
         places = is_allowed.nonzero()[0]
@@ -78,17 +79,21 @@ def _extends(grid: Grid, found: Box, table: Box) -> bool:
 
 
 def _best_set(grid: Grid, boxes: Ints, chances: Floats) -> list[int]:
-    """The most boxes that are expected to be right, less a price for each, which its cells earn back.
+    """The most boxes that are expected to be right, less a price for each, which the cells that it holds earn back.
 
-    So a fragment or a half has to be clearly likelier than the whole, since rows that are left out are missing from
+    So a fragment or a half has to be clearly likelier than the whole, since numbers that are left out are missing from
     every sum; and a doubtful box with no rival is still reported.
     """
     if len(boxes) < 2:
         return [0] * len(boxes)
-    cells = [np.count_nonzero(grid.filled[t : b + 1, left : r + 1]) for t, left, b, r in boxes.tolist()]
+    stakes = grid.filled + _NUMBER_STAKE * (grid.planes[:, :, Mark.NUMBER] & grid.planes[:, :, Mark.DATA])
+    running = np.zeros((len(grid.rows) + 1, len(grid.cols) + 1), np.int64)
+    running[1:, 1:] = stakes.cumsum(axis=0).cumsum(axis=1)
+    top, left, below, beyond = (boxes + [0, 0, 1, 1]).T
+    held = chances[2] * (running[below, beyond] - running[top, beyond] - running[below, left] + running[top, left])
     overlaps, right = shared_areas(boxes, boxes) > 0, _EXACT_SHARE * chances[0] + (1 - _EXACT_SHARE) * chances[1]
-    left_out = 1 - chances[2] * cells / (overlaps * (chances[2] * cells)).max(axis=1)
-    worths = np.maximum(right - THRESHOLDS.box_price * left_out, right / 1000)
+    covered = held / (overlaps * held).max(axis=1)  # against its largest rival
+    worths = np.maximum(right - THRESHOLDS.box_price + THRESHOLDS.cover_worth * covered, right / 1000)
     ranked = (-worths).argsort(kind="stable").tolist()
     chosen = _filled_up([], ranked, overlaps)
     for rival in ranked[:_MAX_SWAPS]:

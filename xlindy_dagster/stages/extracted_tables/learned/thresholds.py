@@ -21,14 +21,15 @@ class Thresholds:
     many_tables: int = 12  # a sheet with more is read in windows
     many_like_tables: int = 4  # the same, for tables of one size
     tables_a_window: int = 4
-    min_table: float = 0.6  # probability from which a box is reported as a table
+    min_table: float = 0.7  # probability from which a box is reported as a table
     min_draft: float = 0.01  # the borders' chance from which a box is in the draft that generators start from
     sure_draft: float = 0.8  # the same, from which further rounds and the dear generators are spared
     max_thesis_regions: int = 200  # past this many, the thesis's detectors are not asked
     max_thesis_cells: int = 10_000
     proposed_lines: int = 1200  # scanned for the borders of proposed boxes, beyond those of the rules
-    box_price: float = 0.35  # what one more box must add to the expected number of right ones
-    suggested_odds: float = 6  # how many times likelier a box is when the sheet's family suggests it
+    box_price: float = 0.5  # what one more box must add to the expected number of right ones
+    cover_worth: float = 0.75  # what it adds to hold all the cells that any rival does
+    suggested_odds: float = 30  # how many times likelier a box is when the sheet's family suggests it
 
 
 THRESHOLDS = Thresholds()
