@@ -50,14 +50,15 @@ def report_left_out(facts: SheetFacts, outside: Ints, extraction: Extraction) ->
 
 
 def _is_apart(block: Box, rows: int, table: Table) -> bool:
-    """Whether a block is a missed table of its own, which casts no doubt on a neighbour that its total closes."""
-    box = table.box
-    if table.is_transposed or table.reconciliation != "agrees":
+    """Whether a block is a missed table of its own: it does not line up with its neighbour, or a total closes that."""
+    box, is_proven = table.box, table.reconciliation == "agrees"
+    if table.is_transposed:
         return False
     if block.first_row > box.last_row:
-        return bool(table.record_is_derived[-1:].any()) and block.first_row > box.last_row + 1
+        is_closed = is_proven and table.record_is_derived[-1:].any()
+        return bool(is_closed or block.last_col > box.last_col) and block.first_row > box.last_row + 1
     is_beside = block.first_col > box.last_col or block.last_col < box.first_col
-    return is_beside and (block.last_row > box.last_row + 1 or 3 * rows < len(table.record_lines))
+    return is_beside and (block.last_row > box.last_row + 1 or (is_proven and 3 * rows < len(table.record_lines)))
 
 
 def _are_scribbled_beside(blocks: Sequence[tuple[Box, Ints]], table: Table) -> bool:

@@ -151,9 +151,11 @@ class RowRoles:
         parents, sums = rows.parents[children], np.zeros_like(rows.amounts.addends)
         np.add.at(sums, parents, np.abs(rows.amounts.addends[children]))
         fits = (~any_in_row(sums > np.abs(rows.amounts.addends) * 1.001) & any_in_row(sums > 0))[parents]
-        closing = [line for line, found in self.chosen.items() if found.kind == Kind.CLOSING and found.signs is None]
+        closing = [one for one in self.chosen.values() if one.kind == Kind.CLOSING and not one.signs]
+        is_data[[one.line for one in closing if not one.digits]] = True  # in doubt, as its children then are
+        proven = [one.line for one in closing if one.digits]
         is_inside = self.outline.depths[children] > self.outline.depths[parents]
-        self.roles[children[fits & is_inside & np.isin(parents, closing)]] = Role.PART_OF
+        self.roles[children[fits & is_inside & np.isin(parents, proven)]] = Role.PART_OF
         message = (
             "The rows {cells} may be parts of the row above them, and would then count twice in a sum. "
             "On the review page, label them derived or data."
