@@ -42,7 +42,7 @@ def thin(sheet: Sheet, survey: Survey) -> tuple[Grid, Ints]:
             is_kept, stand_ins = _thin_lines(sheet.rows, sheet.cols, tokens, by_row, is_marked)
             scored = np.flatnonzero(is_kept)
         scored, stand_ins = _thin_columns(sheet, tokens, scored, stand_ins)
-        places = np.empty(len(sheet), np.intp)
+        places = np.empty(len(sheet), np.int32)
         places[scored] = np.arange(len(scored))
         stand_ins = places[stand_ins]
     last_rows, last_cols = sheet.far_corners

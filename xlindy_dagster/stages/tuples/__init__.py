@@ -10,6 +10,7 @@ from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stage_results import CellLabels, DetectedTable
 from xlindy_dagster.stages.tuples.context import items as context
 from xlindy_dagster.stages.tuples.context.left_out import report_left_out
+from xlindy_dagster.stages.tuples.context.parted_totals import report_parted_totals
 from xlindy_dagster.stages.tuples.footnotes import marked_cells
 from xlindy_dagster.stages.tuples.grid import SheetFacts
 from xlindy_dagster.stages.tuples.results import Extraction, FootnoteMark, TableEdits
@@ -32,7 +33,7 @@ def extract(
     """A table for each box, and the text around the boxes as context."""
     facts, extraction = SheetFacts(sheet, labels), Extraction()
     boxes = [found.box for found in tables]
-    cells = [sheet.cells_in(box) for box in boxes]
+    cells = [sheet.cells_in(box).astype(np.int32) for box in boxes]
     is_outside = np.ones(len(sheet), bool)
     for inside in cells:
         is_outside[inside] = False
@@ -58,6 +59,7 @@ def extract(
         inherit_unit(table, context.unit_passages(around, table.box))
     add_block_keys(facts, extraction.tables)
     report_left_out(facts, outside, extraction)
+    report_parted_totals(extraction.tables)
     return extraction
 
 

@@ -18,7 +18,7 @@ def ranks(values: Ints) -> tuple[Ints, Ints]:
     if not len(values):
         return values, values
     low = values.min()
-    offsets = np.subtract(values, low, dtype=np.intp)
+    offsets = np.subtract(values, low, dtype=np.int32)
     is_used = np.zeros(offsets.max() + 1, bool)
     is_used[offsets] = True
-    return is_used.nonzero()[0] + low, (is_used.cumsum() - 1)[offsets]
+    return is_used.nonzero()[0] + low, (is_used.cumsum(dtype=np.int32) - 1)[offsets]

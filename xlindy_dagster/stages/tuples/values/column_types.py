@@ -105,7 +105,7 @@ class TypeFinder:
         if misfits and (names_rows or not self._are_strays(col, form, fits, misfits, header)):
             # One odd code may be a slip of the hand.
             is_coded = self._are_codes(col, form, header) and len(self._odd_texts(col, form)) > 1
-            if not names_rows and fits >= misfits and not is_coded:
+            if is_summed or (not names_rows and fits >= misfits and not is_coded):
                 self.mixtures.append((int(self.rows[self._misfits(col, form).argmax()]), col))
             return VARCHAR
         if form == Form.NUMBER:
@@ -157,7 +157,7 @@ class TypeFinder:
 
     def report_mixtures(self) -> None:
         message = (
-            "Columns of mostly numbers or dates are text, because of values such as {cells}. "
+            "Columns of numbers or dates are text, because of values such as {cells}. "
             "Give them a type on the review page to make those NULL."
         )
         self.grid.report_cells("mixed_types", self.mixtures, message)
