@@ -10,7 +10,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from io import BufferedIOBase
 from pathlib import Path
+from typing import cast
 
 from xlindy_dagster.errors import UnreadableFileError, UsageError
 from xlindy_dagster.ingestion import storage
@@ -167,7 +169,7 @@ def _has_bytes(location: str, known: Known) -> bool:
         if member:
             found = members_of(stream.read(), file, Limits(), lambda path: False).get(member)
             return found is not None and _yields(found.read, known)
-        return hashlib.file_digest(stream, "sha256").hexdigest() == known.attempted_sha256  # type: ignore[arg-type]
+        return hashlib.file_digest(cast(BufferedIOBase, stream), "sha256").hexdigest() == known.attempted_sha256
     return False
 
 
