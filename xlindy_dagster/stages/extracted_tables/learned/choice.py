@@ -89,7 +89,7 @@ def _best_set(grid: Grid, boxes: Ints, chances: Floats) -> list[int]:
     stakes = grid.filled + _NUMBER_STAKE * (grid.planes[:, :, Mark.NUMBER] & grid.planes[:, :, Mark.DATA])
     running = np.zeros((len(grid.rows) + 1, len(grid.cols) + 1), np.int64)
     running[1:, 1:] = stakes.cumsum(axis=0).cumsum(axis=1)
-    top, left, below, beyond = (boxes + [0, 0, 1, 1]).T
+    top, left, below, beyond = (boxes + np.array([0, 0, 1, 1])).T
     held = chances[2] * (running[below, beyond] - running[top, beyond] - running[below, left] + running[top, left])
     overlaps, right = shared_areas(boxes, boxes) > 0, _EXACT_SHARE * chances[0] + (1 - _EXACT_SHARE) * chances[1]
     covered = held / (overlaps * held).max(axis=1)  # against its largest rival
