@@ -24,6 +24,7 @@ from xlindy_dagster.stages.regions import labels_to_regions
 from xlindy_dagster.stages.tuples import extract
 from xlindy_dagster.stages.tuples.results import Extraction, TableEdits
 from xlindy_dagster.stages.tuples.side_by_side import part_statements
+from xlindy_dagster.util.memory import release_freed_memory
 
 
 @dataclass(frozen=True)
@@ -118,8 +119,9 @@ class Pipeline:
         if plain and any(table.box[:2] == plain.box[:2] and not table.is_transposed for table in tables):
             settled.append((plain.odd_records, Label.DATA))
             sheet = plain.declared_on(sheet)
-        bound = CellLabels(labels.labels.copy(), labels.confidences, labels.is_corrected.copy())
-        for cells, label in settled:
+        bound = labels
+        for cells, label in (pair for pair in settled if len(pair[0])):
+            bound = CellLabels(bound.labels.copy(), labels.confidences, bound.is_corrected.copy())
             free = cells[~labels.is_corrected[cells]]
             bound.labels[free], bound.is_corrected[free] = label, True
         return extract(sheet, bound, tables, self.settings, edits)
@@ -136,9 +138,12 @@ class Pipeline:
         if not len(sheet):
             labels = CellLabels(np.empty(0, np.uint8), np.empty(0, np.float32))
         elif labels is None:
+            release_freed_memory(len(sheet))
             features = sheet_to_features(sheet)
+            release_freed_memory(len(sheet))
             labels = self.label(sheet, features)
         layout = self.lay_out(sheet, labels, suggested)
+        release_freed_memory(len(sheet))
         extraction = self.extract(layout, self.detect(layout))
         analysis = SheetAnalysis(sheet, features, labels, layout, extraction)
         edits = corrector(analysis) if corrector else None

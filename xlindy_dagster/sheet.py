@@ -17,10 +17,14 @@ from xlindy_dagster.geometry import Box
 from xlindy_dagster.problems import Problem
 from xlindy_dagster.text.readings import Reading, form_alone, read_any
 from xlindy_dagster.text.spelling import clock, iso_date, plain_digits
-from xlindy_dagster.util.arrays import Bools, Floats, Ints
+from xlindy_dagster.util.arrays import MANY_CELLS, Bools, Floats, Ints, places_of
+from xlindy_dagster.util.memory import joined_texts
 
 DEFAULT_ROW_HEIGHT = 15.0  # points
 DEFAULT_COL_WIDTH = 8.43  # characters
+_LAST_LINE = (1 << 31) - 1
+_FEW_CELLS = 2000
+_BLOCK_CELLS = 1 << 18  # keeps the temporaries of a long sheet small
 _ZERO_PADDED = re.compile(r"0{2,}")
 
 
@@ -134,6 +138,8 @@ class Sheet:
     calculated: Ints = field(default_factory=_no_lines)  # the `keys` of formulas whose value is not the file's
     workings: Workings = field(default_factory=Workings)
 
+    _cells_spelled = 0
+
     def __len__(self) -> int:
         return len(self.rows)
 
@@ -152,10 +158,15 @@ class Sheet:
 
     def cells_in(self, box: Box) -> Ints:
         """The indices of the cells anchored in a box, in reading order."""
-        start, stop = self.keys.searchsorted([int(box.first_row) << 32, (int(box.last_row) + 1) << 32])
+        bounds = [min(box.first_row, _LAST_LINE), min(box.last_row + 1, _LAST_LINE)]
+        start, stop = self.rows.searchsorted(np.array(bounds, self.rows.dtype)).tolist()
         cols = self.cols[start:stop]
-        inside: Ints = start + np.flatnonzero((cols >= box.first_col) & (cols <= box.last_col))
-        return inside
+        return places_of((cols >= box.first_col) & (cols <= box.last_col)) + start
+
+    def box_around(self, cells: Ints) -> Box:
+        """Of at least one cell, in reading order."""
+        cols = self.cols[cells]
+        return Box(int(self.rows[cells[0]]), int(cols.min()), int(self.rows[cells[-1]]), int(cols.max()))
 
     @property
     def merge_array(self) -> Ints:
@@ -198,11 +209,29 @@ class Sheet:
     @cached_property
     def texts(self) -> pa.Array:
         """Each cell as text, which is what `cells.text` holds: plain digits for numbers, ISO for dates."""
-        return _cell_texts(self)
+        if len(self) <= MANY_CELLS:
+            return _cell_texts(self, self._string_array)
+        blocks = (self.take(slice(start, start + _BLOCK_CELLS)) for start in range(0, len(self), _BLOCK_CELLS))
+        return joined_texts(_cell_texts(block, self._string_array) for block in blocks)
+
+    @cached_property
+    def _string_array(self) -> pa.Array:
+        return pa.array(self.strings, pa.string())
+
+    def texts_at(self, cells: Ints) -> pa.Array:
+        """Null for -1. A long sheet spells only these, which saves the memory of all its `texts`."""
+        if len(self) <= MANY_CELLS:
+            return self.texts.take(pa.array(cells, mask=cells < 0))
+        return pc.if_else(cells >= 0, _cell_texts(self.take(cells), self._string_array), None)
 
     def text_at(self, index: int) -> str:
         text_id: int = self.text_ids.item(index)
-        return self.strings[text_id] if text_id >= 0 else self.texts[int(index)].as_py() or ""
+        if text_id >= 0:
+            return self.strings[text_id]
+        # A few cells of a long sheet are not worth spelling them all, but many are.
+        self._cells_spelled += 1
+        is_few = len(self) > MANY_CELLS and self._cells_spelled < _FEW_CELLS
+        return (self.texts_at(np.array([index]))[0] if is_few else self.texts[int(index)]).as_py() or ""
 
     def declaring(self, tables: list[TableObject]) -> "Sheet":
         """The same sheet with other table objects. What was worked out from its cells is kept."""
@@ -210,7 +239,7 @@ class Sheet:
         declared.table_objects = tables
         return declared
 
-    def take(self, indices: Ints) -> "Sheet":
+    def take(self, indices: Ints | slice) -> "Sheet":
         """The same sheet with only these cells, which must be in reading order."""
         return replace(
             self,
@@ -224,10 +253,13 @@ class Sheet:
         )
 
 
-def _cell_texts(sheet: Sheet) -> pa.Array:
+def _cell_texts(sheet: Sheet, strings: pa.Array) -> pa.Array:
     """A string for each cell; null only for a formula with no cached value."""
-    pieces = [pa.array(sheet.strings, pa.string())]
-    ids = sheet.text_ids.astype(np.int64)
+    pieces, ids = [], sheet.text_ids.astype(np.int64)
+    if len(strings) > len(sheet):  # or each block of a long sheet would copy them all
+        spelled = (ids >= 0).nonzero()[0]
+        strings, ids[spelled] = strings.take(ids[spelled]), np.arange(len(spelled))
+    pieces.append(strings)
     unspelled = ids < 0
     for kind in Kind.NUMBER, Kind.DATE, Kind.TIME, Kind.DURATION, Kind.BOOLEAN:
         cells = (unspelled & (sheet.kinds == kind.value)).nonzero()[0]

@@ -99,8 +99,9 @@ def describe(analysis: "SheetAnalysis") -> Description | None:
 def _captions(analysis: "SheetAnalysis") -> list[str]:
     """From the cells above the first table, where a report says which period it covers."""
     sheet, tables = analysis.sheet, analysis.extraction.tables
-    above = int(sheet.rows.searchsorted(min(table.box.first_row for table in tables))) if tables else len(sheet)
-    texts = (_text(sheet, index)[:200] for index in range(min(above, RULES.phrases)))
+    first_rows = sheet.rows[: RULES.phrases]
+    above = int(first_rows.searchsorted(min(table.box.first_row for table in tables))) if tables else len(first_rows)
+    texts = (_text(sheet, index)[:200] for index in range(above))
     return [text for text in dict.fromkeys(texts) if names_a_period(text)][:_CAPTIONS]
 
 

@@ -25,7 +25,7 @@ def _keep_freed_memory() -> None:
     if sys.platform == "linux":
         with suppress(AttributeError, OSError):
             mallopt = ctypes.CDLL(None).mallopt
-            mallopt(_M_MMAP_THRESHOLD, 32 * MIB)
+            mallopt(_M_MMAP_THRESHOLD, 4 * MIB)
             mallopt(_M_TRIM_THRESHOLD, 64 * MIB)
 
 

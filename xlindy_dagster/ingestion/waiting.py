@@ -14,7 +14,7 @@ from xlindy_dagster.util.access import private_as
 from xlindy_dagster.util.files import replacing
 from xlindy_dagster.warehouse import features
 from xlindy_dagster.warehouse.commit import Terms
-from xlindy_dagster.warehouse.landing import Landing
+from xlindy_dagster.warehouse.landing import Landing, to_stream
 from xlindy_dagster.warehouse.version_2.p89_severities import first_release_severity
 
 FORMAT_VERSION = 1
@@ -29,17 +29,16 @@ def save_batch(landings: Sequence[Landing], settings: Settings, terms: Terms) ->
     name = f"{time.time_ns():020}-{landings[0].workbook_id}.batch"
     path = settings.state_folder / "waiting" / name
     with private_as(settings.db), replacing(path) as unfinished, zipfile.ZipFile(unfinished, "w") as archive:
-        index = [vars(landing) | {"rows": {}, "tables": list(landing.tables)} for landing in landings]
+        index = [vars(x) | {"rows": {}, "tables": [*x.tables, *x.long_tables], "long_tables": {}} for x in landings]
         archive.writestr(
             "index.json", json.dumps({"format_version": FORMAT_VERSION, "terms": terms._asdict(), "landings": index})
         )
         for number, landing in enumerate(landings):
             archive.writestr(f"{number}/rows.json", json.dumps(landing.rows))
             for name, table in landing.tables.items():
-                sink = pa.BufferOutputStream()
-                with pa.ipc.new_stream(sink, table.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as out:
-                    out.write_table(table)
-                archive.writestr(f"{number}/{name}.arrow", memoryview(sink.getvalue()).cast("B"))
+                archive.writestr(f"{number}/{name}.arrow", memoryview(to_stream(table, "zstd")).cast("B"))
+            for name, stream in landing.long_tables.items():
+                archive.writestr(f"{number}/{name}.arrow", memoryview(stream).cast("B"))
     return path
 
 

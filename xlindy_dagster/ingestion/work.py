@@ -74,7 +74,9 @@ def process(context: Context, task: Task) -> Landing:
     if task.landing.error:
         return task.landing
     try:
-        return _analyse(context, task)
+        landing = _analyse(context, task)
+        landing.compress_long_tables()
+        return landing
     except UnreadableFileError as error:
         return task.landing.failed(str(error))
     except XlindyError as error:
@@ -93,6 +95,7 @@ def _analyse(context: Context, task: Task) -> Landing:
     sheets = task.sheets
     if task.content is not None:
         workbook = read_workbook(task.content, settings.limits, settings.encoding)
+        task.content = None  # a worker has its own copy of the task, and a large file's bytes are worth freeing
         landing.format, landing.encoding = workbook.format, workbook.encoding
         sheets = [(sheet, None) for sheet in workbook.sheets]
     corrector = corrector_for(context.corrections, landing.source, landing.path)

@@ -14,7 +14,7 @@ from xlindy_dagster.stages.extracted_tables.learned.strips import Span, View
 from xlindy_dagster.stages.extracted_tables.learned.thesis import Thesis
 from xlindy_dagster.training.box_boosting import Samples
 from xlindy_dagster.training.generated.variants import Specimen
-from xlindy_dagster.util.arrays import Bools, Ints
+from xlindy_dagster.util.arrays import Bools, Ints, any_in_row
 
 _INNER_LINES = 10  # drawn from each strip, beside those near a border
 _OTHER_STRIPS = 2
@@ -80,7 +80,8 @@ class Example:
         shared = shared_areas(boxes, self.boxes)
         likeness = shared / (areas_of(boxes)[:, None] + areas_of(self.boxes) - shared)
         offsets = np.abs(self._on_sheet(boxes)[:, None] - self._on_sheet(self.boxes)).max(axis=2)
-        return np.array([likeness == 1, (offsets <= 2) & (likeness >= 0.5), likeness >= 0.5]).any(axis=2).T
+        tests = likeness == 1, (offsets <= 2) & (likeness >= 0.5), likeness >= 0.5
+        return np.column_stack([*map(any_in_row, tests)])
 
     def _on_sheet(self, boxes: Ints) -> Ints:
         rows, cols, (top, left, bottom, right) = self.grid.rows, self.grid.cols, boxes.T

@@ -13,12 +13,17 @@ from xlindy_dagster.warehouse.packed_text import packed
 from xlindy_dagster.warehouse.sql_text import identifier
 
 _VECTOR = 2048
+_COLUMNS = {"_cells": f"* REPLACE ({STORED_TEXT} AS text)"}
 
 
 def insert_table(con: Connection, relation: str, table: pa.Table, columns: str = "*") -> None:
     if len(table) < _VECTOR * table.column(0).num_chunks:  # each chunk has a fixed cost in DuckDB
         table = table.combine_chunks()
-    con.register("_incoming", table)
+    _insert(con, relation, table, columns)
+
+
+def _insert(con: Connection, relation: str, rows: pa.Table | pa.RecordBatchReader, columns: str) -> None:
+    con.register("_incoming", rows)
     con.execute(f"INSERT INTO {relation} BY NAME SELECT {columns} FROM _incoming")
     con.unregister("_incoming")
 
@@ -48,9 +53,12 @@ def insert_arrow_tables(con: Connection, landings: Sequence[Landing]) -> None:
     for relation in dict.fromkeys(name for landing in landings for name in landing.tables):
         if not relation.startswith((FEED_ROWS, features.SCORED_CELLS, *features.SHARED)):
             pieces = [landing.tables[relation] for landing in landings if relation in landing.tables]
-            columns = f"* REPLACE ({STORED_TEXT} AS text)" if relation == "_cells" else "*"
             # A batch that waited through an upgrade lacks the newer columns.
-            insert_table(con, relation, pa.concat_tables(pieces, promote_options="default"), columns)
+            insert_table(
+                con, relation, pa.concat_tables(pieces, promote_options="default"), _COLUMNS.get(relation, "*")
+            )
+    for relation, stream in (pair for landing in landings for pair in landing.long_tables.items()):
+        _insert(con, relation, pa.ipc.open_stream(stream), _COLUMNS.get(relation, "*"))
     _insert_features(con, [landing for landing in landings if features.SCORED_CELLS in landing.tables])
 
 

@@ -25,8 +25,10 @@ TYPED_LOOKS = """
 
 def used_styles(sheet: Sheet) -> tuple[list[Style], Any]:
     """The styles that the cells have, and each cell's index among them."""
-    is_used = np.bincount(sheet.style_ids, minlength=1) > 0
-    return [sheet.styles[i] for i in np.flatnonzero(is_used).tolist()], (np.cumsum(is_used) - 1)[sheet.style_ids]
+    is_used = np.zeros(len(sheet.styles), bool)
+    is_used[sheet.style_ids] = True
+    ids = sheet.style_ids if is_used.all() else (np.cumsum(is_used) - 1)[sheet.style_ids]
+    return [sheet.styles[i] for i in np.flatnonzero(is_used).tolist()], ids
 
 
 def looks_to_json(sheet: Sheet, styles: list[Style]) -> str:

@@ -76,14 +76,13 @@ def _is_notice(con: Connection, landing: Landing, has_fallen: bool) -> bool:
     if any(table["row_count"] > _LONGEST_NOTICE for table in landing.rows["extracted_tables"]):
         return False
     is_data, ids = ~pc.field("is_derived"), [landing.workbook_id]
-    values = landing.tables.get("_value_cells")
+    values, records = landing.table("_value_cells"), landing.table("_records")
     if values is not None and len(values.filter(is_data & (pc.field("number") != 0))):
         return False
     of_stored = f"table_id IN (SELECT table_id {_OF_TABLES}) LIMIT 1"
     # A merged notice fills several fields.
-    if all(
-        len(set(fields) - {None}) <= 1 for fields in landing.tables["_records"].filter(is_data)["fields"].to_pylist()
-    ):
+    rows = [] if records is None else records.filter(is_data)["fields"].to_pylist()
+    if all(len(set(fields) - {None}) <= 1 for fields in rows):
         return bool(con.execute(f"FROM table_columns WHERE position > 1 AND {of_stored}", [ids]).fetchall())
     figures = f"FROM _value_cells WHERE number <> 0 AND {of_stored}"
     return has_fallen and bool(con.execute(figures, [ids]).fetchall())

@@ -15,6 +15,7 @@ from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stages.tuples.results import Role, Table
 from xlindy_dagster.util import ids
 from xlindy_dagster.util.arrays import Floats
+from xlindy_dagster.util.memory import release_freed_memory
 from xlindy_dagster.warehouse.features import SCORED_CELLS, pack
 from xlindy_dagster.warehouse.landing import Landing, Row
 from xlindy_dagster.warehouse.looks import looks_to_json, used_styles
@@ -55,14 +56,16 @@ class RowWriter:
             cell_count=len(sheet),
             no_table_reason=edits.no_table_reason,
         )
-        if self._landing.file:
-            self._add_cells(sheet_id, sheet)
         if layout := describe_sheet(analysis):
             self._row("_sheet_layouts", sheet_id=sheet_id, layout=layout)
+        release_freed_memory(len(sheet))
+        if self._landing.file:
+            self._add_cells(sheet_id, sheet)
         for correction_id in edits.applied:
             self._row("_applied_corrections", sheet_id=sheet_id, correction_id=correction_id)
         self._add_problems(sheet.problems, "cells", sheet_id)
         self._add_problems(edits.problems, "corrections", sheet_id)
+        release_freed_memory(len(sheet))
         self._add_labels(sheet_id, analysis)
         self._add_graph(sheet_id, analysis)
         self._add_extraction(sheet_id, analysis)
@@ -192,7 +195,7 @@ class RowWriter:
             row_no=_int32(sheet.rows[cells.cells]),
             col_no=_int32(sheet.cols[cells.cells]),
             line=lines[cells.records],
-            position=_int32(cells.columns + 1),
+            position=_int32(cells.columns) + 1,
             number=np.asarray(cells.numbers, np.float64),
             is_derived=cells.is_derived,
         )
@@ -228,7 +231,8 @@ def _bytes(values: Any) -> Any:
 
 def _formulas(sheet: Sheet) -> pa.Array:
     if not sheet.formulas:
-        return pa.nulls(len(sheet), pa.string())
+        zeros = pa.py_buffer(np.zeros(len(sheet) + 1, np.int32))  # `pa.nulls` writes them, which takes memory
+        return pa.Array.from_buffers(pa.string(), len(sheet), [zeros, zeros, zeros])
     return pa.array(sheet.formulas, pa.string()).take(pa.array(sheet.formula_ids, mask=sheet.formula_ids < 0))
 
 
@@ -241,7 +245,9 @@ def _joined(owner_column: str, pieces: dict[str, Row]) -> pa.Table:
             columns[name] = pa.array(np.concatenate(parts) if len(parts) > 1 else parts[0], from_pandas=True)
         else:
             columns[name] = pa.concat_arrays(parts) if len(parts) > 1 else parts[0]
-    owners = np.repeat(np.arange(len(pieces), dtype=np.int32), [len(part) for part in parts])
+    sizes = [len(part) for part in parts]
+    # Zeros that are never written take no memory.
+    owners = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes) if len(sizes) > 1 else np.zeros(sizes, np.int32)
     return pa.table(
         {owner_column: pa.DictionaryArray.from_arrays(owners, pa.array(list(pieces)), safe=False), **columns}
     )

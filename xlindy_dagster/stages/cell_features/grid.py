@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stages.cell_features.survey import Survey
-from xlindy_dagster.util.arrays import Bools, Floats, Ints
+from xlindy_dagster.util.arrays import Bools, Floats, Ints, index_type
 
 Columns: TypeAlias = dict[str, NDArray[Any]]  # by feature name, a value for each scored cell
 
@@ -22,7 +22,8 @@ class Runs:
 
     def __init__(self, is_start: Bools) -> None:
         self.starts: Ints = is_start.nonzero()[0]
-        self.ids: Ints = is_start.cumsum() - 1
+        self.ids: Ints = is_start.cumsum(dtype=index_type(len(is_start)))
+        self.ids -= 1
         self.stops: Ints = np.empty_like(self.starts)
         self.stops[:-1], self.stops[-1:] = self.starts[1:], len(is_start)
         self.sizes = self.stops - self.starts
@@ -79,13 +80,16 @@ def since(flags: Bools, far: int) -> Ints:
 def row_wordings(text_ids: Ints, is_text: Bools, cols: Ints, by_row: Runs) -> Ints:
     """A hash of each row's texts and their columns, or 0 if it has none."""
     mixed = ((text_ids.astype(np.int64) << 24) + cols) * MIXER
-    hashes: Ints = np.add.reduceat((mixed ^ mixed >> 29) * is_text, by_row.starts)
+    mixed ^= mixed >> 29
+    mixed *= is_text
+    hashes: Ints = np.add.reduceat(mixed, by_row.starts)
     return hashes
 
 
 def stable_order(lines: Ints) -> Ints:
     # NumPy sorts 16-bit keys by radix, several times faster.
-    return (lines.astype(np.uint16) if lines.max() < 1 << 16 else lines).argsort(kind="stable")
+    order = (lines.astype(np.uint16) if lines.max() < 1 << 16 else lines).argsort(kind="stable")
+    return order.astype(index_type(len(order)), copy=False)
 
 
 @dataclass(eq=False)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from xlindy_dagster.sheet import Sheet
-from xlindy_dagster.stages.cell_features.grid import Columns, Grid, Runs, stable_order
+from xlindy_dagster.stages.cell_features.grid import Columns, Grid, Runs, changes, stable_order
 from xlindy_dagster.stages.cell_features.outline import outline_terms
-from xlindy_dagster.util.arrays import Bools, Floats, Ints
+from xlindy_dagster.util.arrays import Bools, Floats, Ints, places_of
 
 _MAX_NUMBERS = 120_000  # a larger sheet is judged by as many of its fullest columns as fit
 _MAX_OUTLINE_ROWS = 1000  # a longer sheet is a list, and not worth a loop over its rows
@@ -28,15 +28,14 @@ _NAMES = (
 def sum_evidence(sheet: Sheet, values: Floats) -> tuple[Ints, Floats, Ints]:
     """The cells examined, in reading order, and for each of them and each way of summing: the digits that agree
     beyond what chance gives (0 if there is no such sum), and the row of the farthest term."""
-    sizes = np.abs(values)
-    cells = np.flatnonzero((sizes > 1e-9) & (sizes < _LARGEST))
+    cells = places_of((np.abs(values) > 1e-9) & (np.abs(values) < _LARGEST))
     if len(cells) > _MAX_NUMBERS:
         cells = cells[_in_fullest_columns(sheet.cols[cells])]
     if not len(cells):
         return cells, np.zeros((len(_WAYS), 0)), np.zeros((len(_WAYS), 0), np.int32)
     order = stable_order(sheet.cols[cells])
     ordered = cells[order]
-    digits, far_terms = _sums_in_columns(sizes[ordered], Runs.of(sheet.cols[ordered]))
+    digits, far_terms = _sums_in_columns(np.abs(values[ordered]), Runs.of(sheet.cols[ordered]))
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
     return cells, digits[:, places], sheet.rows[ordered][far_terms[:, places]]
@@ -81,7 +80,7 @@ def _last_places(sizes: Floats) -> Floats:
 def row_evidence(sheet: Sheet, values: Floats) -> Floats:
     """A row for each of `_NAMES`, a column for each row that has cells. For each way of summing, the share of its
     numbers that are such a sum and the digits that agree; the rows that the best spans; then its `_outline`."""
-    all_rows = sheet.rows[np.flatnonzero(np.diff(sheet.rows, prepend=-1))]
+    all_rows = sheet.rows[changes(sheet.rows)]
     evidence = np.zeros((len(_NAMES), len(all_rows)), np.float32)
     cells, digits, far_rows = sum_evidence(sheet, values)
     if len(cells) > 2 and len(all_rows) <= _MAX_OUTLINE_ROWS:

@@ -9,7 +9,7 @@ from xlindy_dagster.sheet import Kind, Sheet
 from xlindy_dagster.stages.cell_features import words
 from xlindy_dagster.text import looks
 from xlindy_dagster.text.readings import Form
-from xlindy_dagster.util.arrays import Bools, Floats, Ints
+from xlindy_dagster.util.arrays import Bools, Floats, Ints, places_of
 
 _MAX_PARSED_STRINGS = 50_000  # their values only serve as evidence of sums
 
@@ -51,7 +51,7 @@ class Survey:
 def survey(sheet: Sheet) -> Survey:
     contents = _CONTENT_OF_KIND[sheet.kinds]
     values = np.where(contents == Content.NUMBER.value, sheet.numbers, np.nan)
-    text_cells = np.flatnonzero(sheet.kinds == Kind.TEXT.value)
+    text_cells = places_of(sheet.kinds == Kind.TEXT.value)
     text_ids, forms = sheet.text_ids[text_cells], sheet.string_forms
     contents[text_cells] = _CONTENT_OF_FORM[forms][text_ids]
     written = np.flatnonzero(forms == Form.NUMBER)[:_MAX_PARSED_STRINGS]

@@ -9,7 +9,8 @@ from xlindy_dagster.stages.cell_features import words
 from xlindy_dagster.stages.cell_features.grid import MIXER, Grid, Runs, changes, row_wordings, shifted, stable_order
 from xlindy_dagster.stages.cell_features.sums import looks_summed, row_evidence
 from xlindy_dagster.stages.cell_features.survey import Content, Survey
-from xlindy_dagster.util.arrays import Bools, Ints
+from xlindy_dagster.util.arrays import Bools, Ints, id_type, index_type
+from xlindy_dagster.util.memory import release_freed_memory
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,15 @@ class Thinning:
 
 _LIMITS = Thinning()
 # Gaps and errors stand among numbers without changing a row's role.
-_TOKEN_OF_CONTENT = np.array([0, 1, 1, 2, 3, 1], np.int64)
+_TOKEN_OF_CONTENT = np.array([0, 1, 1, 2, 3, 1], np.int32)
 
 
 def thin(sheet: Sheet, survey: Survey) -> tuple[Grid, Ints]:
     """The cells to score, and for each cell of the sheet the one among them whose label it takes."""
-    by_row = Runs.of(sheet.rows)
     evidence = row_evidence(sheet, survey.values)
-    scored: Ints = np.arange(len(sheet))
+    release_freed_memory(len(sheet))
+    by_row, indices = Runs.of(sheet.rows), index_type(len(sheet))
+    scored: Ints = np.arange(len(sheet), dtype=indices)
     stand_ins = scored
     if len(sheet) >= _LIMITS.min_cells:
         tokens = _tokens(sheet, survey)
@@ -42,7 +44,7 @@ def thin(sheet: Sheet, survey: Survey) -> tuple[Grid, Ints]:
             is_kept, stand_ins = _thin_lines(sheet.rows, sheet.cols, tokens, by_row, is_marked)
             scored = np.flatnonzero(is_kept)
         scored, stand_ins = _thin_columns(sheet, tokens, scored, stand_ins)
-        places = np.empty(len(sheet), np.int32)
+        places = np.empty(len(sheet), id_type(len(scored)))
         places[scored] = np.arange(len(scored))
         stand_ins = places[stand_ins]
     last_rows, last_cols = sheet.far_corners
@@ -56,12 +58,12 @@ def _tokens(sheet: Sheet, survey: Survey) -> Ints:
     """A number for each cell, equal for cells that are alike."""
     looks: dict[object, int] = {}
     keys = ((s.is_bold, s.is_italic, s.font_size, s.fill_color, s.indent, s.border_top) for s in sheet.styles)
-    look_of_style = np.array([looks.setdefault(key, len(looks)) for key in keys], np.int64)
+    look_of_style = np.array([looks.setdefault(key, len(looks)) for key in keys], np.int32)
     tokens = (look_of_style << 8)[sheet.style_ids] | _TOKEN_OF_CONTENT[survey.contents]
     tokens |= survey.says_total.view(np.uint8) << 2 | survey.is_indented.view(np.uint8) << 3
     if sheet.formulas:
         is_aggregate = words.matching(sheet.formulas, words.AGGREGATE_CALL)
-        tokens |= np.append(np.where(is_aggregate, 32, 16), 0)[sheet.formula_ids]
+        tokens |= np.append(np.where(is_aggregate, 32, 16), 0).astype(np.int32)[sheet.formula_ids]
     if sheet.merges:
         tokens |= (sheet.far_corners[1] > sheet.cols) << 6
     return tokens
@@ -69,7 +71,8 @@ def _tokens(sheet: Sheet, survey: Survey) -> Ints:
 
 def _has_new_total(sheet: Sheet, survey: Survey, by_row: Runs) -> Bools:
     """Rows with a total word, unless the rows on both sides have the same: there it is a category."""
-    said = np.add.reduceat(np.where(survey.says_total, sheet.text_ids + 1, 0), by_row.starts)
+    cells = np.flatnonzero(survey.says_total)
+    said = np.bincount(by_row.ids[cells], sheet.text_ids[cells] + 1, len(by_row))
     is_new: Bools = (said > 0) & ((said != shifted(said, 1)) | (said != shifted(said, -1)))
     return is_new
 
@@ -92,7 +95,7 @@ def _thin_columns(sheet: Sheet, tokens: Ints, scored: Ints, stand_ins: Ints) -> 
         return scored, stand_ins
     unmarked = np.zeros(len(by_column), bool)
     is_kept, sources = _thin_lines(sheet.cols[cells], sheet.rows[cells], tokens[cells], by_column, unmarked)
-    onward = np.empty(len(sheet), np.intp)
+    onward = np.empty(len(sheet), index_type(len(sheet)))
     onward[cells] = cells[sources]
     return np.sort(cells[is_kept]), onward[stand_ins]
 
@@ -100,9 +103,9 @@ def _thin_columns(sheet: Sheet, tokens: Ints, scored: Ints, stand_ins: Ints) -> 
 def _thin_lines(lines: Ints, across: Ints, tokens: Ints, by_line: Runs, is_marked: Bools) -> tuple[Bools, Ints]:
     """For cells sorted by line: those of the lines to score, and the cell whose label each takes."""
     order = stable_order(across)
-    keys = (tokens << 24 | across)[order]
+    keys = tokens[order].astype(np.int64) << 24 | across[order]
     is_odd = np.empty(len(keys), bool)
-    is_odd[order] = changes(keys) & (keys != shifted(keys, 2))  # two back, for banded rows
+    is_odd[order] = changes(keys) & np.append([True, True], keys[2:] != keys[:-2])  # two back, for banded rows
     numbers = lines[by_line.starts]
     gaps = numbers - shifted(numbers, 1)
     stands_out = is_marked | _differs(by_line, is_odd, gaps)
@@ -114,16 +117,16 @@ def _thin_lines(lines: Ints, across: Ints, tokens: Ints, by_line: Runs, is_marke
         firsts = by_line.starts
         has_text = np.minimum.reduceat(tokens & 3, firsts) == 0
         breadth = np.where(stands_out, np.log2(by_line.sizes).astype(int) + 1, 0)
-        traits = tokens[firsts] << 24 | across[firsts], np.minimum(gaps, 3), is_marked, has_text, breadth
+        leads = tokens[firsts].astype(np.int64) << 24 | across[firsts]
+        traits = leads, np.minimum(gaps, 3), is_marked, has_text, breadth
         settings = _recurring_settings(traits, settings, is_near)
 
-    line_ids = by_line.ids[order]
-    alike = Runs.of(keys + settings[line_ids] * MIXER)
-    heads = order[alike.starts]
-    head_keys = keys[alike.starts] + settings[by_line.ids[heads]] * MIXER
-    _, first_heads, head_kinds = np.unique(head_keys, return_index=True, return_inverse=True)
-    sources = np.empty(len(keys), np.intp)
-    sources[order] = heads[first_heads][head_kinds][alike.ids]
+    keys += (settings * MIXER)[by_line.ids[order]]
+    starts = changes(keys).nonzero()[0]
+    heads = order[starts]
+    _, first_heads, head_kinds = np.unique(keys[starts], return_index=True, return_inverse=True)
+    sources = np.empty_like(order)
+    sources[order] = heads[first_heads][head_kinds].repeat(np.diff(starts, append=len(keys)))
     is_source = np.zeros(len(by_line), bool)
     is_source[by_line.ids[heads[first_heads]]] = True
     is_scored = is_source[by_line.ids]

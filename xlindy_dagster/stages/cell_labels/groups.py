@@ -28,8 +28,7 @@ class CellGroups:
 def label_intervals(sheet: Sheet, labels: Ints) -> CellGroups:
     """The longest runs of one label along each row. A merge over several rows joins only merges of its own height."""
     last_rows, last_cols = sheet.far_corners
-    boxes = np.array([sheet.rows, sheet.cols, last_rows, last_cols], np.int32).T
-    return CellGroups(*_join_runs(boxes, labels, COLS))
+    return CellGroups(*_join_runs([sheet.rows, sheet.cols, last_rows, last_cols], labels, COLS))
 
 
 def strict_regions(sheet: Sheet, labels: Ints) -> CellGroups:
@@ -39,9 +38,8 @@ def strict_regions(sheet: Sheet, labels: Ints) -> CellGroups:
     if any(merge.last_row > merge.first_row for merge in sheet.merges):
         regions = _join_tall_merges(regions)
     order = np.lexsort((regions.boxes[:, COLS], regions.boxes[:, ROWS]))
-    return CellGroups(
-        regions.boxes[order], regions.labels[order], order.argsort()[regions.of_cells][intervals.of_cells]
-    )
+    of_intervals = order.argsort().astype(np.int32)[regions.of_cells]
+    return CellGroups(regions.boxes[order], regions.labels[order], of_intervals[intervals.of_cells])
 
 
 def _join_tall_merges(regions: CellGroups) -> CellGroups:
@@ -56,23 +54,20 @@ def _join_tall_merges(regions: CellGroups) -> CellGroups:
 
 def _join(regions: CellGroups, along: int) -> CellGroups:
     order = np.lexsort((regions.boxes[:, along], regions.boxes[:, 1 - along]))
-    boxes, labels, runs = _join_runs(regions.boxes[order], regions.labels[order], along)
+    boxes, labels, runs = _join_runs([*regions.boxes[order].T], regions.labels[order], along)
     joined_into = np.empty_like(runs)
     joined_into[order] = runs
     return CellGroups(boxes, labels, joined_into[regions.of_cells])
 
 
-def _join_runs(boxes: Ints, labels: Ints, along: int) -> tuple[Ints, Ints, Ints]:
-    """Join each box to the one before it if they have one label and share a whole side."""
-    this, before, across = boxes[1:], boxes[:-1], 1 - along
-    is_start = np.ones(len(boxes) + 1, bool)
-    is_start[1:-1] = (
-        (labels[1:] != labels[:-1])
-        | (this[:, along] != before[:, along + 2] + 1)
-        | (this[:, across] != before[:, across])
-        | (this[:, across + 2] != before[:, across + 2])
-    )
+def _join_runs(sides: list[Ints], labels: Ints, along: int) -> tuple[Ints, Ints, Ints]:
+    """Join each box to the one before it if they have one label and share a whole side. `sides` are their columns."""
+    firsts, lasts = sides[along], sides[along + 2]
+    is_start = np.ones(len(labels) + 1, bool)
+    is_start[1:-1] = firsts[1:] != lasts[:-1] + 1
+    for alike in labels, sides[1 - along], sides[3 - along]:
+        is_start[1:-1] |= alike[1:] != alike[:-1]
     bounds = is_start.nonzero()[0]
-    joined = boxes[bounds[:-1]]
-    joined[:, along + 2] = boxes[bounds[1:] - 1, along + 2]
+    joined = np.array([side[bounds[:-1]] for side in sides], np.int32).T
+    joined[:, along + 2] = lasts[bounds[1:] - 1]
     return joined, labels[bounds[:-1]], np.arange(len(joined), dtype=np.int32).repeat(bounds[1:] - bounds[:-1])

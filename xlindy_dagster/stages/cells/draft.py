@@ -14,7 +14,8 @@ from xlindy_dagster.stages.cells.a1_formulas import MAX_COLS
 from xlindy_dagster.stages.cells.limits import Budget, check_cell_count
 from xlindy_dagster.stages.cells.merges import centred_spans, drop_covered_cells
 from xlindy_dagster.stages.cells.serial_dates import type_dates
-from xlindy_dagster.util.arrays import Floats, Ints
+from xlindy_dagster.util.arrays import Floats, Ints, places_of
+from xlindy_dagster.util.memory import release_freed_memory
 
 NAN = float("nan")
 FARTHEST = 1 << 30  # no row or column lies this far out, and sums of two still fit 32 bits
@@ -203,9 +204,10 @@ class SheetDraft:
     def _sheet(self, cells: Cells) -> Sheet:
         cells, strings, tails = _own_strings(cells, self.strings)
         style_ids, styles = _own_styles(cells.style_ids, self.style_of)
+        formula_ids = cells.formula_ids if self.formulas else np.broadcast_to(np.int32(-1), len(cells.rows))
         return Sheet(
             name=self.name,
-            **cells._replace(style_ids=style_ids)._asdict(),
+            **cells._replace(style_ids=style_ids, formula_ids=formula_ids)._asdict(),
             strings=strings,
             styles=styles,
             formulas=self.formulas,
@@ -225,10 +227,13 @@ class SheetDraft:
 
     def _gathered(self) -> Cells:
         self._flush()
-        batches, self._batches = self._batches, []
-        if not batches:
+        if not self._batches:
             return Cells._make(np.empty(0, kind) for kind in _TYPES)
-        return Cells._make(map(np.concatenate, zip(*batches, strict=True)))
+        pieces, self._batches, columns = [*zip(*self._batches, strict=True)], [], []
+        while pieces:  # a column at a time, so that no sheet is in memory twice
+            columns.append(np.concatenate(pieces.pop(0)))
+            release_freed_memory(len(columns[0]))
+        return Cells._make(columns)
 
 
 def _is_a_merge(box: Box) -> bool:
@@ -271,9 +276,10 @@ def _cells_of(sheet: Sheet) -> Cells:
 
 
 def _in_reading_order(cells: Cells) -> Cells:
-    keys = (cells.rows.astype(np.int64) << 32) | cells.cols
-    if (keys[1:] > keys[:-1]).all():
+    rows, cols = cells.rows, cells.cols
+    if ((rows[1:] > rows[:-1]) | ((rows[1:] == rows[:-1]) & (cols[1:] > cols[:-1]))).all():
         return cells
+    keys = (rows.astype(np.int64) << 32) | cols
     order = np.argsort(keys, kind="stable")
     keys = keys[order]
     # Of a cell that is written twice, Excel keeps the later.
@@ -297,7 +303,7 @@ def _distinct(ids: Ints) -> tuple[list[int], Ints]:
 
 def _own_strings(cells: Cells, strings: Strings) -> tuple[Cells, list[str], dict[int, int]]:
     """Keeps each string that these cells use once, and drops the cells that hold only white space."""
-    spelled = np.flatnonzero(cells.text_ids >= 0)
+    spelled = places_of(cells.text_ids >= 0)
     used, inverse = _distinct(cells.text_ids[spelled])
     new_ids: dict[str, int] = {}
     texts = map(strings.texts.__getitem__, used)
@@ -315,7 +321,9 @@ def _own_styles(style_ids: Ints, style_of: Callable[[int], Style]) -> tuple[Ints
     used, inverse = _distinct(style_ids)
     new_ids: dict[Style, int] = {}
     mapping = [new_ids.setdefault(style_of(style_id), len(new_ids)) for style_id in used]
-    return np.array(mapping, np.int32)[inverse], list(new_ids) or [Style()]
+    # Zeros that are never written take no memory.
+    ids = np.array(mapping, np.int32)[inverse] if len(new_ids) > 1 else np.zeros(len(style_ids), np.int32)
+    return ids, list(new_ids) or [Style()]
 
 
 def _doubt_zeros(sheet: Sheet) -> None:

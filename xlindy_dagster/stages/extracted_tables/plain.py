@@ -11,12 +11,13 @@ import pyarrow.compute as pc
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.sheet import Kind, Sheet, TableObject
 from xlindy_dagster.stage_results import CellLabels, Label
+from xlindy_dagster.stages.cell_features.grid import changes
 from xlindy_dagster.stages.cells.arrow_text import from_strings, to_bools
 from xlindy_dagster.stages.cells.delimited import COMMENT_STYLE
 from xlindy_dagster.stages.extracted_tables.sections import typed_sections
 from xlindy_dagster.text.units import UNITS_WORD
 from xlindy_dagster.text.words import NOTE, PLACEHOLDERS, TOTAL_SIGNS, TOTAL_WORDS
-from xlindy_dagster.util.arrays import Bools, Ints
+from xlindy_dagster.util.arrays import Bools, Ints, index_type
 
 _VALUE = r"^\PL*(?:[A-Z]{3} ?\PL*)?\d(?:\PL|\pL{1,3}(?:\PL|$))*$"  # 1,5 and USD 12, and 3 Mar 2024 but not 3 months
 _WORD = r"\pL\pL|\pL.*\d|\d.*\pL"
@@ -77,13 +78,12 @@ def comment_cells(sheet: Sheet) -> Ints:
 
 
 def find_plain_table(sheet: Sheet) -> PlainTable | None:
-    cells: Ints = np.delete(np.arange(len(sheet)), comment_cells(sheet))
+    cells: Ints = np.delete(np.arange(len(sheet), dtype=index_type(len(sheet))), comment_cells(sheet))
     cells = _without_lines_around(sheet, cells) if len(cells) else cells
     if not len(cells):
         return None
-    rows, cols = sheet.rows[cells], sheet.cols[cells]
-    box = Box(int(rows[0]), int(cols.min()), int(rows[-1]), int(cols.max()))
-    header = cols[rows == box.first_row]
+    box = sheet.box_around(cells)
+    header = sheet.cols[cells[sheet.rows[cells] == box.first_row]]
     # The corner is blank over row labels, and over the index that data frames write.
     if box.height < 2 or np.count_nonzero(header > box.first_col) < box.width - 1 or _is_drawn_otherwise(sheet, box):
         return None
@@ -104,7 +104,7 @@ def find_plain_table(sheet: Sheet) -> PlainTable | None:
 def _without_lines_around(sheet: Sheet, cells: Ints) -> Ints:
     """Less the titles above and the notes below, each of which is a row of one cell."""
     rows, cols = sheet.rows[cells], sheet.cols[cells]
-    starts = np.flatnonzero(np.diff(rows, prepend=0))
+    starts = np.flatnonzero(changes(rows))
     is_line = np.diff(starts, append=len(cells)) == 1
     if is_line.all():
         return cells
@@ -180,7 +180,7 @@ class _Block:
 
     def __init__(self, sheet: Sheet, cells: Ints, box: Box) -> None:
         self.sheet, self.cells, self.width = sheet, cells, box.width
-        is_start = np.diff(sheet.rows[cells], prepend=0) > 0
+        is_start = changes(sheet.rows[cells])
         self.starts, self.rows = np.flatnonzero(is_start), is_start.cumsum(dtype=np.int32) - 1
         self.cols = sheet.cols[cells] - box.first_col
         self.counts = np.diff(self.starts, append=len(cells))
@@ -254,11 +254,13 @@ class _Block:
 
     def _count_echoes(self) -> Ints:
         """For each row, how many of its cells are the same as their header."""
-        text_ids = self.sheet.text_ids[self.cells]
-        keys = np.where(self.is_text, text_ids, self.sheet.numbers[self.cells])
-        names, is_text = np.full(self.width, np.nan), np.zeros(self.width, bool)
-        names[self.cols[self.header]], is_text[self.cols[self.header]] = keys[self.header], self.is_text[self.header]
-        return self._per_row((keys == names[self.cols]) & (self.is_text == is_text[self.cols]) & (self.rows > 0))
+        heads, cols, is_echo = self.cells[self.header], self.cols[self.header], np.zeros(len(self.cells), bool)
+        for keys, counts, none in (self.sheet.text_ids, self.is_text, -2), (self.sheet.numbers, ~self.is_text, np.nan):
+            if (is_own := counts[self.header]).any():
+                names = np.full(self.width, none, keys.dtype)
+                names[cols[is_own]] = keys[heads[is_own]]
+                is_echo |= (keys[self.cells] == names[self.cols]) & counts
+        return self._per_row(is_echo & (self.rows > 0))
 
     def _repeats_of_the_header(self) -> Bools | None:
         """A page break repeats all of it. None if a row repeats only most, or has a title of its own above it."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.sheet import Kind, Sheet
+from xlindy_dagster.stages.cell_features.grid import changes
 from xlindy_dagster.text.readings import Form, read_text
 from xlindy_dagster.util.arrays import Ints
 
@@ -13,7 +14,7 @@ _MOST_SECTIONS = 1000
 
 def typed_sections(sheet: Sheet) -> list[Box]:
     """A box for each list, or none if the sheet is not laid out so."""
-    bounds = np.append(np.flatnonzero(np.diff(sheet.rows, prepend=0)), len(sheet))
+    bounds = np.append(np.flatnonzero(changes(sheet.rows)), len(sheet))
     starts = bounds[:-1]
     if len(starts) < 4 or (sheet.cols[starts] != sheet.cols[0]).any() or (sheet.kinds[starts] != Kind.TEXT).any():
         return []

@@ -18,7 +18,6 @@ from xlindy_dagster.stages.tuples.tables import box_to_table
 from xlindy_dagster.stages.tuples.values.added_columns import add_block_keys
 from xlindy_dagster.stages.tuples.values.column_units import inherit_unit
 from xlindy_dagster.text.words import ADMITS_ROUNDING
-from xlindy_dagster.util.arrays import Ints
 
 __all__ = ["extract"]
 
@@ -33,22 +32,21 @@ def extract(
     """A table for each box, and the text around the boxes as context."""
     facts, extraction = SheetFacts(sheet, labels), Extraction()
     boxes = [found.box for found in tables]
-    cells = [sheet.cells_in(box).astype(np.int32) for box in boxes]
     is_outside = np.ones(len(sheet), bool)
-    for inside in cells:
-        is_outside[inside] = False
+    for box in boxes:
+        is_outside[sheet.cells_in(box)] = False
     outside = np.flatnonzero(is_outside)
     passages = context.read_passages(facts, outside, boxes)
     facts.admits_rounding = any(ADMITS_ROUNDING.search(passage.text) for passage in passages)
     facts.footnote_marks = frozenset(p.key for p in passages if p.kind == "footnote" and p.key)
     for index, found in enumerate(tables):
-        table, asides = box_to_table(facts, found, cells[index], settings, edits.get(found.box, TableEdits()))
+        table, asides = box_to_table(facts, found, settings, edits.get(found.box, TableEdits()))
         extraction.tables.append(table)
         passages += context.read_asides(facts, asides, index)
     passages.sort(key=lambda passage: passage.box)
     context.promote_captions(passages, boxes)
     context.widen_sheet_context(passages, boxes)
-    extraction.footnote_marks = _tie_footnotes(sheet, passages, boxes, cells)
+    extraction.footnote_marks = _tie_footnotes(sheet, passages, boxes)
     extraction.context = context.passages_to_items(passages)
     own: list[list[context.Passage]] = [[] for _ in tables]
     for passage in passages:
@@ -63,9 +61,7 @@ def extract(
     return extraction
 
 
-def _tie_footnotes(
-    sheet: Sheet, passages: Sequence[context.Passage], boxes: Sequence[Box], cells: Sequence[Ints]
-) -> list[FootnoteMark]:
+def _tie_footnotes(sheet: Sheet, passages: Sequence[context.Passage], boxes: Sequence[Box]) -> list[FootnoteMark]:
     """A mark means the first footnote of that mark below it. A footnote belongs to the tables that refer to it."""
     notes: dict[str, list[context.Passage]] = {}
     for passage in passages:
@@ -75,11 +71,9 @@ def _tie_footnotes(
         return []
     marks = []
     referring: dict[context.Passage, dict[int, None]] = {}
-    for index in range(len(boxes)):
+    for index, box in enumerate(boxes):
         titles = [p.box for p in passages if p.kind in ("title", "unit") and index in p.tables and p.home is None]
-        for cell, mark in marked_cells(
-            sheet, np.concatenate([*map(sheet.cells_in, titles), cells[index]]), list(notes)
-        ):
+        for cell, mark in marked_cells(sheet, np.concatenate([*map(sheet.cells_in, [*titles, box])]), list(notes)):
             row_no, col_no = int(sheet.rows[cell]), int(sheet.cols[cell])
             if any(note.box.holds(row_no, col_no) for note in notes[mark]):
                 continue

@@ -7,9 +7,8 @@ from collections.abc import Collection
 import numpy as np
 
 from xlindy_dagster.sheet import Kind, Sheet
-from xlindy_dagster.stages.tuples.array_tools import ranks
 from xlindy_dagster.text.readings import SUPERSCRIPTS
-from xlindy_dagster.util.arrays import Ints
+from xlindy_dagster.util.arrays import Ints, ranks
 
 _SYMBOL = rf"\*{{1,4}}|[†‡§]{{1,2}}|[{SUPERSCRIPTS}]{{1,2}}"
 _BRACKETED = r"[(\[](?:[Nn]ote )?(\d{1,2}|[A-Za-z]{1,2}|\*{1,3})[)\]]"

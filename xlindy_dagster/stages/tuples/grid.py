@@ -1,7 +1,8 @@
 """A table's cells as a grid of its occupied rows and columns, turned so that its headers are on top."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,17 +11,16 @@ import numpy as np
 
 from xlindy_dagster.geometry import address
 from xlindy_dagster.problems import Problem, Severity
-from xlindy_dagster.sheet import Kind, Sheet
+from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stage_results import CellLabels, DetectedTable, Label
 from xlindy_dagster.stages.cells.number_formats import NumberFormat, analyse_format
 from xlindy_dagster.stages.extracted_tables.blocks import Block, keyed_blocks
-from xlindy_dagster.stages.tuples.array_tools import ranks
 from xlindy_dagster.stages.tuples.footnotes import without_mark
 from xlindy_dagster.stages.tuples.rules import RULES
 from xlindy_dagster.text.calendar import are_years
 from xlindy_dagster.text.readings import MAY_BE_VALUE, WORDS, Form, Reading, read_text
 from xlindy_dagster.text.words import tidy
-from xlindy_dagster.util.arrays import Bools, Floats, Ints
+from xlindy_dagster.util.arrays import Bools, Floats, Ints, id_type, places_of, ranks
 
 NO_LABEL = 255
 _FORM_OF_KIND = np.array(
@@ -147,11 +147,12 @@ class Grid:
     @cached_property
     def is_corrected(self) -> Bools:
         """Where the label is a user's word rather than a prediction."""
-        return self.filled & self.facts.labels.is_corrected[self.cells]
+        is_corrected = self.facts.labels.is_corrected
+        return self.filled & is_corrected[self.cells] if is_corrected.any() else np.zeros(self.cells.shape, bool)
 
     @cached_property
     def is_bold(self) -> Bools:
-        return self.filled & self.facts.is_bold[self.sheet.style_ids[self.cells]]
+        return self.filled & self.of_styles(self.facts.is_bold)
 
     @cached_property
     def is_year(self) -> Bools:
@@ -193,16 +194,31 @@ class Grid:
         texts = (self.text(row, col) for row in range(max(first - 3, 0), first))
         return " ".join(filter(None, texts)).lower().replace("_", " ")
 
+    def of_styles(self, has: Bools) -> Bools:
+        """For each slot, what is given for its style."""
+        return has[self.sheet.style_ids[self.cells]] if has.any() else np.zeros(self.cells.shape, bool)
+
     def of_readings(self, test: Callable[[Reading], Any]) -> Any:
         """For each slot, what a function makes of its reading."""
         return np.array(list(map(test, self.readings)))[self.reading_ids]
 
     def reread(self, rows: Ints, col: int, readings: list[Reading], which: Ints) -> None:
         """Give slots of a column other readings: for each row, the one that `which` picks."""
-        self.reading_ids[rows, col] = len(self.readings) + which
+        self.reading_ids = self.reading_ids.astype(id_type(len(self.readings) + len(readings)), copy=False)
+        self.reading_ids[rows, col] = len(self.readings) + which.astype(np.int32)
         self.forms[rows, col] = np.array([reading.form for reading in readings], np.uint8)[which]
         self.numbers[rows, col] = _first_guesses(readings)[which]
         self.readings += readings
+
+    @contextmanager
+    def only_numbers(self, where: Bools) -> Iterator[Floats]:
+        """`numbers` with NaN elsewhere for a while, which spares a long table a copy."""
+        is_hidden = ~(where | np.isnan(self.numbers))
+        hidden, self.numbers[is_hidden] = self.numbers[is_hidden], np.nan
+        try:
+            yield self.numbers
+        finally:
+            self.numbers[is_hidden] = hidden
 
     def read_as_words(self, rows: Ints | Bools, col: int) -> None:
         self.forms[rows, col], self.numbers[rows, col], self.reading_ids[rows, col] = Form.TEXT, np.nan, 0
@@ -254,10 +270,21 @@ class Grid:
         return {}
 
 
-def box_to_grid(facts: SheetFacts, table: DetectedTable, cells: Ints) -> Grid:
-    """`cells` are those of the box, at least one."""
-    sheet = facts.sheet
-    along, across = (sheet.cols, sheet.rows) if table.is_transposed else (sheet.rows, sheet.cols)
+def box_to_grid(facts: SheetFacts, table: DetectedTable) -> Grid | None:
+    """None for a box with no cell."""
+    if not len(cells := facts.sheet.cells_in(table.box)):
+        return None
+    placed, row_lines, col_lines, problems = _placed(facts.sheet, cells, table.is_transposed)
+    del cells
+    forms, numbers, reading_ids, readings = _read_cells(facts, placed.ravel())
+    arrays = (array.reshape(placed.shape) for array in (forms, numbers, reading_ids))
+    grid = Grid(facts, table.is_transposed, row_lines, col_lines, placed, *arrays, readings, problems)
+    return _without_furniture(grid)
+
+
+def _placed(sheet: Sheet, cells: Ints, is_transposed: bool) -> tuple[Ints, Ints, Ints, list[Problem]]:
+    """The cell of each slot, and the sheet coordinates of the rows and columns."""
+    along, across = (sheet.cols, sheet.rows) if is_transposed else (sheet.rows, sheet.cols)
     row_lines, rows = ranks(along[cells])
     col_lines, cols = ranks(across[cells])
     room = max(RULES.max_blank_slots, RULES.max_slots_per_cell * len(cells)) // len(row_lines)
@@ -267,21 +294,9 @@ def box_to_grid(facts: SheetFacts, table: DetectedTable, cells: Ints) -> Grid:
         problems.append(_too_sparse(sheet, cells[~is_kept], len(col_lines) - room))
         cells = cells[is_kept]
         (row_lines, rows), (col_lines, cols) = ranks(along[cells]), ranks(across[cells])
-    forms, numbers, reading_ids, readings = _read_cells(facts, cells)
-    slots = rows * len(col_lines) + cols
-
-    def spread(values: Any, blank: float) -> Any:
-        grid = np.full(len(row_lines) * len(col_lines), blank, values.dtype)
-        grid[slots] = values
-        return grid.reshape(len(row_lines), len(col_lines))
-
-    arrays = (
-        spread(cells.astype(np.int32), -1),
-        spread(forms, Form.EMPTY),
-        spread(numbers, np.nan),
-        spread(reading_ids, 0),
-    )
-    return _without_furniture(Grid(facts, table.is_transposed, row_lines, col_lines, *arrays, readings, problems))
+    placed = np.full((len(row_lines), len(col_lines)), -1, np.int32)
+    placed[rows, cols] = cells
+    return placed, row_lines, col_lines, problems
 
 
 def _without_furniture(grid: Grid) -> Grid:
@@ -320,28 +335,29 @@ def _too_sparse(sheet: Sheet, left_out: Ints, columns: int) -> Problem:
 
 
 def _read_cells(facts: SheetFacts, cells: Ints) -> tuple[Ints, Floats, Ints, list[Reading]]:
+    """`cells` has -1 for an empty slot."""
     sheet = facts.sheet
-    kinds, stored, text_ids = sheet.kinds[cells], sheet.numbers[cells], sheet.text_ids[cells]
-    forms = _FORM_OF_KIND[kinds]
-    is_number = forms == Form.NUMBER
-    numbers = np.where(is_number, stored, np.nan)
+    forms, numbers, text_ids = _FORM_OF_KIND[sheet.kinds[cells]], sheet.numbers[cells], sheet.text_ids[cells]
+    forms[cells < 0] = Form.EMPTY
+    is_text = forms == Form.TEXT
     if facts.is_padded.any():
         is_code = facts.is_padded[sheet.style_ids[cells]] & (numbers >= 0) & (numbers == np.floor(numbers))
-        forms[is_code], numbers[is_code] = Form.CODE, np.nan
-    forms[(forms == Form.TIME) & ((stored < 0) | (stored > 1 - 1e-8))] = Form.DURATION
-    is_impossible = (forms == Form.DATE) & ~((stored > -300_000) & (stored < _LAST_DAY - 1e-8))
-    is_impossible |= ((forms == Form.DURATION) & ~(np.abs(stored) < 1e5)) | (is_number & ~np.isfinite(stored))
-    forms[is_impossible], numbers[is_impossible] = Form.ERROR, np.nan
+        forms[is_code & (forms == Form.NUMBER)] = Form.CODE
+    forms[(forms == Form.TIME) & ((numbers < 0) | (numbers > 1 - 1e-8))] = Form.DURATION
+    is_impossible = (forms == Form.DATE) & ~((numbers > -300_000) & (numbers < _LAST_DAY - 1e-8))
+    is_impossible |= (forms == Form.DURATION) & ~((numbers > -1e5) & (numbers < 1e5))
+    forms[is_impossible | ((forms == Form.NUMBER) & ~np.isfinite(numbers))] = Form.ERROR
+    numbers[forms != Form.NUMBER] = np.nan
 
     # The spelling of a very large number may hold digits that its double has lost.
-    written = np.flatnonzero((kinds == int(Kind.TEXT)) | ((text_ids >= 0) & (np.abs(numbers) >= 1e9)))
+    written = places_of(is_text | ((text_ids >= 0) & ((numbers >= 1e9) | (numbers <= -1e9))))
     distinct, which = ranks(text_ids[written])
     found = list(map(facts.read if sheet.superscript_tails else sheet.string_readings.__getitem__, distinct.tolist()))
     is_value = np.array([reading.form != Form.TEXT for reading in found], bool)
     readings = [WORDS, *(reading for reading in found if reading.form != Form.TEXT)]
-    reading_ids = np.zeros(len(cells), np.int32)
+    reading_ids = np.zeros(len(cells), id_type(len(readings)))
     if len(readings) > 1:
-        reading_ids[written] = ids = (is_value.cumsum() * is_value)[which]
+        reading_ids[written] = ids = (is_value.cumsum(dtype=np.int32) * is_value)[which]
         forms[written] = np.array([reading.form for reading in readings], np.uint8)[ids]
         numbers[written] = _first_guesses(readings)[ids]
     if len(facts.forced_texts):

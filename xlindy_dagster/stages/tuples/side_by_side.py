@@ -6,7 +6,6 @@ from itertools import islice
 
 import numpy as np
 
-from xlindy_dagster.geometry import Box
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.sheet import Kind, Sheet
 from xlindy_dagster.stage_results import CellLabels, DetectedTable, Label
@@ -29,11 +28,11 @@ def part_statements(
 
 def _parted(sheet: Sheet, labels: CellLabels, table: DetectedTable, settings: Settings) -> list[DetectedTable]:
     """Cut where each side has totals that add up, and one of them stands beside a record of the other side."""
-    cells = sheet.cells_in(table.box)
-    if table.is_transposed or table.box.width < 4 or len(cells) > _MAX_CELLS:
+    if table.is_transposed or table.box.width < 4 or len(cells := sheet.cells_in(table.box)) > _MAX_CELLS:
         return [table]
     for cut in islice(_cuts(sheet, labels, cells[labels.labels[cells] != Label.HEADER]), _MAX_TRIALS):
-        sides = [_around(sheet, table, cells[side]) for side in (sheet.cols[cells] < cut, sheet.cols[cells] >= cut)]
+        is_left = sheet.cols[cells] < cut
+        sides = [replace(table, box=sheet.box_around(cells[side])) for side in (is_left, ~is_left)]
         left, right = extract(sheet, labels, sides, settings).tables
         (left_totals, left_data), (right_totals, right_data) = _rows(left), _rows(right)
         # The totals of one table share their rows, though a few may be missed on one side.
@@ -69,11 +68,6 @@ def _cuts(sheet: Sheet, labels: CellLabels, cells: Ints) -> Iterator[int]:
         (left, left_records), (right, right_records) = totals_and_records(cols < cut), totals_and_records(cols >= cut)
         if left != right and (left & right_records or right & left_records):
             yield cut
-
-
-def _around(sheet: Sheet, table: DetectedTable, cells: Ints) -> DetectedTable:
-    rows, cols = sheet.rows[cells], sheet.cols[cells]
-    return replace(table, box=Box(int(rows[0]), int(cols.min()), int(rows[-1]), int(cols.max())))
 
 
 def _rows(table: Table) -> tuple[set[int], set[int]]:

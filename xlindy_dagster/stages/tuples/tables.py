@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 from xlindy_dagster.problems import Problem
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.stage_results import DetectedTable
-from xlindy_dagster.stages.tuples.array_tools import any_in_column
 from xlindy_dagster.stages.tuples.grid import Grid, SheetFacts, box_to_grid
 from xlindy_dagster.stages.tuples.results import (
     Column,
@@ -30,32 +29,34 @@ from xlindy_dagster.stages.tuples.values.column_types import ColumnType, TypeFin
 from xlindy_dagster.stages.tuples.values.column_units import add_currency_columns, add_units
 from xlindy_dagster.stages.tuples.values.conventions import Spellings, settle_conventions
 from xlindy_dagster.stages.tuples.values.fields import table_values, unless_ambiguous
-from xlindy_dagster.util.arrays import Bools, Ints
+from xlindy_dagster.util.arrays import Bools, Ints, any_in_column, places_of
+from xlindy_dagster.util.memory import release_freed_memory
 
 
 def box_to_table(
-    facts: SheetFacts, found: DetectedTable, cells: Ints, settings: Settings, edits: TableEdits
+    facts: SheetFacts, found: DetectedTable, settings: Settings, edits: TableEdits
 ) -> tuple[Table, list[int]]:
     """The table, and the cells of its box that are context instead."""
-    if not len(cells):
+    if not (grid := box_to_grid(facts, found)):
         return _empty_table(found, edits), []
-    outline = grid_to_outline(box_to_grid(facts, found, cells))
-    grid, body, records = outline.grid, outline.body, outline.records
+    release_freed_memory(grid.cells.size)
+    outline = grid_to_outline(grid)
+    body, records = outline.body, outline.records
+    release_freed_memory(grid.cells.size)
     spellings = settle_conventions(grid, body.is_record, settings)
     is_value = grid.filled & body.is_record[:, None] & (np.arange(len(outline.paths)) >= body.label_count)
-    amounts = np.where(is_value, grid.numbers, np.nan)
-    totals = find_totals(outline, amounts, spellings.decimals)
+    totals = find_totals(outline, is_value, spellings.decimals)
+    release_freed_memory(grid.cells.size)
     outline.parents, roles = totals.parents, totals.roles[records]
     is_total, total_lines = roles != int(Role.DATA), {total.line for total in totals.columns}
     kept = _kept_columns(outline)
     columns, values = _columns(outline, spellings, is_total, kept, edits, _summed_lines(outline, totals))
+    del spellings
+    release_freed_memory(grid.cells.size)
     for column in columns:
         column.is_derived = column.line in total_lines
-    places, cols = (axis.astype(np.int32) for axis in np.nonzero(is_value[records][:, kept]))
-    is_derived = is_total[places] | np.array([column.is_derived for column in columns])[cols]
     if totals.is_lone.any():
         values = pc.if_else(totals.is_lone[records][:, kept].ravel(), None, values)
-        is_derived |= totals.is_lone[is_value]
     table = Table(
         box=found.box,
         confidence=found.confidence,
@@ -67,7 +68,7 @@ def box_to_table(
         record_is_hidden=_are_hidden(grid, grid.row_lines[records]),
         row_paths=row_paths(outline.labels, outline.ids, outline.parents, records, body.label_count > 0),
         values=values,
-        value_cells=ValueCells(grid.cells[is_value], places, cols, amounts[is_value], is_derived),
+        value_cells=_value_cells(outline, is_value, kept, columns, totals),
         reconciliation=totals.reconciliation,
         total_checks=totals.checks,
         row_totals=totals.rows,
@@ -78,6 +79,17 @@ def box_to_table(
     )
     add_currency_columns(table, grid)
     return table, body.asides
+
+
+def _value_cells(
+    outline: Outline, is_value: Bools, kept: list[int], columns: Sequence[Column], totals: Totals
+) -> ValueCells:
+    grid, records = outline.grid, outline.records
+    release_freed_memory(grid.cells.size)
+    places, cols = np.divmod(places_of(is_value[records][:, kept].ravel()), len(kept), dtype=np.int32)
+    is_derived = (totals.roles[records] != int(Role.DATA))[places] | totals.is_lone[is_value]
+    is_derived |= np.array([column.is_derived for column in columns])[cols]
+    return ValueCells(grid.cells[is_value], places, cols, grid.numbers[is_value], is_derived)
 
 
 def _columns(
@@ -121,7 +133,7 @@ def _headings(outline: Outline, columns: Sequence[Column], kept: Sequence[int]) 
     if not len(rows):
         return None
     cells = np.where([column.data_type == "VARCHAR" for column in columns], grid.cells[rows][:, kept], -1).ravel()
-    values = pc.utf8_trim_whitespace(grid.sheet.texts.take(pa.array(cells, mask=cells < 0)))
+    values = pc.utf8_trim_whitespace(grid.sheet.texts_at(cells))
     paths = row_paths(outline.labels, outline.ids, outline.parents, rows, True)
     return Headings(grid.row_lines[rows], _are_hidden(grid, grid.row_lines[rows]), paths, values)
 

@@ -25,10 +25,8 @@ from xlindy_dagster.stages.cells.plain_numbers import PLAIN_NUMBER, says_more_th
 from xlindy_dagster.stages.cells.refusals import not_a_spreadsheet
 from xlindy_dagster.stages.cells.values import EXACT_DIGITS
 from xlindy_dagster.util.arrays import Bools, Ints
-from xlindy_dagster.util.memory import release_freed_memory
 
 _BATCH_FIELDS = 1 << 17
-_MANY_BATCHES = 8
 # Fields separated by commas suggest that the point in 1.234 is a decimal one. The style passes that hint on.
 _STYLES = Style(), Style(number_format="0.000"), COMMENT_STYLE
 _THREE_DECIMALS = r"^ *-?[1-9][0-9]{0,2}\.[0-9]{3} *$"
@@ -36,12 +34,23 @@ _THREE_DECIMALS = r"^ *-?[1-9][0-9]{0,2}\.[0-9]{3} *$"
 
 def read_records(content: bytes, budget: Budget) -> Sheet:
     content = content.rstrip(b"\0\x1a")
+    draft = SheetDraft("Sheet1", budget, _STYLES.__getitem__)
+    dialect, widths, unclosed_quotes = _fill(draft, content)
+    sheet = draft.finish()
+    sheet.delimiter = dialect.delimiter if dialect.width > 1 else ""
+    if len(sheet) == 1 and sheet.kinds[0] == Kind.TEXT and not _is_a_lone_header(content, sheet):
+        raise UnreadableFileError(not_a_spreadsheet("a line of plain text, with no rows or columns"))
+    sheet.problems += _doubts(sheet, dialect, unclosed_quotes) + width_problems(sheet, widths)
+    return sheet
+
+
+def _fill(draft: SheetDraft, content: bytes) -> tuple[Dialect, Ints, list[tuple[int, int]]]:
+    """Gives the dialect, each record's width, and the quotes that do not close."""
     declared, text = declared_delimiter(content.decode(errors="replace"))
     text = with_usual_quoting(text)
-    dialect = choose_dialect(text, declared)
-    if len(content) > 2 * budget.limits.max_cells and dialect.delimiter.isascii():
-        check_cell_count(_count_fields(content, dialect.delimiter), budget.limits)
-    draft = SheetDraft("Sheet1", budget, _STYLES.__getitem__)
+    dialect, limits = choose_dialect(text, declared), draft.budget.limits
+    if len(content) > 2 * limits.max_cells and dialect.delimiter.isascii():
+        check_cell_count(_count_fields(content, dialect.delimiter), limits)
     splitter = Splitter(text, dialect)
     first_row_no, widths = 1, []
     for records in _batches(splitter):
@@ -51,14 +60,7 @@ def read_records(content: bytes, budget: Budget) -> Sheet:
         cells.style_ids[np.isin(cells.rows, comments)] = _STYLES.index(COMMENT_STYLE)
         draft.add_cells(cells)
         first_row_no += len(records)
-    sheet = draft.finish()
-    if len(widths) > _MANY_BATCHES:
-        release_freed_memory()
-    sheet.delimiter = dialect.delimiter if dialect.width > 1 else ""
-    if len(sheet) == 1 and sheet.kinds[0] == Kind.TEXT and not _is_a_lone_header(content, sheet):
-        raise UnreadableFileError(not_a_spreadsheet("a line of plain text, with no rows or columns"))
-    sheet.problems += _doubts(sheet, dialect, splitter) + width_problems(sheet, np.concatenate(widths))
-    return sheet
+    return dialect, np.concatenate(widths), splitter.unclosed_quotes
 
 
 def _is_a_lone_header(content: bytes, sheet: Sheet) -> bool:
@@ -125,9 +127,9 @@ def _matches(texts: pa.Array, pattern: str) -> Bools:
     return to_bools(pc.match_substring_regex(texts, pattern))
 
 
-def _doubts(sheet: Sheet, dialect: Dialect, splitter: Splitter) -> list[Problem]:
+def _doubts(sheet: Sheet, dialect: Dialect, quotes: list[tuple[int, int]]) -> list[Problem]:
     problems = []
-    if quotes := splitter.unclosed_quotes:
+    if quotes:
         message = (
             f"A quote opens in row {quotes[0][0]} and does not close ({len(quotes):,} such rows in all), so it is read "
             "as text and the row may be split wrongly. The file may be truncated; if not, close or double the quote."

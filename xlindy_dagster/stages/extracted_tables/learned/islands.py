@@ -8,7 +8,7 @@ from xlindy_dagster.geometry import Box
 from xlindy_dagster.stages.extracted_tables.learned.folding import Axis
 from xlindy_dagster.stages.extracted_tables.learned.grid import Grid, window
 from xlindy_dagster.stages.extracted_tables.learned.marks import Mark, bits
-from xlindy_dagster.util.arrays import Bools
+from xlindy_dagster.util.arrays import Bools, any_in_column, any_in_row
 
 _BODY = bits(Mark.DATA, Mark.HEADER, Mark.DERIVED, Mark.GROUP_HEADER)
 _MOST_ISLANDS = 40
@@ -21,10 +21,10 @@ def islands(grid: Grid, gap: int) -> list[Box]:
     while waiting:
         box = waiting.pop()
         cells = is_body[window(box)]
-        rows = _runs(cells.any(axis=1), box.first_row, grid.rows, gap)
+        rows = _runs(any_in_row(cells), box.first_row, grid.rows, gap)
         if len(rows) > 1:
             waiting += [box._replace(first_row=first, last_row=last) for first, last in rows]
-        elif len(cols := _runs(cells.any(axis=0), box.first_col, grid.cols, gap)) > 1:
+        elif len(cols := _runs(any_in_column(cells), box.first_col, grid.cols, gap)) > 1:
             waiting += [box._replace(first_col=first, last_col=last) for first, last in cols]
         elif rows:
             found.append(Box(rows[0][0], cols[0][0], rows[0][1], cols[0][1]))

@@ -6,7 +6,7 @@ from xlindy_dagster.geometry import Box
 from xlindy_dagster.stages.extracted_tables.learned.grid import Grid, window
 from xlindy_dagster.stages.extracted_tables.learned.marks import Mark
 from xlindy_dagster.stages.extracted_tables.learned.thresholds import THRESHOLDS
-from xlindy_dagster.util.arrays import Bools, Floats, Ints
+from xlindy_dagster.util.arrays import Bools, Floats, Ints, any_in_row
 
 _MANY_NUMBERS = 8
 _MIN_SUMMED = 5  # lines, with that of the sum
@@ -35,8 +35,7 @@ def _holds_a_sum(grid: Grid, boxes: Ints) -> Bools:
     """Amounts that end in their own sum are a table, with a header or without."""
     runs = grid.sums[grid.sums[:, 2] - grid.sums[:, 0] >= _MIN_SUMMED - 1][: THRESHOLDS.max_formulas]
     is_held = ((boxes[:, None, :2] <= runs[:, :2]) & (boxes[:, None, 2:] >= runs[:, 2:])).all(axis=2)
-    holds: Bools = is_held.any(axis=1)
-    return holds
+    return any_in_row(is_held)
 
 
 def _is_itemised_prose(grid: Grid, box: Box) -> bool:

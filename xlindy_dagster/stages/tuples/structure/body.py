@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from xlindy_dagster.stage_results import Label
-from xlindy_dagster.stages.tuples.array_tools import any_in_row
 from xlindy_dagster.stages.tuples.grid import Grid
 from xlindy_dagster.stages.tuples.rules import RULES
 from xlindy_dagster.stages.tuples.structure.continuations import join_continuations
@@ -16,7 +15,7 @@ from xlindy_dagster.stages.tuples.structure.row_labels import Wording, wording
 from xlindy_dagster.text.readings import Form
 from xlindy_dagster.text.units import AMOUNT, is_unit_name
 from xlindy_dagster.text.words import IDENTIFIER, NOTE, PERIOD
-from xlindy_dagster.util.arrays import Bools, Floats, Ints
+from xlindy_dagster.util.arrays import Bools, Floats, Ints, any_in_row
 
 _FOOTNOTE = re.compile(r"(?:[*†‡¹²³]+|[(\[]\w{1,2}[)\]]|\w[)/])\s*\w+\W+\w+")
 _REMARK = re.compile(r"#+ (?!of )|\(\d+ (?:rows?|row\(s\))(?: affected)?\)$|\d+ rows? (?:selected|in set)")
@@ -33,6 +32,7 @@ class Body:
     is_banner: Bools  # a heading that stands over the values rather than among the labels
     asides: list[int]  # cells that are neither header, label nor value: they become context
     guesses: dict[int, Bools] = field(default_factory=dict)  # by column: rows that take a label for being blank alone
+    carries_down: bool = False  # some slot shows the cell of another row
 
 
 def read_body(grid: Grid, header: Header) -> Body:
@@ -280,7 +280,8 @@ def carry_labels_down(grid: Grid, body: Body, says_total: Bools) -> Ints:
             sources[takes, col], body.guesses[col] = last[takes], takes
             restarts |= written
     _follow_dittos(grid, body, sources)
-    return sources
+    body.carries_down = bool((sources != own[:, None]).any())
+    return sources if body.carries_down else np.broadcast_to(own[:, None], sources.shape)
 
 
 def _follow_dittos(grid: Grid, body: Body, sources: Ints) -> None:

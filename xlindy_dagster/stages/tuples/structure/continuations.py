@@ -4,11 +4,10 @@ import re
 
 import numpy as np
 
-from xlindy_dagster.stages.tuples.array_tools import any_in_row
 from xlindy_dagster.stages.tuples.grid import Grid
 from xlindy_dagster.text.readings import Form
 from xlindy_dagster.text.words import NOTE, TOTAL
-from xlindy_dagster.util.arrays import Bools, Ints
+from xlindy_dagster.util.arrays import Bools, Ints, any_in_row
 
 _PROSE = re.compile(
     r"descri|detail|narrat|memo|particular|remark|comment|payee|address|\btext|reference|libell|désignation|verwendung"

@@ -25,6 +25,8 @@ _CHANCE = math.log(200)  # the odds against a coincidence that make it evidence
 def proven_sources(outline: Outline, is_total: Bools) -> Ints:
     """For each record and column, the row to take the value from. `is_total` runs over the records."""
     grid, records = outline.grid, outline.records
+    if not outline.body.carries_down:
+        return np.broadcast_to(records[:, None], (len(records), grid.cells.shape[1]))
     sources = outline.sources[records]
     for col, is_guess in outline.body.guesses.items():
         # A label on a row of its own heads the rows under it.
@@ -77,7 +79,7 @@ def _keys(grid: Grid, rows: Ints, col: int) -> Ints:
     numbers = grid.numbers[rows, col]
     if not np.isnan(numbers).any():
         return np.unique(numbers, return_inverse=True)[1]
-    texts = grid.sheet.texts.take(grid.cells[rows, col]).fill_null("").dictionary_encode()
+    texts = grid.sheet.texts_at(grid.cells[rows, col]).fill_null("").dictionary_encode()
     places = np.unique([text.casefold() for text in texts.dictionary.to_pylist()], return_inverse=True)[1]
     return np.asarray(places[texts.indices.to_numpy()])
 

@@ -7,7 +7,6 @@ from itertools import pairwise
 import numpy as np
 
 from xlindy_dagster.stage_results import Label
-from xlindy_dagster.stages.tuples.array_tools import any_in_column
 from xlindy_dagster.stages.tuples.grid import Grid
 from xlindy_dagster.stages.tuples.rules import RULES
 from xlindy_dagster.stages.tuples.structure.header_edges import end_of_preamble, is_first_banner, is_unit_row
@@ -15,7 +14,7 @@ from xlindy_dagster.stages.tuples.structure.look_alikes import settle_suffixes
 from xlindy_dagster.text.readings import Form
 from xlindy_dagster.text.units import UNITS_WORD, is_unit_name, read_unit
 from xlindy_dagster.text.words import CAPTION, TOTAL
-from xlindy_dagster.util.arrays import Bools
+from xlindy_dagster.util.arrays import Bools, any_in_column
 
 _BODY_SAMPLE = 40
 

@@ -4,12 +4,11 @@ import re
 
 import numpy as np
 
-from xlindy_dagster.stages.tuples.array_tools import any_in_column
 from xlindy_dagster.stages.tuples.grid import Grid
 from xlindy_dagster.text.pivots import FILTER_CHOICE, PIVOT_HEADER
 from xlindy_dagster.text.readings import Form
 from xlindy_dagster.text.units import AMOUNT, UNITS_WORD, is_unit_name
-from xlindy_dagster.util.arrays import Bools
+from xlindy_dagster.util.arrays import Bools, any_in_column
 
 _MOST_FILTERS = 10
 _BODY_SAMPLE = 40

@@ -10,7 +10,8 @@ from xlindy_dagster.stages.tuples.grid import Grid
 from xlindy_dagster.stages.tuples.rules import RULES
 from xlindy_dagster.stages.tuples.structure.body import Body
 from xlindy_dagster.stages.tuples.structure.row_labels import RowLabels, Wording
-from xlindy_dagster.util.arrays import Bools, Ints
+from xlindy_dagster.util.arrays import Bools, Ints, index_type
+from xlindy_dagster.util.memory import take_texts
 
 _SPACES_AN_INDENT = 2
 _COLUMN_STEP = 1000  # a label one column further right lies deeper than any indent
@@ -38,7 +39,7 @@ def find_parents(grid: Grid, body: Body, labels: RowLabels, ids: Ints) -> tuple[
 
     A heading that heads nothing turns back into a record, so that no label is lost.
     """
-    parents, row_depths = np.full(len(grid.cells), -1), np.zeros(len(grid.cells), np.int64)
+    parents, row_depths = np.full(len(grid.cells), -1, index_type(grid.cells.size)), np.zeros(len(grid.cells), np.int32)
     rows = np.flatnonzero((body.is_record | body.is_heading) & (ids.any(axis=1) | body.is_heading))
     if not len(rows) or not (body.label_count or body.is_heading.any()):
         return parents, row_depths
@@ -214,6 +215,8 @@ def row_paths(labels: RowLabels, ids: Ints, parents: Ints, records: Ints, has_la
         levels[-1] = np.where(theirs == levels[-1], 0, levels[-1])
         levels.append(theirs)
         above = np.where(above >= 0, parents[above], -1)
-    steps = np.concatenate(levels[::-1], axis=1)
-    offsets = np.concatenate([[0], (steps > 0).sum(axis=1).cumsum()]).astype(np.int32)
-    return pa.ListArray.from_arrays(offsets, pa.array(labels.texts, pa.string()).take(steps[steps > 0]))
+    steps = np.concatenate(levels[::-1], axis=1) if len(levels) > 1 else levels[0]
+    offsets = np.zeros(len(steps) + 1, np.int32)
+    (steps > 0).sum(axis=1, dtype=np.int32).cumsum(out=offsets[1:])
+    texts = pa.concat_arrays([pa.array(labels.texts, pa.string()), labels.stored])
+    return pa.ListArray.from_arrays(offsets, take_texts(texts, steps[steps > 0]))

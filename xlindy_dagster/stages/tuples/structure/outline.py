@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xlindy_dagster.stages.tuples.array_tools import any_in_column
 from xlindy_dagster.stages.tuples.grid import Grid
 from xlindy_dagster.stages.tuples.structure.body import Body, carry_labels_down, read_body
 from xlindy_dagster.stages.tuples.structure.header import Header, find_header, header_cells
 from xlindy_dagster.stages.tuples.structure.hierarchy import find_parents, restore_childless
 from xlindy_dagster.stages.tuples.structure.row_labels import RowLabels, Wording, read_row_labels
-from xlindy_dagster.util.arrays import Ints
+from xlindy_dagster.util.arrays import Ints, any_in_column
 
 
 @dataclass(eq=False)
@@ -33,10 +32,10 @@ def grid_to_outline(grid: Grid) -> Outline:
     body = read_body(grid, header)
     labels = read_row_labels(grid, body.label_count, np.flatnonzero(body.is_banner))
     sources = carry_labels_down(grid, body, labels.wordings[labels.ids] >= Wording.PHRASE)
-    ids = np.take_along_axis(labels.ids, sources[:, : labels.ids.shape[1]], axis=0)
+    ids = np.take_along_axis(labels.ids, sources[:, : labels.ids.shape[1]], axis=0) if body.carries_down else labels.ids
     parents, depths = find_parents(grid, body, labels, ids)
     restore_childless(grid, body, parents, sources)
-    records = np.flatnonzero(body.is_record)
+    records = np.flatnonzero(body.is_record).astype(parents.dtype, copy=False)
     heads = header_cells(grid, header, body.label_count, any_in_column(grid.filled[records]))
     texts = {cell: grid.facts.unmarked(cell) for cell in {cell for head in heads for cell in head}}
     paths = [[texts[cell] for cell in head] for head in heads]

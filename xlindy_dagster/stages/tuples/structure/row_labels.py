@@ -3,18 +3,17 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from xlindy_dagster.stages.tuples.array_tools import ranks
 from xlindy_dagster.stages.tuples.footnotes import without_mark
 from xlindy_dagster.stages.tuples.grid import Grid
 from xlindy_dagster.text.readings import Form
 from xlindy_dagster.text.words import AVERAGE, EVERYTHING, OF_WHICH, SHARE_OF_TOTAL, TOTAL, TOTAL_TRIMMINGS, tidy
-from xlindy_dagster.util.arrays import Ints
+from xlindy_dagster.util.arrays import Bools, Ints, ranks
 
 _LEADING = re.compile(r"\s*(?:[-–•·.…>]+\s*(?=[^\W\d]))?")
 # A quick first look for the words that `_wording` then weighs.
@@ -23,6 +22,7 @@ WORDING_HINT = (
 )
 _HINT = re.compile(WORDING_HINT)
 _MANY_LABELS = 2000
+_NO_TEXTS = pa.nulls(0, pa.string())
 
 
 class Wording:
@@ -39,9 +39,17 @@ class Wording:
 @dataclass(eq=False)
 class RowLabels:
     ids: Ints  # a row a grid row, a column a label column; 0 where there is no label
-    texts: list[str]  # by id
+    texts: list[str]  # by id, of the labels that are written as text
+    stored: pa.Array  # the ids after those: numbers and dates, which say nothing and may be a million
     margins: Ints  # by id: leading spaces and dashes
     wordings: Ints  # by id
+
+    def text(self, label: int) -> str:
+        return self.texts[label] if label < len(self.texts) else str(self.stored[label - len(self.texts)].as_py())
+
+    def for_each(self, of_texts: Ints | Bools) -> Any:
+        """By id: a value for each of `texts`, and then zero."""
+        return np.append(of_texts, np.zeros(len(self.stored), of_texts.dtype)) if len(self.stored) else of_texts
 
 
 @lru_cache(maxsize=1 << 14)
@@ -81,13 +89,13 @@ def read_row_labels(grid: Grid, label_count: int, banners: Ints) -> RowLabels:
         margins[index] = (len(leading[0].replace("…", "...")) if leading else 0) or bool(OF_WHICH.match(raw[index]))
         wordings[index] = wording(texts[index])
     is_stored = (cells >= 0) & ~is_written
+    stored = _NO_TEXTS
     if is_stored.any():
-        spelled = sheet.texts.take(cells[is_stored]).fill_null("").dictionary_encode()
-        ids[is_stored] = len(texts) + spelled.indices.to_numpy()
-        texts += spelled.dictionary.to_pylist()
-        margins = np.append(margins, np.zeros(len(spelled.dictionary), np.int32))
-        wordings = np.append(wordings, np.zeros(len(spelled.dictionary), np.uint8))
-    return RowLabels(ids, texts, margins, wordings)
+        spelled = sheet.texts_at(cells[is_stored]).fill_null("").dictionary_encode()
+        ids[is_stored], stored = len(texts) + spelled.indices.to_numpy(), spelled.dictionary
+        margins = np.append(margins, np.zeros(len(stored), np.int32))
+        wordings = np.append(wordings, np.zeros(len(stored), np.uint8))
+    return RowLabels(ids, texts, stored, margins, wordings)
 
 
 def _worth_a_look(texts: list[str]) -> list[int]:

@@ -3,10 +3,9 @@
 import numpy as np
 
 from xlindy_dagster.stage_results import Label
-from xlindy_dagster.stages.tuples.array_tools import any_in_row
 from xlindy_dagster.stages.tuples.structure.outline import Outline
 from xlindy_dagster.text.readings import Form
-from xlindy_dagster.util.arrays import Bools
+from xlindy_dagster.util.arrays import Bools, any_in_row
 
 
 def struck_out_rows(outline: Outline) -> Bools:

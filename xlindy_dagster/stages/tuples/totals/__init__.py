@@ -5,19 +5,18 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from xlindy_dagster.stages.tuples.array_tools import any_in_row
 from xlindy_dagster.stages.tuples.results import Reconciliation, Role, Total, TotalCheck
 from xlindy_dagster.stages.tuples.structure.outline import Outline
 from xlindy_dagster.stages.tuples.structure.row_labels import Wording
 from xlindy_dagster.stages.tuples.structure.struck_out import struck_out_rows
 from xlindy_dagster.stages.tuples.totals.cues import read_columns, read_rows
-from xlindy_dagster.stages.tuples.totals.figures import Figures
+from xlindy_dagster.stages.tuples.totals.figures import Figures, leading_quantities
 from xlindy_dagster.stages.tuples.totals.lines import Derivation
 from xlindy_dagster.stages.tuples.totals.reconciliation import Reconciler
 from xlindy_dagster.stages.tuples.totals.roles import RowRoles
 from xlindy_dagster.stages.tuples.totals.scorer import Trait
 from xlindy_dagster.stages.tuples.totals.solver import Solver
-from xlindy_dagster.util.arrays import Bools, Floats, Ints
+from xlindy_dagster.util.arrays import Bools, Floats, Ints, any_in_row
 
 
 @dataclass(eq=False)
@@ -31,11 +30,17 @@ class Totals:
     checks: list[TotalCheck] = field(default_factory=list)
 
 
-def find_totals(outline: Outline, amounts: Floats, decimals: Ints) -> Totals:
-    """`amounts` is NaN outside the value cells of records."""
+def find_totals(outline: Outline, is_value: Bools, decimals: Ints) -> Totals:
+    """`is_value` marks the value cells of records."""
+    quantities = leading_quantities(outline)
+    with outline.grid.only_numbers(is_value) as amounts:
+        return _totals(outline, amounts, quantities, decimals)
+
+
+def _totals(outline: Outline, amounts: Floats, quantities: dict[int, Floats], decimals: Ints) -> Totals:
     grid, is_record, is_struck_out = outline.grid, outline.body.is_record, struck_out_rows(outline)
     is_lone = _early_totals(amounts) & ~grid.is_corrected
-    figures = Figures(outline, np.where(is_lone, np.nan, amounts) if is_lone.any() else amounts, decimals)
+    figures = Figures(outline, np.where(is_lone, np.nan, amounts) if is_lone.any() else amounts, quantities, decimals)
     # A row whose amounts are all withheld is still one of the parts.
     has_amounts = is_record & any_in_row(grid.filled & figures.is_summable)
     if not has_amounts.any():
@@ -66,7 +71,7 @@ def find_totals(outline: Outline, amounts: Floats, decimals: Ints) -> Totals:
 
 def _early_totals(amounts: Floats) -> Bools:
     """Columns may end in different rows, each in its own sum. A row that the longer one adds up is data."""
-    found, is_set = np.zeros(amounts.shape, bool), np.abs(amounts) > 0
+    found, is_set = np.zeros(amounts.shape, bool), (amounts > 0) | (amounts < 0)
     lasts, cols = len(amounts) - 1 - is_set[::-1].argmax(axis=0), np.arange(amounts.shape[1])
     if lasts.min() < lasts.max():
         stated, sums = amounts[lasts, cols], amounts.sum(axis=0, where=is_set)

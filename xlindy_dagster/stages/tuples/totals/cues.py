@@ -2,11 +2,11 @@
 
 import re
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from xlindy_dagster.stage_results import Label
-from xlindy_dagster.stages.tuples.array_tools import any_in_column, any_in_row, ranks
 from xlindy_dagster.stages.tuples.grid import Grid
 from xlindy_dagster.stages.tuples.structure.outline import Outline
 from xlindy_dagster.stages.tuples.structure.row_labels import Wording, wording
@@ -17,7 +17,7 @@ from xlindy_dagster.stages.tuples.totals.scorer import Cue, Trait
 from xlindy_dagster.stages.tuples.totals.sums import Amounts, spread
 from xlindy_dagster.text.readings import Form
 from xlindy_dagster.text.words import TOTAL
-from xlindy_dagster.util.arrays import Bools, Ints
+from xlindy_dagster.util.arrays import Bools, Ints, any_in_column, any_in_row, ranks
 
 _ANY_TOTAL = Sense.TOTAL | Sense.HAS_TOTAL
 _WORD_CUES = {  # a line has only the first that applies
@@ -29,16 +29,19 @@ _WORD_CUES = {  # a line has only the first that applies
     Cue.SAYS_RESULT: Sense.RESULT,
 }
 _MAX_STATISTICS = 500
+_NEAR = -3, -2, -1, 1  # the entries whose fields a line may lack
 
 
 def read_rows(outline: Outline, figures: Figures, is_entry: Bools, is_struck_out: Bools, is_data: Bools) -> Lines:
     grid, body, parents = outline.grid, outline.body, outline.parents
-    entries, places = is_entry.nonzero()[0], spread((figures.is_summable & ~figures.is_running).nonzero()[0])
+    entries = is_entry.nonzero()[0].astype(parents.dtype, copy=False)
+    fields = _fields_of_records(outline, entries, (~figures.is_summable).nonzero()[0])
+    places = spread((figures.is_summable & ~figures.is_running).nonzero()[0])
     amounts = Amounts(figures.amounts[:, places], figures.decimals[:, places], entries, figures.is_additive[places])
-    label_senses = read_senses(outline.labels.texts)[outline.ids]
+    label_senses = outline.labels.for_each(read_senses(outline.labels.texts))[outline.ids]
     senses = _row_senses(outline, label_senses, is_entry)
     # A heading between two levels of figures, such as "of which:", is passed over.
-    above, has_figures = np.append(parents, -1)[parents], np.append(is_entry, False)
+    above, has_figures = np.append(parents, np.int32(-1))[parents], np.append(is_entry, False)
     nearest = np.where(np.append(body.is_heading, False)[parents] & has_figures[above], above, parents)
     cues = _word_cues(senses) | _told(grid, body.is_record, figures) | _looks(outline, figures, is_entry)
     cues[Cue.TOLD_DATA] = cues[Cue.TOLD_DATA] | (is_data & ~cues[Cue.TOLD_DERIVED])
@@ -54,7 +57,7 @@ def read_rows(outline: Outline, figures: Figures, is_entry: Bools, is_struck_out
         follows_part = (first_parts[nearest] < np.arange(len(nearest))) & has_figures[nearest]
         cues[Cue.SAYS_PART][entries[1:]] = (says_part[:-1] | says_part[parents] | follows_part)[entries[1:]]
     if len(totals := (senses & _ANY_TOTAL).nonzero()[0]) == 1 and len(entries) > 4:
-        stated, sums = amounts.stated[totals[0]], amounts.addends.sum(axis=0)
+        stated, sums = amounts.stated(totals[0]), amounts.addends.sum(axis=0)
         is_double = (np.abs(np.abs(sums - 3.5 * stated) - np.abs(stated) / 2) < 1e-5 * np.abs(sums)) & (
             abs(stated) > 20
         )
@@ -62,7 +65,7 @@ def read_rows(outline: Outline, figures: Figures, is_entry: Bools, is_struck_out
     is_foot = np.arange(len(is_entry)) == entries[-1]
     is_foot[entries[-1]] = (grid.filled == figures.is_amount)[entries[-1]].all()
     cues[Cue.BARE_FOOT] = is_foot & cues[Cue.UNNAMED] & (cues[Cue.BOLD] | cues[Cue.LABELLED])
-    cues |= _record_cues(outline, figures, entries, cues, senses)
+    cues |= _record_cues(outline, figures, entries, fields, cues, senses[entries])
     formulas = _row_formulas(figures, is_entry, senses, cues)
     opens, starts = np.zeros((2, len(is_entry)), bool)
     before, after, outer, passed = entries[:-1], entries[1:], outline.ids[:, 0], (~body.is_record).cumsum()
@@ -71,7 +74,7 @@ def read_rows(outline: Outline, figures: Figures, is_entry: Bools, is_struck_out
     opens[after] |= has_groups & (outer[after] != outer[before]) & (senses[after] == 0) & (outer[after] > 0)
     starts[after] = (grid.row_lines[after] > grid.row_lines[before] + 1) | (parents[after] != parents[before])
     # The heading counts as one more label.
-    keys = np.column_stack([np.append(outer * body.is_heading, 0)[parents], outline.ids])
+    keys = np.column_stack([np.append(outer * body.is_heading, np.int32(0))[parents], outline.ids])
     says_total = ((outline.labels.wordings > 0) & (outline.labels.wordings != Wording.AVERAGE))[keys]
     is_minor = is_struck_out | figures.is_rate_row | cues[Cue.SAYS_PART]
     named = (senses & Sense.STATISTIC).nonzero()[0][-_MAX_STATISTICS:].tolist()
@@ -90,7 +93,8 @@ def _row_senses(outline: Outline, label_senses: Ints, is_entry: Bools) -> Ints:
         distinct, which = ranks(grid.sheet.text_ids[grid.cells[is_text]])
         found[is_text] = read_senses([grid.sheet.strings[index] for index in distinct.tolist()])[which]
         # Beside a row's own name the word may be a remark.
-        found[is_named] = found[is_named] & Sense.BALANCE | (found[is_named] & _ANY_TOTAL > 0) * Sense.ALL
+        beside = (found != 0) & is_named[:, None]
+        found[beside] = found[beside] & Sense.BALANCE | (found[beside] & _ANY_TOTAL > 0) * Sense.ALL
     found[:, :count] = label_senses[:, :count] * outline.body.is_record[:, None]
     # A word that nearly every row has, such as the measure "Total sales", singles out none.
     if np.count_nonzero(found) > (most := max(0.7 * len(outline.records), 2)):
@@ -126,41 +130,55 @@ def _looks(outline: Outline, figures: Figures, is_entry: Bools) -> dict[Cue, Boo
     grid, labels, count, is_amount = outline.grid, outline.labels, outline.body.label_count, figures.is_amount
     half, most = is_amount.sum(axis=1) // 2, 0.6 * np.count_nonzero(is_entry)
     tops, bottoms = np.array([(bool(s.border_top), bool(s.border_bottom)) for s in grid.sheet.styles]).T
-    styles, is_named = grid.sheet.style_ids[grid.cells], any_in_row(labels.ids > 0)
-    is_ruled, at_edge = tops[styles], np.zeros_like(is_entry)
-    is_ruled[1:] |= is_amount[:-1] & bottoms[styles[:-1]]
+    is_ruled, is_named, at_edge = grid.of_styles(tops), any_in_row(labels.ids > 0), np.zeros_like(is_entry)
+    is_ruled[1:] |= is_amount[:-1] & grid.of_styles(bottoms)[:-1]
     at_edge[is_entry.nonzero()[0][[0, -1]]] = True
 
     def rare(has: Bools) -> Bools:
         return has & is_entry & (np.count_nonzero(has & is_entry) <= most)
 
+    is_shouted = labels.for_each(np.array([len(text) > 5 and text.isupper() for text in labels.texts]))
     has_bold_label = any_in_row(grid.is_bold[:, :count]) & (grid.is_bold == grid.filled)[:, :count].all(axis=1)
     return {
         Cue.BOLD: rare((grid.is_bold & is_amount).sum(axis=1) > half) | rare(has_bold_label),
         Cue.RULED: rare((is_ruled & is_amount).sum(axis=1) > half),
-        Cue.SHOUTED: rare(
-            np.array([len(text) > 5 and text.isupper() for text in labels.texts])[labels.ids.max(axis=1)]
-        ),
+        Cue.SHOUTED: rare(is_shouted[labels.ids.max(axis=1)]),
         Cue.UNNAMED: rare(~any_in_row(grid.filled & ~figures.is_summable)) | rare(~is_named),
         Cue.SET_OFF: rare(grid.follows_gap),
         Cue.AT_EDGE: at_edge,
     }
 
 
-def _record_cues(
-    outline: Outline, figures: Figures, entries: Ints, cues: dict[Cue, Bools], senses: Ints
-) -> dict[Cue, Bools]:
-    """A payout may equal the day's charges, and a journal's lines balance: they are still records."""
-    grid, cols, senses = outline.grid, (~figures.is_summable).nonzero()[0], senses[entries]
-    sources, is_own = outline.sources[entries[:, None], cols], grid.filled[entries[:, None], cols]
-    cells, forms = grid.cells[sources, cols], grid.forms[sources, cols]
-    fields = (cells >= 0).sum(axis=1)
-    lacks = fields < fields.take(np.arange(len(fields)) + np.array([[-3], [-2], [-1], [1]]), mode="clip").max(axis=0)
+class _Fields(NamedTuple):
+    """What each entry has beside its amounts."""
+
+    counts: Ints
+    is_dated: Bools
+    recurs: Bools  # one of its texts stands in other entries too
+    is_list: bool  # many entries repeat the one before
+
+
+def _fields_of_records(outline: Outline, entries: Ints, cols: Ints) -> _Fields:
+    grid, slots = outline.grid, (entries[:, None], cols)
+    shown = (outline.sources[slots], cols) if outline.body.carries_down else slots
+    texts, forms, is_own = grid.cells[shown], grid.forms[shown], grid.filled[slots]
+    fields = (texts >= 0).sum(axis=1, dtype=np.int32)
     # A kind of record recurs in rows of its own, and is not one of a fixed round of names.
     is_written, is_dated = (forms == Form.TEXT) & is_own, any_in_row((forms == Form.DATE) & is_own)
-    texts = np.where(is_written, grid.sheet.text_ids[cells] + 1, 0)
-    recurs = any_in_row((np.bincount(texts.ravel(), minlength=1)[texts] > 2) & is_written)
-    is_list = 4 * np.count_nonzero((texts[1:] == texts[:-1]).all(axis=1) & recurs[1:]) > len(fields)
+    texts = np.where(is_written, grid.sheet.text_ids[texts], -1)
+    counts = np.zeros(len(grid.sheet.strings) + 1, np.int32)
+    np.add.at(counts, texts, np.int32(1))
+    recurs = any_in_row((counts > 2)[texts] & is_written)
+    is_list = 4 * np.count_nonzero((texts[1:] == texts[:-1]).all(axis=1) & recurs[1:]) > len(entries)
+    return _Fields(fields, is_dated, recurs, bool(is_list))
+
+
+def _record_cues(
+    outline: Outline, figures: Figures, entries: Ints, found: _Fields, cues: dict[Cue, Bools], senses: Ints
+) -> dict[Cue, Bools]:
+    """A payout may equal the day's charges, and a journal's lines balance: they are still records."""
+    fields, is_dated, recurs, is_list = found
+    lacks = fields < np.maximum.reduce([fields.take(np.arange(by, len(fields) + by), mode="clip") for by in _NEAR])
     is_full = (is_dated & (recurs | ~lacks)) | (recurs & ~lacks & ((fields > 1) | is_list))
     is_marked = cues[Cue.BOLD] | cues[Cue.UNNAMED] | cues[Cue.NAMES_GROUP]
     is_marked[outline.parents[outline.parents >= 0]] = True
@@ -170,16 +188,16 @@ def _record_cues(
     is_named, says_total = (fields > 1) & ~lacks & ~cues[Cue.BOLD][entries], cues[Cue.SAYS_TOTAL][entries]
     is_lone = is_named & says_total & (np.count_nonzero(says_total) < 3) & ~cues[Cue.AT_EDGE][entries]
     is_bare = figures.is_running.any() & ~any_in_row(figures.is_amount[entries] & ~figures.is_running)
-    found = {
+    has = {
         Cue.LACKS_FIELDS: lacks & (np.count_nonzero(lacks) < 0.3 * len(lacks)),
         Cue.FULL_RECORD: is_full & ~is_marked,
         Cue.NAMED_RECORD: is_named & ~is_marked & (senses == 0),
         Cue.LONE_NAME: is_lone & any_in_row(outline.labels.wordings[outline.ids[entries]] > 0),
         Cue.ONLY_BALANCE: is_bare & lacks & (senses & _ANY_TOTAL == 0),
     }
-    masks = np.zeros((len(found), len(grid.cells)), bool)
-    masks[:, entries] = list(found.values())
-    return dict(zip(found, masks, strict=True))
+    masks = np.zeros((len(has), len(outline.ids)), bool)
+    masks[:, entries] = list(has.values())
+    return dict(zip(has, masks, strict=True))
 
 
 @lru_cache(maxsize=1 << 14)
@@ -191,9 +209,9 @@ def _names_a_group(outline: Outline, row: int) -> bool:
     labels, above, parent = outline.labels, [row - 1], outline.parents[row - 1]
     while parent >= 0:
         above, parent = [*above, parent], outline.parents[parent]
-    own = {_gist(labels.texts[i]) for i in outline.ids[row].tolist() if labels.wordings[i] == Wording.PHRASE}
+    own = {_gist(labels.text(i)) for i in outline.ids[row].tolist() if labels.wordings[i] == Wording.PHRASE}
     others = outline.ids[above].ravel().tolist()
-    return any(i and labels.wordings[i] < Wording.PHRASE and _gist(labels.texts[i]) in own for i in others)
+    return any(i and labels.wordings[i] < Wording.PHRASE and _gist(labels.text(i)) in own for i in others)
 
 
 def _row_formulas(figures: Figures, is_entry: Bools, senses: Ints, cues: dict[Cue, Bools]) -> dict[int, Derivation]:

@@ -4,35 +4,27 @@ from math import isclose
 
 import numpy as np
 
-from xlindy_dagster.stages.tuples.array_tools import any_in_column
 from xlindy_dagster.stages.tuples.structure.outline import Outline
 from xlindy_dagster.stages.tuples.structure.row_labels import Wording
 from xlindy_dagster.stages.tuples.totals.formulas import Formulas
 from xlindy_dagster.stages.tuples.values.conventions import INEXACT
 from xlindy_dagster.text.readings import Form
 from xlindy_dagster.text.words import IDENTIFIER, NOT_ADDITIVE, RUNNING
-from xlindy_dagster.util.arrays import Bools, Floats, Ints
+from xlindy_dagster.util.arrays import Bools, Floats, Ints, any_in_column
 
 
 class Figures:
-    def __init__(self, outline: Outline, amounts: Floats, decimals: Ints) -> None:
+    def __init__(self, outline: Outline, amounts: Floats, quantities: dict[int, Floats], decimals: Ints) -> None:
         """`amounts` is NaN outside the value cells of records."""
         grid, self.formulas = outline.grid, Formulas(outline.grid)
         self.amounts, self.decimals = _with_hours(outline, amounts, decimals)
-        for col in range(outline.body.label_count):
-            # "Qty | Item": the numbers that lead each row are amounts after all, if they end in their sum.
-            rows = outline.records[~np.isnan(grid.numbers[outline.records, col])]
-            if (
-                len(rows) > 2
-                and (last := grid.numbers[rows[-1], col]) > 3
-                and isclose(grid.numbers[rows, col].sum(), 2 * last)
-            ):
-                self.amounts = self.amounts.copy()
-                self.amounts[rows, col] = grid.numbers[rows, col]
+        for col, numbers in quantities.items():
+            self.amounts = self.amounts.copy()
+            self.amounts[outline.records, col] = numbers
         self.is_amount = is_amount = ~np.isnan(self.amounts)
         self.is_summable = any_in_column(is_amount | (grid.forms == Form.UNCALCULATED))
         self.is_percent = is_amount & (
-            np.array([unit == "%" for unit in grid.facts.format_units])[grid.sheet.style_ids[grid.cells]]
+            grid.of_styles(np.array([unit == "%" for unit in grid.facts.format_units]))
             | np.array([reading.unit == "%" for reading in grid.readings])[grid.reading_ids]
         )
         is_share = 2 * self.is_percent.sum(axis=0) > is_amount.sum(axis=0)
@@ -49,6 +41,17 @@ class Figures:
         steps, others = np.abs(np.diff(self.amounts[rows, col]))[:, None], np.abs(np.delete(self.amounts[rows], col, 1))
         moves = (np.abs(others[1:] - steps) < 1e-6) | (np.abs(others[:-1] - steps) < 1e-6)
         return bool(np.count_nonzero((moves & (steps > 0)).any(axis=1)) >= max(0.4 * np.count_nonzero(steps), 2))
+
+
+def leading_quantities(outline: Outline) -> dict[int, Floats]:
+    """As in "Qty | Item": the numbers that lead each record are amounts after all, if they end in their sum."""
+    found = {}
+    for col in range(outline.body.label_count):
+        column = outline.grid.numbers[outline.records, col]
+        numbers = column[~np.isnan(column)]
+        if len(numbers) > 2 and numbers[-1] > 3 and isclose(numbers.sum(), 2 * numbers[-1]):
+            found[col] = column
+    return found
 
 
 def _with_hours(outline: Outline, amounts: Floats, decimals: Ints) -> tuple[Floats, Ints]:

@@ -164,11 +164,11 @@ def statistic(lines: Lines, line: int, tops: Tops) -> Iterator[Derivation]:
     before = lines.entries[: lines.entries.searchsorted(line)][-100_000:]
     is_plain = ~lines.is_worded[before] & ~np.isin(before, list(lines.statistics))
     firsts = np.flatnonzero(is_plain & (lines.opens[before] | ~np.append(False, is_plain[:-1])))
-    stated, after = lines.amounts.stated[line], lines.entries[lines.entries.searchsorted(line) + 1 :][:1]
+    stated, after = lines.amounts.stated(line), lines.entries[lines.entries.searchsorted(line) + 1 :][:1]
     is_last = (lines.is_marked | lines.starts)[after].all()
     for first, function in product({0, *firsts[-1:].tolist()}, functions):
         parts = before[first:][is_plain[first:]]
-        columns = [column[~np.isnan(column)] for column in lines.amounts.stated[parts].T]
+        columns = [column[~np.isnan(column)] for column in lines.amounts.stated(parts).T]
         found = np.array([STATISTICS[function](column) if len(column) > 1 else np.nan for column in columns])
         holds = np.abs(found - stated) <= np.maximum(0.51 * lines.amounts.units, 0.002 * np.abs(stated))
         if 2 * holds.sum() > np.count_nonzero(~np.isnan(stated)):

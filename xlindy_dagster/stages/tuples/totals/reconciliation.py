@@ -51,7 +51,7 @@ class Reconciler:
             sums, outcomes = self._compare(figures.amounts.T, figures.decimals.T, self.grid.filled.T, total, False)
             says_total = TOTAL.search(" ".join(outline.paths[col]).lower())  # else its author never said it is a sum
             for row in (outcomes == _DISAGREES).nonzero()[0].tolist():
-                name = outline.labels.texts[outline.ids[row].max()].lower()
+                name = outline.labels.text(int(outline.ids[row].max())).lower()
                 outcomes[row] *= bool(says_total) and not (NOT_ADDITIVE.search(name) or figures.is_percent[row, col])
             self._record(rows, np.full(len(rows), col), sums[rows], outcomes[rows])
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from xlindy_dagster.stages.tuples.array_tools import any_in_row
 from xlindy_dagster.stages.tuples.results import Role
 from xlindy_dagster.stages.tuples.structure.outline import Outline
 from xlindy_dagster.stages.tuples.totals.lines import Derivation, Kind, Lines
@@ -13,7 +12,7 @@ from xlindy_dagster.stages.tuples.totals.scorer import Cue, Trait
 from xlindy_dagster.stages.tuples.totals.solver import Forest
 from xlindy_dagster.text.readings import Form
 from xlindy_dagster.text.words import COMPARISON, SUBTOTAL, TAX
-from xlindy_dagster.util.arrays import Bools, Ints
+from xlindy_dagster.util.arrays import Bools, Ints, any_in_row
 
 _MAX_FOOT = 6  # rows under the last total, or between the last two; more are another section
 

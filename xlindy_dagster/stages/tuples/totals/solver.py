@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xlindy_dagster.stages.tuples.array_tools import any_in_row
 from xlindy_dagster.stages.tuples.totals.generators import GENERATORS, leading
 from xlindy_dagster.stages.tuples.totals.lines import Derivation, Kind, Lines, Tops
 from xlindy_dagster.stages.tuples.totals.scorer import PLAIN, Cue, Trait, score
-from xlindy_dagster.util.arrays import Bools, Ints
+from xlindy_dagster.util.arrays import Bools, Ints, any_in_column, any_in_row
 
 _WINDOW = 150  # entries that are searched first
 _IDLE = Kind.OPEN, Kind.INERT  # they add nothing to a later sum
 _BEAM = 6
+_BLOCK = 1 << 16  # entries, to keep the temporaries of a long table small
 _MAX_LAG = 5.0  # behind the best reading
 _MAX_BET = 3.0  # that one derivation may cost, in the hope that a later total bears it out
 _TIE = 0.5
@@ -71,10 +71,12 @@ def _worth_trying(lines: Lines) -> tuple[Bools, Bools, Bools]:
         if (np.count_nonzero(leads) > 1 and is_flat) or lines.has(Cue.IN_DOUBLE).any():
             leads[entries] = ends[entries] = True
     # Without negative parts, a total is no smaller than the part beside it.
-    sizes = np.where((addends < 0).any(axis=0) | (addends == 0), np.nan, addends)[entries]
-    steps = np.sign(sizes[1:] - sizes[:-1])
-    is_small = np.zeros_like(closes)
-    is_small[entries[:-1]] = 2 * (steps > 0).sum(axis=1) > (~np.isnan(steps)).sum(axis=1)
+    cols, is_small = ~any_in_column(addends < 0), np.zeros_like(closes)
+    for start in range(0, len(entries) - 1, _BLOCK):
+        block = entries[start : start + _BLOCK + 1]
+        sizes = addends[block][:, cols]
+        are_set = (sizes[1:] > 0) & (sizes[:-1] > 0)
+        is_small[block[:-1]] = 2 * (are_set & (sizes[1:] > sizes[:-1])).sum(axis=1) > are_set.sum(axis=1)
     is_possible = odds > PLAIN - (14 if addends.shape[1] > 5 else 5)
     leads |= is_marked | at_edge | (lines.opens & (len(entries) <= _MAX_SCANNED))
     leads &= ~is_small | lines.is_worded

@@ -33,8 +33,9 @@ class Amounts:
 
     def __init__(self, stated: Floats, decimals: Ints, entries: Ints, is_additive: Bools) -> None:
         sample = spread(entries, 200)
-        self.stated, self.addends = stated, np.ascontiguousarray(zeroed(stated))  # or `take` copies it all
-        numbers, is_set = self.addends[sample], ~np.isnan(stated[sample])
+        self._is_blank, self.addends = np.isnan(stated), np.array(stated, order="C")  # or `take` copies it all
+        self.addends[self._is_blank] = 0
+        numbers, is_set = self.addends[sample], ~self._is_blank[sample]
         # A stray ratio among rounded amounts does not make them precise, so the finest tenth has no say.
         most = np.sort(decimals[sample] * is_set, axis=0)[-1 - is_set.sum(axis=0) // 10, np.arange(stated.shape[1])]
         finest = np.minimum(1e-6 * np.abs(numbers).max(axis=0) + 1e-300, 1e-4)
@@ -42,6 +43,10 @@ class Amounts:
         self.grains = measure_grains(numbers, self.units)
         self._weights, self._reach = np.where(is_additive, 1, 0.1), _MAX_STEPS * self.grains
         self._places = list(zip(self.units.tolist(), self.grains.tolist(), self._weights.tolist(), strict=True))
+
+    def stated(self, lines: int | Ints) -> Floats:
+        """NaN where there is no amount."""
+        return np.where(self._is_blank[lines], np.nan, self.addends[lines])
 
     def closest(self, stated: Floats, sums: Floats) -> list[int]:
         """The few rows of `sums` that may agree with `stated`, which has one row or as many."""
@@ -60,7 +65,7 @@ class Amounts:
         sums, counts = parts.sum(axis=0).tolist(), (parts != 0).sum(axis=0).tolist()
         hits, is_exact = 0, False
         fails = evidence = best = copied = 0.0
-        for place, stated in enumerate(self.stated[line].tolist()):
+        for place, stated in enumerate(self.stated(line).tolist()):
             (unit, grain, weight), total, count = self._places[place], sums[place], counts[place]
             size, miss = abs(stated), abs(total - stated)
             is_exact |= miss < unit / 2

@@ -72,8 +72,8 @@ class TypeFinder:
         self.mixtures: list[tuple[int, int]] = []  # the first odd slot of each mostly typed column that is text
         width = grid.cells.shape[1]
         self.forms = np.where(spellings.is_unreadable[rows], Form.TEXT, grid.forms[rows])
-        tally = np.bincount((self.forms + _FORMS * np.arange(width)).ravel(), minlength=_FORMS * width)
-        self.counts: list[list[int]] = tally.reshape(width, _FORMS).tolist()
+        tally = [np.bincount(column, minlength=_FORMS) for column in self.forms.T]
+        self.counts: list[list[int]] = np.array(tally).tolist()
         is_number = self.forms == Form.NUMBER
         self.decimals = (spellings.decimals[rows] * is_number).max(axis=0, initial=0).tolist()
         self.sizes = np.fmax.reduce(np.abs(grid.numbers[rows]), axis=0, initial=0).tolist()

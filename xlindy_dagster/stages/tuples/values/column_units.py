@@ -6,7 +6,6 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
-from xlindy_dagster.stages.tuples.array_tools import any_in_column
 from xlindy_dagster.stages.tuples.grid import Grid
 from xlindy_dagster.stages.tuples.results import Column, Table
 from xlindy_dagster.stages.tuples.values.added_columns import ADDED, insert_column
@@ -14,7 +13,7 @@ from xlindy_dagster.stages.tuples.values.column_types import ColumnType, TypeFin
 from xlindy_dagster.text.readings import CURRENCY, UTC, Form
 from xlindy_dagster.text.units import read_unit
 from xlindy_dagster.text.words import NOT_ADDITIVE
-from xlindy_dagster.util.arrays import Ints
+from xlindy_dagster.util.arrays import Ints, any_in_column
 
 FRACTION = "fraction"  # shown as 12%, held as 0.12
 _PLAIN = "plain numbers"

@@ -10,7 +10,7 @@ from xlindy_dagster.stages.tuples.rules import RULES
 from xlindy_dagster.stages.tuples.values.decimal_marks import likely_marks
 from xlindy_dagster.stages.tuples.values.sides import sign_by_side
 from xlindy_dagster.text.readings import Form, Reading
-from xlindy_dagster.util.arrays import Bools, Floats, Ints
+from xlindy_dagster.util.arrays import MANY_CELLS, Bools, Floats, Ints, id_type
 
 INEXACT = 99  # in place of a count of decimals
 _NEITHER, _FIRST, _SECOND, _EITHER = range(4)
@@ -31,7 +31,7 @@ def settle_conventions(grid: Grid, is_record: Bools, settings: Settings) -> Spel
     """Also corrects `grid.numbers`, which until now assumed a decimal point."""
     sign_by_side(grid, is_record)
     texts = [text for reading in grid.readings for text in (reading.first, reading.second)]
-    ids = 2 * grid.reading_ids
+    ids = np.multiply(grid.reading_ids, 2, dtype=id_type(len(texts)))
     is_ambiguous = np.zeros(grid.cells.shape, bool)
     if not any(texts):
         return Spellings(texts, ids, is_ambiguous, is_ambiguous, _stored_decimals(grid.numbers))
@@ -49,10 +49,12 @@ def settle_conventions(grid: Grid, is_record: Bools, settings: Settings) -> Spel
     is_number = [reading.form == Form.NUMBER for reading in grid.readings for _ in range(2)]
     digits = [text if text and numeric else "nan" for text, numeric in zip(texts, is_number, strict=True)]
     is_written = grid.reading_ids > 0
-    grid.numbers[is_written] = np.array(digits, float)[ids[is_written]]
+    written = ids[is_written]
+    grid.numbers[is_written] = np.nan
+    decimals = _stored_decimals(grid.numbers)
+    grid.numbers[is_written] = np.array(digits, float)[written]
     grid.numbers[is_ambiguous] = np.nan
-    decimals = _stored_decimals(np.where(is_written, np.nan, grid.numbers))
-    decimals[is_written] = np.array([min(len(text.partition(".")[2]), INEXACT) for text in digits])[ids[is_written]]
+    decimals[is_written] = np.array([min(len(text.partition(".")[2]), INEXACT) for text in digits], np.int8)[written]
     is_unreadable = is_written & (grid.forms >= Form.NUMBER) & np.array([text is None for text in texts])[ids]
     return Spellings(texts, ids, is_unreadable, is_ambiguous, decimals)
 
@@ -98,6 +100,8 @@ def _majority(first: int, second: int) -> int:
 
 def _stored_decimals(numbers: Floats) -> Ints:
     """The decimals that a person typed or a formula meant: 0.1 + 0.2 has one."""
+    if numbers.size > MANY_CELLS and len(numbers) > 1:
+        return np.concatenate([_stored_decimals(half) for half in np.array_split(numbers, 2)])
     decimals = np.zeros(numbers.size, np.int8)
     flat = numbers.ravel()
     left = np.flatnonzero(np.abs(flat - np.rint(flat)) > 0)

@@ -8,14 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from xlindy_dagster.sheet import Kind, spell
-from xlindy_dagster.stages.tuples.array_tools import ranks
 from xlindy_dagster.stages.tuples.footnotes import without_mark
 from xlindy_dagster.stages.tuples.grid import Grid
 from xlindy_dagster.stages.tuples.rules import RULES
 from xlindy_dagster.stages.tuples.values.column_types import VARCHAR, ColumnType
 from xlindy_dagster.stages.tuples.values.conventions import INEXACT, Spellings
 from xlindy_dagster.text.readings import Form, read_text
-from xlindy_dagster.util.arrays import Bools, Floats, Ints
+from xlindy_dagster.util.arrays import Bools, Floats, Ints, ranks
+from xlindy_dagster.util.memory import joined_texts
 
 _TRUTHS = {"yes": "TRUE", "y": "TRUE", "1": "TRUE", "x": "TRUE", "no": "FALSE", "n": "FALSE", "0": "FALSE"}
 _POWERS = 10.0 ** np.arange(RULES.max_exact_decimals + 1)
@@ -55,8 +55,7 @@ class _Fields:
 
     def __init__(self, grid: Grid, slots: Ints) -> None:
         self.cells = grid.cells.ravel()[slots]
-        own = grid.sheet.texts.take(pa.array(self.cells.ravel(), mask=self.cells.ravel() < 0))
-        self.pieces = [pc.utf8_trim_whitespace(own)]
+        self.pieces = [pc.utf8_trim_whitespace(grid.sheet.texts_at(self.cells.ravel()))]
         self.ids = np.arange(slots.size).reshape(slots.shape)
 
     def replace(self, where: Bools, texts: pa.Array, ids: Ints | None = None) -> None:
@@ -72,16 +71,19 @@ def table_values(
 ) -> pa.Array:
     """`sources` gives, for each record and column, the row of the grid to take the value from."""
     step = max(_BLOCK_FIELDS // len(types), 1)
-    blocks = [
-        _block_values(grid, spellings, types, sources[start : start + step], label_count)
-        for start in range(0, len(sources) or 1, step)
-    ]
-    is_misfit = np.concatenate([is_misfit for _, is_misfit in blocks]) & ~is_total[:, None]
+    is_misfit = np.zeros(sources.shape, bool)
+
+    def block(start: int) -> pa.Array:
+        rows = slice(start, start + step)
+        fields, is_misfit[rows] = _block_values(grid, spellings, types, sources[rows], label_count)
+        return fields
+
+    values = joined_texts(map(block, range(0, len(sources), step))) if len(sources) > step else block(0)
+    is_misfit &= ~is_total[:, None]
     if is_misfit.any():
         is_ambiguous = np.take_along_axis(spellings.is_ambiguous, sources, axis=0)
         is_told = np.array([column.form for column in types]) == np.take_along_axis(grid.forms, sources, axis=0)
         _report_misfits(grid, types, sources, is_misfit & ~(is_ambiguous & is_told))
-    values = pa.concat_arrays([values for values, _ in blocks])
     for col in (col for col, column in enumerate(types) if column.is_chosen):
         records = np.flatnonzero(~is_total)
         fields = values.take(records * len(types) + col).to_pylist()
