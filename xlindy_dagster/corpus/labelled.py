@@ -35,8 +35,12 @@ class LabelledSheet:
 
     @property
     def fold(self) -> int:
-        """From the group alone, so that a workbook in two datasets is in one fold."""
-        return int.from_bytes(hashlib.sha256(self.group.encode()).digest()[:4]) % FOLDS
+        return fold_of(self.group)
+
+
+def fold_of(group: str) -> int:
+    """From the group alone, so that a workbook in two datasets is in one fold."""
+    return int.from_bytes(hashlib.sha256(group.encode()).digest()[:4]) % FOLDS
 
 
 def labelled_folders(path: Path) -> list[Path]:

@@ -40,7 +40,11 @@ def score_predictions(predictions: Sequence[Prediction], detectors: Sequence[str
                 report["confidence"] += [key | row for row in scores.confidence_rows(found)]
             if tuples := [(p.labelled.record["tuples"], p.tuples[detector]) for p in members if p.tuples]:
                 report["tuples"].append(key | scores.tuple_scores(tuples))
-    return {measure: _without_repeated_pools(rows) for measure, rows in report.items() if rows}
+    return {
+        measure: rows if measure == "confidence" else _without_repeated_pools(rows)
+        for measure, rows in report.items()
+        if rows
+    }
 
 
 def _pooled(predictions: Sequence[Prediction], pools: Pools) -> Iterator[tuple[str, list[Prediction]]]:
