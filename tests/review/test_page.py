@@ -118,7 +118,7 @@ def test_a_family_is_corrected_once_and_next_months_longer_file_lands_right(site
 
 def test_a_wrong_header_row_is_relabelled_for_the_family(site, open_workbook):
     folder, db = site.folder, site.db
-    readings = "*Meter* | *Reading* | *Fee*\n*M-{0}* | *unread* | *none*\nM-2 | 20 | 2\nM-3 | 30 | 3"
+    readings = "*Meter* | *Reading* | *Fee*\n*M-{0}* | *pending* | *waived*\nM-2 | 20 | 2\nM-3 | 30 | 3"
     write_xlsx(folder / "drop" / "meters-1.xlsx", readings.format("a"))
     ingest(folder)
     page = open_workbook("meters-1.xlsx")
