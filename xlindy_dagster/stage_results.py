@@ -15,6 +15,8 @@ from xlindy_dagster.util.arrays import Bools, Floats, Ints
 if TYPE_CHECKING:
     import networkx as nx
 
+DOUBTFUL_BELOW = 0.5  # a box's confidence; the view `_tables_to_review` has the same
+
 
 class Label(IntEnum):
     DATA = 0

@@ -13,10 +13,10 @@ from xlindy_dagster.warehouse import landing
 
 ROWS = 108_000
 ORDERS = f"""
-    SELECT 'Nº ' || i AS "order", ['North', 'Süd', 'East'][i % 3 + 1] AS region, DATE '2020-01-01' + i::INT % 900 AS day,
-        i * 7 % 53 AS units, (i * 31 % 9973 / 100)::DECIMAL(9, 2) AS price, (i * 17 % 89989 / 100)::DECIMAL(9, 2) AS amount,
-        if(i % 11 = 0, NULL, 'note ' || i % 500) AS remark, i * 13 % 101 AS weight, 'C' || i % 977 AS customer,
-        i * 3 % 19 AS boxes
+    SELECT 'Nº ' || i AS "order", ['North', 'Süd', 'East'][i % 3 + 1] AS region, i * 7 % 53 AS units,
+        DATE '2020-01-01' + i::INT % 900 AS day, (i * 31 % 9973 / 100)::DECIMAL(9, 2) AS price,
+        (i * 17 % 89989 / 100)::DECIMAL(9, 2) AS amount, if(i % 11 = 0, NULL, 'note ' || i % 500) AS remark,
+        i * 13 % 101 AS weight, 'C' || i % 977 AS customer, i * 3 % 19 AS boxes
     FROM range(1, {ROWS + 1}) AS t(i)
 """
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from xlindy_dagster.evaluation.predictions import Prediction
     from xlindy_dagster.evaluation.report import Report
 
-MEASURES = ("roles", "tables", "gold-tables", "candidates", "tuples", "families", "statistics")
+MEASURES = ("roles", "tables", "gold-tables", "candidates", "review", "tuples", "families", "statistics")
 TRAINING_SCORE_WARNING = (
     "Warning: no sheet was held out. If the model was trained on these sheets, as the shipped one was on the "
     "project's corpus, these scores are not its accuracy. Use --cross-validate for that."

@@ -13,14 +13,14 @@ from xlindy_dagster.models.model import Model
 from xlindy_dagster.pipeline import Pipeline
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.sheet import Sheet
-from xlindy_dagster.stage_results import CellLabels, DetectedTable, Label
+from xlindy_dagster.stage_results import DOUBTFUL_BELOW, CellLabels, DetectedTable, Label
 from xlindy_dagster.stages.cell_features import sheet_to_features
 from xlindy_dagster.stages.cell_labels.groups import strict_regions
 from xlindy_dagster.stages.extracted_tables.learned import LearnedDetector
 from xlindy_dagster.stages.tuples.results import Extraction
 from xlindy_dagster.util.arrays import Ints
 
-PREDICTED_MEASURES = ("roles", "tables", "gold-tables", "candidates", "tuples")
+PREDICTED_MEASURES = ("roles", "tables", "gold-tables", "candidates", "review", "tuples")
 
 
 @dataclass(eq=False)
@@ -32,6 +32,7 @@ class Prediction:
     tables: dict[str, list[DetectedTable]] = field(default_factory=dict)
     tables_from_gold: dict[str, list[DetectedTable]] = field(default_factory=dict)
     candidates: list[Box] | None = None  # all that the detector `learned` chose from
+    needs_review: dict[str, list[tuple[Box, bool]]] = field(default_factory=dict)
     tuples: dict[str, Tuples] = field(default_factory=dict)
 
     def as_record(self, detector: str) -> dict[str, Any]:
@@ -53,7 +54,7 @@ class Prediction:
 def measures_of(labelled: LabelledSheet, wanted: Collection[str]) -> set[str]:
     """Those of the wanted measures that this sheet has the labels for."""
     has_roles, has_tables = labelled.roles is not None, labelled.tables is not None
-    possible = has_roles, has_tables, has_roles and has_tables, has_tables, "tuples" in labelled.record
+    possible = has_roles, has_tables, has_roles and has_tables, has_tables, has_tables, "tuples" in labelled.record
     return {name for name, is_possible in zip(PREDICTED_MEASURES, possible, strict=True) if is_possible} & set(wanted)
 
 
@@ -88,7 +89,7 @@ class Predictor:
         labels = predict_labels(first, sheet)
         if "roles" in measures:
             prediction.labels = labels.labels
-        if measures & {"tables", "candidates", "tuples"}:
+        if measures & {"tables", "candidates", "review", "tuples"}:
             layout = first.lay_out(sheet, labels)
             for name, pipeline in self.pipelines.items():
                 tables = pipeline.detect(layout)
@@ -96,9 +97,26 @@ class Predictor:
                     prediction.candidates = [*pipeline.detector.candidates(layout), *(table.box for table in tables)]
                 if "tables" in measures:
                     prediction.tables[name] = tables
+                extraction = pipeline.extract(layout, tables) if measures & {"review", "tuples"} else Extraction()
+                if "review" in measures:
+                    prediction.needs_review[name] = _needs_review(sheet, extraction)
                 if "tuples" in measures:
-                    prediction.tuples[name] = _tuples(sheet, pipeline.extract(layout, tables))
+                    prediction.tuples[name] = _tuples(sheet, extraction)
         return prediction
+
+
+def _needs_review(sheet: Sheet, extraction: Extraction) -> list[tuple[Box, bool]]:
+    """As the warehouse has it for a sheet that is in no family."""
+    of_sheet = [problem for problem in sheet.problems + extraction.problems if problem.severity != "info"]
+    return [
+        (
+            box := table.box,
+            table.confidence < DOUBTFUL_BELOW
+            or any(problem.severity != "info" for problem in table.problems)
+            or any(p.row_no is None or box.holds(p.row_no, p.col_no or box.first_col) for p in of_sheet),
+        )
+        for table in extraction.tables
+    ]
 
 
 def _tuples(sheet: Sheet, extraction: Extraction) -> Tuples:

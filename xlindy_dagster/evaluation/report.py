@@ -20,6 +20,7 @@ TITLES = {
     "gold-tables": "Tables from gold labels",
     "candidates": "Tables that are among the candidates",
     "confidence": "Boxes by their confidence",
+    "review": "Boxes that need review",
     "tuples": "Tuples",
     "statistics": "Statistics",
 }
@@ -38,6 +39,8 @@ def score_predictions(predictions: Sequence[Prediction], detectors: Sequence[str
             found = [(p.labelled.tables or [], p.tables[detector]) for p in members if detector in p.tables]
             if found and dataset in ("(all)", *pools):
                 report["confidence"] += [key | row for row in scores.confidence_rows(found)]
+            if flags := [(p.labelled.tables or [], p.needs_review[detector]) for p in members if p.needs_review]:
+                report["review"].append(key | scores.review_scores(flags))
             if tuples := [(p.labelled.record["tuples"], p.tuples[detector]) for p in members if p.tuples]:
                 report["tuples"].append(key | scores.tuple_scores(tuples))
     return {

@@ -124,6 +124,18 @@ def confidence_rows(results: Iterable[tuple[Sequence[Box], Sequence[DetectedTabl
     ]
 
 
+def review_scores(results: Iterable[tuple[Sequence[Box], Sequence[tuple[Box, bool]]]]) -> Row:
+    """The share of boxes with `needs_review`: of all, and of those that are off by more than two cells."""
+    boxes = [(is_flagged, least_error(box, true) > 2) for true, found in results for box, is_flagged in found]
+    wrong = [is_flagged for is_flagged, is_wrong in boxes if is_wrong]
+    return {
+        "boxes": len(boxes),
+        "flagged": percent(sum(is_flagged for is_flagged, _ in boxes), len(boxes)),
+        "wrong": len(wrong),
+        "wrong_flagged": percent(sum(wrong), len(wrong)),
+    }
+
+
 def tuple_scores(results: Iterable[tuple[Tuples, Tuples]]) -> Row:
     """Over the labelled value cells: F1 of their labels, and the share of cells whose words all agree."""
     counts: Counter[str] = Counter()

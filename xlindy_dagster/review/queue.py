@@ -8,12 +8,12 @@ from functools import cache
 from xlindy_dagster.geometry import Box, address
 from xlindy_dagster.review.open_sheets import VERSION
 from xlindy_dagster.review.sheet_view import Json
+from xlindy_dagster.stage_results import DOUBTFUL_BELOW
 from xlindy_dagster.util import ids
 from xlindy_dagster.warehouse.connection import Connection
 from xlindy_dagster.warehouse.feeds.reports import feed_states
 
 DOUBTFUL_BOX = "doubtful_box"
-DOUBTFUL_BELOW = 0.5  # as in `needs_review`
 _KINDS = ("rejected", "error", "warning")
 _SENTENCE_END = re.compile(r"(?<=[.?])\s+(?=[A-Z`])")
 # What a person can say of a file of a family, by the code of its problem.

@@ -16,9 +16,10 @@ from xlindy_dagster.geometry import address
 from xlindy_dagster.review import relation_view, result_view, sheet_view, totals_view
 from xlindy_dagster.review.methods import Method, catalogue
 from xlindy_dagster.review.open_sheets import NotFoundError, OpenSheet, first_sheet
-from xlindy_dagster.review.queue import DOUBTFUL_BELOW, DOUBTFUL_BOX, Doubt
+from xlindy_dagster.review.queue import DOUBTFUL_BOX, Doubt
 from xlindy_dagster.review.sheet_view import Json
 from xlindy_dagster.review.workplace import Settles, Workplace
+from xlindy_dagster.stage_results import DOUBTFUL_BELOW
 from xlindy_dagster.stages.tuples.results import Table
 from xlindy_dagster.util import ids
 from xlindy_dagster.util.validation import SmallCount
