@@ -100,10 +100,11 @@ _SYMBOLS = re.compile(
     r"[\W_]+|[(\[]?[a-z][)\]]?|[(\[][a-z]{1,2}[)\]]|\(\\?\d{1,2}\\\)|\W+ ?[(\[]?\w[)\]]|\[low\]|< ?\d[\d.,]*%?"
 )
 _ERROR = re.compile(r"#(?:div/0!|value!|ref!|name\?|num!|null!)")
+_LONG_PLACEHOLDERS = "|".join(sorted({re.escape(word.split()[0]) for word in PLACEHOLDERS if word[5:]}))
 # Spares most words the full reading: short ones pass, as do those with a digit where a value would have its first.
 MAY_BE_VALUE = re.compile(
     rf"\s*(?:(?:\W|{_MONEY}|[a-z]\b|(?i:[dc]r))*\d|[^\W\d]{{2,10}}[-/.,\s]+(?:\w{{3,10}}\W+)?\d\d?[a-z]*\W+\w"
-    r"|\D{1,7}$|\D{1,5}\s*$|[\W_]+$|#|(?i:no[t ]|missing|suppressed|unknown))"
+    rf"|\D{{1,7}}$|\D{{1,5}}\s*$|[\W_]+$|#|(?i:{_LONG_PLACEHOLDERS}))"
 ).match
 
 

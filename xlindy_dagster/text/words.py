@@ -18,6 +18,7 @@ TOTAL_TRIMMINGS = re.compile(rf"\([^)]*\)|\[[^\]]*\]|\b(?:{_FILLER})\b|[\W\d_]")
 SHARE_OF_TOTAL = re.compile(
     r"(?:%|per ?cent(?:age)?|share|proportion) (?:of|du|del|to) (?:the )?tota|(?: to |/ ?)total"
 )
+SHARE = re.compile(r"%|\b(?:per ?cent\w*|proportion|ratio|taux|anteil|prozent|porcentaje)\b")
 AVERAGE = re.compile(r"\b(?:average|avg|mean|moyenne|durchschnitt|mittelwert|promedio|média|gemiddelde)\b|平均")
 STATISTIC_NAMES = {
     ("average",): AVERAGE,
@@ -87,6 +88,8 @@ PLACEHOLDERS = frozenset(
         *["n/a", "na", "n.a", "n. a", "#n/a", "nan", "null", "none", "nil", "n/d", "nd", "n.d", "n/s", "ns", "n.s"],
         *["n/m", "nm", "n.m", "np", "n.p", "nr", "n/r", "n.r", "nc", "n.c", "k.a", "s.o", "s/o", "tbd", "tbc", "xx"],
         *["xxx", "not available", "not applicable", "no data", "missing", "suppressed", "unknown", "n.e.s"],
+        *["n/avail", "not avail", "unavailable", "not reported", "not known", "undetermined", "withheld"],
+        *["confidential", "insufficient", "insufficient data"],
     ]
 )
 

@@ -256,3 +256,19 @@ def test_blanks_are_filled_on_evidence(rows, options):
 def test_a_date_written_once_a_day_is_filled_in():
     landed = given("Date | Memo | Pay\n2024-01-02 | Rent | 5\n | Fuel | 7\n | Tea | 1\n2024-01-05 | Gas | 9")
     assert [day.day for day in landed.column("date")] == [2, 2, 2, 5]
+
+
+def test_facts_about_each_series_head_it_and_are_not_summed():
+    picture = """
+        Series       | Exports    | Imports
+        Unit         | Tonnes     | Tonnes
+        First month  | 2024-01-01 | 2024-01-01
+        Observations | 3          | 3
+        Code         | EX-100     | IM-200
+        2024-01-01   | 17         | 23
+        2024-02-01   | 19         | 29
+        2024-03-01   | 11         | 31
+    """
+    landed = given(picture, labels={"A1:C2": Label.HEADER, "A5:C5": Label.HEADER})
+    assert [row[1:] for row in landed.rows] == [(17, 23), (19, 29), (11, 31)]
+    assert landed.problems == []

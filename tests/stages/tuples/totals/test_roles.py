@@ -309,3 +309,25 @@ def test_a_group_does_not_end_halfway_through_its_last_subgroup():
     styles = [style._replace(indent=indent) for style in sheet.styles for indent in range(3)]
     landed = given(replace(sheet, styles=styles, style_ids=3 * sheet.style_ids + depths))
     assert (landed.column("sales"), landed.problems) == ([510, 232, 388, 404, 123], [])
+
+
+@pytest.mark.parametrize(
+    ("head", "totals"), [("*All countries* | *981* | *764* | *853*", [2]), ("All Saints | 981 | 764 | 853", [])]
+)
+def test_all_that_stands_out_and_tops_every_column_is_a_total_though_parts_are_withheld(head, totals):
+    rows = "Austria | 113 | (D) | 57\nBelgium | (D) | 31 | 44\nCanada | 97 | 68 | (D)\nDenmark | (D) | (D) | 19"
+    landed = given(f"Country | Mining | Food | Trade\n{head}\n{rows}")
+    assert landed.total_lines == totals
+    assert "possible_total" not in [code for code, _ in landed.problems]
+
+
+def test_shares_under_a_count_are_not_its_parts():
+    rows = "*Victims* | *1105* | *969*\nShare of women (%) | 51 | 47\nShare of young people (%) | 53 | 41"
+    landed = given(f"Measure | North | South\n{rows}")
+    assert (len(landed.rows), landed.problems) == (3, [])
+
+
+@pytest.mark.parametrize(("total", "outcome"), [("1234 | 872 | 5", "agrees"), ("1233 | 873 | 5", "disagrees")])
+def test_small_figures_are_rounded_where_the_large_ones_are(total, outcome):
+    rows = "Mining | 411 | 305 | 2\nFood | 517 | 129 | 3\nTrade | 305 | 439 | 1"
+    assert given(f"Industry | Sales | Wages | Staff\n{rows}\nTotal | {total}").table.reconciliation == outcome

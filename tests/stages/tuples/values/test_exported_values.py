@@ -223,3 +223,17 @@ def test_a_users_type_is_kept_and_what_it_loses_is_reported(data_type, cells, ex
         f"Item | Value\nBolt | {cells[0]}\nNut | {cells[1]}", edits=TableEdits({2: ColumnEdit(None, data_type)})
     )
     assert (landed.types[1], values(landed), landed.problems) == (data_type, expected, problems)
+
+
+def test_postcodes_stay_whole_where_some_have_a_suffix(tmp_path):
+    codes = [25401, 25311, "25401-1134", 26505, 25301, 24740, 26101, 25701]
+    landed = land_column(tmp_path, codes, header="ZIP")
+    assert (landed.column("zip"), landed.problems) == ([*map(str, codes)], [])
+
+
+@pytest.mark.parametrize("word", ["Not reported", "insufficient data", "Undetermined", "Confidential"])
+def test_words_for_no_figure_are_no_warning_among_figures_and_stay_among_words(tmp_path, word):
+    figures = land_column(tmp_path, [12, word, 31, 45, word, 8])
+    assert figures.column("value") == [12, None, 31, 45, None, 8]
+    assert {problem.severity for problem in figures.table.problems} <= {"info"}
+    assert land_column(tmp_path, ["Open", word, word, "Closed"]).column("value") == ["Open", word, word, "Closed"]

@@ -9,7 +9,12 @@ import numpy as np
 from xlindy_dagster.stage_results import Label
 from xlindy_dagster.stages.tuples.grid import Grid
 from xlindy_dagster.stages.tuples.rules import RULES
-from xlindy_dagster.stages.tuples.structure.header_edges import end_of_preamble, is_first_banner, is_unit_row
+from xlindy_dagster.stages.tuples.structure.header_edges import (
+    end_of_preamble,
+    end_of_series_facts,
+    is_first_banner,
+    is_unit_row,
+)
 from xlindy_dagster.stages.tuples.structure.look_alikes import settle_suffixes
 from xlindy_dagster.text.readings import Form
 from xlindy_dagster.text.units import UNITS_WORD, is_unit_name, read_unit
@@ -35,7 +40,7 @@ def find_header(grid: Grid) -> Header:
         start = min(start, stop - 1)
     else:
         start = _after_captions(grid, end_of_preamble(grid, start))
-        stop = _found_stop(grid, start)
+        stop = max(_found_stop(grid, start), end_of_series_facts(grid, start))
     if stop > start and stop < len(grid.cells) and not grid.is_corrected[stop].any():
         stop += is_unit_row(grid, stop, stop + 1) and not is_first_banner(grid, stop)
     for row in range(start + 1, stop):

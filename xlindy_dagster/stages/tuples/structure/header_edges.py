@@ -4,7 +4,9 @@ import re
 
 import numpy as np
 
+from xlindy_dagster.stage_results import Label
 from xlindy_dagster.stages.tuples.grid import Grid
+from xlindy_dagster.stages.tuples.rules import RULES
 from xlindy_dagster.text.pivots import FILTER_CHOICE, PIVOT_HEADER
 from xlindy_dagster.text.readings import Form
 from xlindy_dagster.text.units import AMOUNT, UNITS_WORD, is_unit_name
@@ -73,6 +75,20 @@ def _is_key_line(grid: Grid, row: int) -> bool:
     overhangs = not grid.is_transposed and own > below + 1 and below >= data
     is_short = len(texts) < len(names) and is_unit_row(grid, row + 2, row + 3)
     return bool((is_mixed or has_keys or overhangs or is_short) and sum(map(is_unit_name, names)) < len(names) / 2)
+
+
+def end_of_series_facts(grid: Grid, start: int) -> int:
+    """The row after lines that describe each series over a column of dates, or `start` if there are none.
+
+    They give a unit, a first date, a count of observations, and end in a line of names or codes.
+    """
+    stop = start + int((grid.forms[start : start + RULES.max_header_rows + 1, 0] == Form.DATE).argmax())
+    if stop < start + 3 or (grid.forms[stop : stop + _BODY_SAMPLE, 0] != Form.DATE).any():
+        return start
+    is_name, is_header = grid.forms[start:stop] <= Form.CODE, grid.labels[start:stop] == Label.HEADER
+    is_block = is_name[:, 0].all() and is_name[-1].all() and grid.filled[start:stop, 1:].all()
+    is_likely = min(is_name.mean(), is_header.mean()) > 0.5 and not grid.is_corrected[start:stop].any()
+    return stop if is_block and is_likely else start
 
 
 def is_unit_row(grid: Grid, row: int, body: int) -> bool:

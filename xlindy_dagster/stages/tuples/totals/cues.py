@@ -62,6 +62,10 @@ def read_rows(outline: Outline, figures: Figures, is_entry: Bools, is_struck_out
             abs(stated) > 20
         )
         cues[Cue.IN_DOUBLE] = is_entry & (2 * is_double.sum() > np.count_nonzero(~np.isnan(stated)))
+    if (says_all := cues[Cue.SAYS_ALL] & cues[Cue.AT_EDGE]).any() and len(entries) > 4:
+        own, largest = amounts.addends[says_all], amounts.addends.max(axis=0)
+        says_all[says_all] = ((own == largest) | (own == 0)).all(axis=1) & ((own > 0).sum(axis=1) > 2)
+        cues[Cue.TOPS_ALL] = says_all
     is_foot = np.arange(len(is_entry)) == entries[-1]
     is_foot[entries[-1]] = (grid.filled == figures.is_amount)[entries[-1]].all()
     cues[Cue.BARE_FOOT] = is_foot & cues[Cue.UNNAMED] & (cues[Cue.BOLD] | cues[Cue.LABELLED])

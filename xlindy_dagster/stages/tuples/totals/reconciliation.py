@@ -75,6 +75,8 @@ class Reconciler:
         agrees = (miss <= np.maximum(room, 1.001 * units * (units < 1))) & ~(lone & (miss >= 1) & (miss > 0.02 * size))
         # A total may be rounded, or cut, to fewer decimals than its parts.
         agrees |= miss <= np.minimum(0.999 * 10.0 ** -own.astype(float), 0.001 * size)
+        # Where other sums show that the figures are rounded, small ones are too, however large a share that makes.
+        agrees |= (np.count_nonzero(agrees) > 1) & (miss <= units * np.minimum(count // 2, 2))
         # A figure within the range of its parts is their average, rate or last value, and no sum gone wrong.
         low, high = np.fmin.reduce(parts, axis=0), np.fmax.reduce(parts, axis=0)
         is_excused = ((low <= stated) & (stated <= high)) | (total.function != "sum") | (count < 2) | (sums[off] == 0)

@@ -11,10 +11,11 @@ from xlindy_dagster.stages.tuples.totals.lines import Derivation, Kind, Lines
 from xlindy_dagster.stages.tuples.totals.scorer import Cue, Trait
 from xlindy_dagster.stages.tuples.totals.solver import Forest
 from xlindy_dagster.text.readings import Form
-from xlindy_dagster.text.words import COMPARISON, SUBTOTAL, TAX
+from xlindy_dagster.text.words import COMPARISON, SHARE, SUBTOTAL, TAX
 from xlindy_dagster.util.arrays import Bools, Ints, any_in_row
 
 _MAX_FOOT = 6  # rows under the last total, or between the last two; more are another section
+_MAX_NAMED = 10_000
 
 
 class RowRoles:
@@ -159,7 +160,8 @@ class RowRoles:
             "The rows {cells} may be parts of the row above them, and would then count twice in a sum. "
             "On the review page, label them derived or data."
         )
-        self._report("rows_overlap", children[fits & is_data[parents]], message)
+        overlapping = children[fits & is_data[parents]][:_MAX_NAMED]
+        self._report("rows_overlap", overlapping[~self._says(SHARE, overlapping)], message)
 
     def _report(self, code: str, rows: Ints, message: str, is_doubt: bool = True) -> None:
         grid = self.outline.grid

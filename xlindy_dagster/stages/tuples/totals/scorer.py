@@ -35,6 +35,7 @@ class Cue(_Evidence):
     SAYS_PART = -1, "'of which', itself or by its heading"
     NAMES_GROUP = 2.5, "'Total North' after the rows of North"
     IN_DOUBLE = 1.8, "the lines come to just twice their one total, or thrice: some are subtotals"
+    TOPS_ALL = 1.6, "says 'All', and is the largest in each of several columns"
     LONE_NAME = -5, "the one 'Total' in the midst of full records"
     NAMED_RECORD = -1.5, "has a code and a name, say, as its neighbours do"
     FULL_RECORD = -11.5, "one of a list: dated, or of a kind that recurs"

@@ -17,6 +17,7 @@ from xlindy_dagster.util.arrays import Bools, Ints
 
 _FORMS = Form.BOOLEAN + 1
 _CODE_LIKE = re.compile(r"(?=.*\d)(?=.*[^\W\d])[\w\-/]+")
+_DIGIT = re.compile(r"\d")
 _ALIASES = {"TEXT": "VARCHAR", "INTEGER": "BIGINT", "INT": "BIGINT", "FLOAT": "DOUBLE", "DATETIME": "TIMESTAMP"}
 
 
@@ -120,7 +121,11 @@ class TypeFinder:
             return True
         if counts[Form.CODE] and not self.decimals[col]:
             return True
-        return self.written[col] == counts[Form.NUMBER] and bool(IDENTIFIER.search(header.lower().replace("_", " ")))
+        if not IDENTIFIER.search(header.lower().replace("_", " ")):
+            return False
+        # As numbers, postcodes would lose the one that is written 25401-1134.
+        has_other_codes = counts[Form.TEXT] and any(map(_DIGIT.search, self._odd_texts(col, Form.NUMBER)))
+        return self.written[col] == counts[Form.NUMBER] or bool(has_other_codes and not self.decimals[col])
 
     def _misfits(self, col: int, form: int) -> Bools:
         forms = self.forms[:, col]
