@@ -21,7 +21,8 @@ _COMMITS_A_RUN = 12
 _BRIEF_WAIT = 0.5  # long enough for a passing query
 # Closing the file would checkpoint anyway. This way a large commit is written once, and not to the log first.
 _CHECKPOINT_AT_COMMIT = "SET checkpoint_threshold = '1MiB'"
-# For the last of a run's commits. Merging its rows with those before would leave their old blocks in the file, unused.
+# For a run's last commit, and for reruns from stored cells. Merging their rows with those before would leave the old
+# blocks in the file, unused.
 _KEEP_ROW_GROUPS = "SET max_vacuum_tasks = 0"
 _DISK_ERRORS = (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException)
 
@@ -97,7 +98,7 @@ class Committer:
                 con.execute(_CHECKPOINT_AT_COMMIT)
                 if are_workers_busy:  # more threads would only take turns on the same cores, at a cost
                     con.execute("SET threads = 1")
-                elif self.outcomes and batch:
+                elif batch and (self.outcomes or not batch[0].file):
                     con.execute(_KEEP_ROW_GROUPS)
                 # Listed under the lock, so that no two processes commit the same batch.
                 for path in waiting_batches(settings):
