@@ -4,6 +4,7 @@ import pytest
 
 from support.warehouses import EXAMPLES, xlindy
 from xlindy_dagster.settings import Settings
+from xlindy_dagster.warehouse.connection import writing
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -21,6 +22,14 @@ def drop(tmp_path):
 @pytest.fixture
 def db(tmp_path):
     return tmp_path / "warehouse.duckdb"
+
+
+@pytest.fixture(scope="session")
+def empty_db(tmp_path_factory):
+    """Copy it: building the schema costs more than most tests do."""
+    db = tmp_path_factory.mktemp("empty") / "empty.duckdb"
+    with writing(db):
+        return db
 
 
 @pytest.fixture

@@ -6,13 +6,6 @@ from support.families_warehouse import Warehouse
 from xlindy_dagster.warehouse.connection import writing
 
 
-@pytest.fixture(scope="session")
-def empty_db(tmp_path_factory):
-    db = tmp_path_factory.mktemp("families") / "empty.duckdb"
-    with writing(db):
-        return db
-
-
 @pytest.fixture
 def db(empty_db, tmp_path):
     return shutil.copy(empty_db, tmp_path / "warehouse.duckdb")

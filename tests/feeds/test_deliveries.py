@@ -25,7 +25,8 @@ WITH_STAFF = MONTHLY + '[columns.staff]\nheaders = ["Staff"]\ntype = "INTEGER"\n
 
 
 @pytest.fixture
-def project(tmp_path):
+def project(tmp_path, empty_db):
+    shutil.copy(empty_db, tmp_path / "xlindy.duckdb")
     return Project(tmp_path, sales=MONTHLY)
 
 

@@ -72,12 +72,13 @@ def scene(tmp_path_factory):
 @pytest.mark.parametrize("seed", range(10))
 def test_kill_9_at_five_moments(scene, db, seed):
     """Ten seeds of five kills. Each run takes up where the last was killed, or starts over if that one got through."""
-    moments, kills = random.Random(seed), 0
+    moments, kills, seconds = random.Random(seed), 0, scene.seconds
     shutil.copy(scene.before, db)
+    is_afresh = True
     while kills < 5:
-        process = scene.start(db, stdout=subprocess.DEVNULL)
+        process, started = scene.start(db, stdout=subprocess.DEVNULL), time.monotonic()
         try:
-            process.wait(scene.seconds * moments.uniform(0.3, 1.0) * moments.choice([1, 1, 1, 0.2]))
+            process.wait(seconds * moments.uniform(0.3, 1.0) * moments.choice([1, 1, 1, 0.2]))
         except subprocess.TimeoutExpired:
             os.killpg(process.pid, signal.SIGKILL)
             process.wait()
@@ -85,8 +86,11 @@ def test_kill_9_at_five_moments(scene, db, seed):
             scene.assert_whole(db)
         else:
             assert process.returncode == 0
+            if is_afresh:  # the machine's load has changed, and further runs would get through too
+                seconds = time.monotonic() - started
             scene.assert_undisturbed(db)
             shutil.copy(scene.before, db)
+        is_afresh = process.returncode == 0
     scene.assert_recovers(db)
 
 
