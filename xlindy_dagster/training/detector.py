@@ -20,7 +20,7 @@ from xlindy_dagster.util.arrays import Floats, Ints
 
 GENERATED_SHEETS = 2600
 ROWS, COLS = Boosting(110, 0.16, feature_share=0.17), Boosting(64, 0.19, feature_share=0.17)
-BOXES = Boosting(120, 0.08, min_leaf=30, l2=10, feature_share=0.12, bins=47)
+BOXES = Boosting(190, 0.07, min_leaf=30, l2=10, feature_share=0.12, bins=47)
 
 
 def fit_detector(sheets: Sequence[LabelledSheet], labeller: Model, generated: int = GENERATED_SHEETS) -> ModelPart:

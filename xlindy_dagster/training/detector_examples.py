@@ -53,7 +53,7 @@ class FoldExamples:
             yield from examples_of(
                 self._specimen(source), "generated", _MADE_UP_WEIGHT, index % 3 > 0 or not source.tables
             )
-        crowded = generated_sheets(2 * count // 5, seed, CROWDED)
+        crowded = generated_sheets(3 * count // 5, seed, CROWDED)
         for source in crowded + generated_sheets(count // 16, seed, COLOURED, is_styled=True):
             yield from examples_of(self._specimen(source), "crowded", _MADE_UP_WEIGHT)
 

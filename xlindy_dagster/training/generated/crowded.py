@@ -1,9 +1,12 @@
 """Generated layouts for the detector alone: tables that touch or repeat, and single ones that only seem to."""
 
+from collections.abc import Callable
+from datetime import timedelta
+
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.sheet import Style
 from xlindy_dagster.stage_results import Label
-from xlindy_dagster.training.generated.canvas import BOLD, PLAIN, Canvas
+from xlindy_dagster.training.generated.canvas import BOLD, PLAIN, Canvas, Value
 from xlindy_dagster.training.generated.sheets import Layouts, one_table
 from xlindy_dagster.training.generated.tables import (
     Column,
@@ -98,6 +101,22 @@ def names_among_numbers(writer: Writer) -> Canvas:
     return _maybe_titled(writer, _table(writer, draw_look(writer), columns, writer.rng.randint(2, 10), 0.2))
 
 
+def ranked_list(writer: Writer) -> Canvas:
+    """One list, whose ranks and codes end above its totals, since those start under the names."""
+    rng, look, lead = writer.rng, draw_look(writer), writer.rng.randint(1, 3)
+    length, names = rng.randint(4, 15), draw_columns(writer, lead, "t" * lead)
+    numbering: list[Callable[[int], Value]] = [lambda row: row + 1, *[lambda _: rng.randint(10, 999)] * 2]
+    ranks = [Column(name.header, values) for name, values in zip(names, numbering, strict=False)]
+    body = _table(writer, look, _columns(writer, 6), length, 1)
+    for row in range(body.height, body.height + rng.randint(0, 2)):
+        for col in range(body.width):
+            value = rng.randrange(10**5) if col else f"Total, {writer.word()}"
+            body.put(row, col, value, Label.DERIVED, look.body)
+    canvas = _abreast([_table(writer, look, ranks, length), body])
+    canvas.tables = [Box(0, 0, canvas.height - 1, canvas.width - 1)]
+    return _maybe_titled(writer, canvas)
+
+
 def pages(writer: Writer) -> Canvas:
     """One list, whose header comes again at once, after a blank row, or after a page's number."""
     rng, look, columns, canvas = writer.rng, draw_look(writer), _columns(writer, 6), Canvas()
@@ -143,6 +162,57 @@ def named_in_the_corner(writer: Writer) -> Canvas:
     return _maybe_titled(writer, _stacked(tables, rng.randint(1, 2)))
 
 
+def panels(writer: Writer) -> Canvas:
+    """As on a dashboard or a price sheet: stacks of small tables side by side, whose rows do not line up."""
+    rng, look, stacks = writer.rng, draw_look(writer), []
+    for _ in range(rng.choice([2, 2, 3])):
+        width, titles = rng.randint(2, 5), rng.sample(writer.wording.titles, rng.randint(2, 4))
+        alike = draw_columns(writer, width, rng.choice("ttn") + "n" * width) if writer.chance(0.5) else None
+        tables = [
+            _table(writer, look, alike or draw_columns(writer, width, "t" + "n" * width), rng.randint(2, 8), 0.2)
+            for _ in titles
+        ]
+        if alike or writer.chance(0.5):
+            tables = [_titled(title, table) for title, table in zip(titles, tables, strict=True)]
+        stacks.append(_stacked(tables, rng.randint(1, 4)))
+    return _maybe_titled(writer, _abreast(stacks, rng.choice([0, 1, 1, 2])))
+
+
+def described_series(writer: Writer) -> Canvas:
+    """One table, as a statistics portal exports it: a few rows of facts head each series."""
+    rng, canvas, length = writer.rng, Canvas(), writer.rng.randint(8, 40)
+    day, step, units = writer.day(), rng.choice([1, 7, 30, 91]), [writer.word(), writer.word()]
+    facts: list[Callable[[], Value]] = [
+        *(lambda: rng.choice(units), lambda: units[0], lambda: units[1], writer.word, writer.day, lambda: day),
+        *(lambda: length, lambda: rng.choice([1, 1000]), lambda: rng.randint(1, 900)),
+    ]
+    rows = [lambda: writer.sentence(2, 9), *rng.sample(facts, rng.randint(2, 8))]
+    rows.insert(rng.choice([0, 1, len(rows), len(rows)]), lambda: f"{units[0][0]}{rng.randrange(10**6)}")
+    stub_style, width = rng.choice([BOLD, PLAIN]), rng.choice([2, 3, 5, 9, 20])
+    for row, fact in enumerate(rows):
+        name = writer.one_of(writer.wording.fields) if row or writer.chance(0.4) else None
+        canvas.put(row, 0, name, Label.HEADER, stub_style)
+        for col in range(1, width):
+            canvas.put(row, col, fact(), Label.HEADER)
+    for col in range(width):
+        size, first = 10 ** rng.randint(1, 6), rng.randrange(length) if col > 1 and writer.chance(0.2) else 0
+        for index in range(first, length):
+            value = round(rng.random() * size, 1) if col else day + timedelta(step * index)
+            canvas.put(len(rows) + index, col, value, Label.DATA)
+    canvas.tables.append(Box(0, 0, canvas.height - 1, width - 1))
+    return canvas
+
+
+def unit_over_the_corner(writer: Writer) -> Canvas:
+    """A unit touches the header from above, at its right end. It is no part of the table."""
+    rng, canvas = writer.rng, Canvas()
+    table = _table(writer, draw_look(writer), cross_tab_columns(writer, rng.randint(3, 9)), rng.randint(3, 12), 0.3)
+    unit = rng.choice(["in %", "in thousands", "(EUR m)", "Unit: tonnes", f"({writer.word()})"])
+    canvas.put(0, table.width - 1, unit, Label.TITLE)
+    canvas.paste(table, 1, 0)
+    return _titled(writer.one_of(writer.wording.titles), canvas, rng.randint(0, 1))
+
+
 def summed_list(writer: Writer) -> Canvas:
     """Names and amounts over their sum, with no header."""
     rng, canvas = writer.rng, Canvas()
@@ -167,10 +237,14 @@ CROWDED: Layouts = {
     touching_below: 1,
     touching_beside: 2.5,
     names_among_numbers: 1,
+    ranked_list: 0.8,
     pages: 1.5,
     far_strays: 0.4,
     many_alike: 2,
     named_in_the_corner: 0.7,
+    panels: 1.5,
+    described_series: 1.5,
+    unit_over_the_corner: 0.7,
     summed_list: 1,
 }
 COLOURED: Layouts = {touching_in_colours: 2, coloured_columns: 1}  # these need their styles
