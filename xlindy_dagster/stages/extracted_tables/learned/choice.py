@@ -16,7 +16,7 @@ from xlindy_dagster.util.arrays import Bools, Floats, Ints
 _MAX_SWAPS = 60
 _NUMBER_STAKE = 4  # how much more a number counts than another cell, when it is left out
 _BARE_CONFIDENCE = 0.6
-_EXACT_SHARE = 0.3  # of a box's worth; the rest is for being within two lines
+_EXACT_SHARE = 0.6  # of a box's worth; the rest is for being within two lines
 _DECLARED_CONFIDENCE = 0.8  # the author and the models disagree
 
 
