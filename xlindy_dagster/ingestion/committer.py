@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 
 import duckdb
 
@@ -40,20 +41,26 @@ class Committer:
         # Each commit rewrites the tail of every table, so a long run makes fewer and larger ones.
         self._batch_size = max(settings.batch_size, count // _COMMITS_A_RUN)
         # The workers stand idle during the last commit, so a large batch is committed once more shortly before.
-        self._until_near_end = int(0.75 * count)
+        self._to_come, self._near_end = count, count - int(0.75 * count)
         self._batch: list[Landing] = []
         self._batch_bytes, self._batch_started = 0, time.monotonic()
         self._unpublished: XlindyError | None = None
         self.obstacle = ""
         self.outcomes: dict[str, Outcome] = {}
 
+    def prepare(self) -> None:
+        """Make the warehouse while the workers are busy. `finish` says what stands in the way."""
+        if not self._settings.db.exists():
+            with suppress(WarehouseError), writing(self._settings.db, 0) as con:
+                write_note(con, self._settings)
+
     def add(self, landing: Landing) -> None:
-        self._until_near_end -= 1
+        self._to_come -= 1
         self._batch.append(landing)
         self._batch_bytes += landing.byte_count
-        is_large = self._batch_bytes > (_BATCH_BYTES / 4 if self._until_near_end == 0 else _BATCH_BYTES)
+        is_large = self._batch_bytes > (_BATCH_BYTES / 4 if self._to_come == self._near_end else _BATCH_BYTES)
         is_due = time.monotonic() - self._batch_started > _BATCH_SECONDS
-        if is_due or is_large or len(self._batch) >= self._batch_size:
+        if self._to_come and (is_due or is_large or len(self._batch) >= self._batch_size):
             self._flush(are_workers_busy=True)
 
     def finish(self, wait: float) -> None:
