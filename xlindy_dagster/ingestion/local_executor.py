@@ -17,6 +17,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 import psutil
+from threadpoolctl import threadpool_limits
 
 from xlindy_dagster.ingestion.executors import submitted_ahead
 from xlindy_dagster.ingestion.tuning import tune_process
@@ -125,6 +126,8 @@ class Worker:
 def _serve(pipe: Connection, context: Context, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     tune_process()
+    if "OPENBLAS_NUM_THREADS" not in os.environ:  # as in a user's own Dagster, where its threads would double the CPU
+        threadpool_limits(1, "blas")
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     try:
         _send(pipe, True)
