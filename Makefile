@@ -4,6 +4,7 @@ BIN := $(VENV)/bin
 
 CORPUS ?= ../shared/corpus
 EVALUATE = $(BIN)/xlindy evaluate $(CORPUS) --fold-models build/folds
+BUSINESS = --pool business=deco,venron,veuses,tasi
 
 .PHONY: demo setup quick test lint lint-js typecheck accuracy
 
@@ -48,7 +49,9 @@ typecheck: setup
 	$(BIN)/mypy --strict build/typed/xlindy_dagster build/typed/benchmarks
 
 accuracy: setup
-	$(EVALUATE) --cross-validate --pool business=deco,venron,veuses,tasi --detector learned --detector rac --detector genetic --detector tirs
+	$(EVALUATE) --cross-validate $(BUSINESS) --detector learned --detector rac --detector genetic --detector tirs
+	for only in "--seed 1" "--seed 2" "--fold 3 --fold 4"; do \
+		$(EVALUATE) --cross-validate $(BUSINESS) --measure tables $$only || exit; done
 	$(EVALUATE) --leave-out-publisher statsheets --measure tables
 	$(EVALUATE) --cross-validate --measure roles --measure tables --reviser patterns
 	$(EVALUATE) --cross-validate --measure roles --measure tables --reviser regions
