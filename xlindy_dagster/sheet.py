@@ -161,7 +161,8 @@ class Sheet:
         bounds = [min(box.first_row, _LAST_LINE), min(box.last_row + 1, _LAST_LINE)]
         start, stop = self.rows.searchsorted(np.array(bounds, self.rows.dtype)).tolist()
         cols = self.cols[start:stop]
-        return places_of((cols >= box.first_col) & (cols <= box.last_col)) + start
+        inside: Ints = places_of((cols >= box.first_col) & (cols <= box.last_col)) + start
+        return inside
 
     def box_around(self, cells: Ints) -> Box:
         """Of at least one cell, in reading order."""

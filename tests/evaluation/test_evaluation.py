@@ -83,6 +83,24 @@ def test_confidence_bands_say_what_a_review_would_see():
     ]
 
 
+def test_review_counts_the_flagged_boxes_among_all_and_among_the_wrong():
+    right, near, far, other = boxes("A1:B9", "A1:B8", "D1:E2", "G1:H2")
+    row = scores.review_scores([([right], [(right, False), (near, False), (far, True), (other, False)])])
+    assert row == {"boxes": 4, "flagged": 25, "wrong": 2, "wrong_flagged": 50}
+
+
+@pytest.mark.parametrize(("total", "flagged"), [(42, 0), (49, 100)])
+def test_a_warning_makes_a_sure_box_need_review(tmp_path, total, flagged):
+    write_xlsx(
+        tmp_path / "files" / "a.xlsx",
+        f"*Region* | *Units*\nNorth | 10\nSouth | 7\nEast | 25\nTotal | {total}",
+        name="S",
+    )
+    (tmp_path / "labels.jsonl").write_text(json.dumps({"file": "a.xlsx", "sheet": "S", "tables": ["A1:B5"]}))
+    [row] = json.loads(evaluate(tmp_path, "--measure", "review", "--json").stdout)["review"]
+    assert (row["boxes"], row["flagged"]) == (1, flagged)
+
+
 def test_candidates_have_a_recall(folder):
     report = json.loads(evaluate(folder, "--measure", "candidates", "--json").stdout)
     assert [(row["sheets"], row["eob0_recall"]) for row in report["candidates"]] == [("all", 100)]

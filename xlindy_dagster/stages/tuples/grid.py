@@ -277,7 +277,7 @@ def box_to_grid(facts: SheetFacts, table: DetectedTable) -> Grid | None:
     placed, row_lines, col_lines, problems = _placed(facts.sheet, cells, table.is_transposed)
     del cells
     forms, numbers, reading_ids, readings = _read_cells(facts, placed.ravel())
-    arrays = (array.reshape(placed.shape) for array in (forms, numbers, reading_ids))
+    arrays = forms.reshape(placed.shape), numbers.reshape(placed.shape), reading_ids.reshape(placed.shape)
     grid = Grid(facts, table.is_transposed, row_lines, col_lines, placed, *arrays, readings, problems)
     return _without_furniture(grid)
 

@@ -68,3 +68,23 @@ def test_amounts_over_their_sum_are_a_table_without_a_header(rows):
 def test_tables_that_touch_are_not_taken_for_one_plain_table(picture, expected):
     assert find_plain_table(unstyled(sheet_from(picture))) is None
     assert boxes(sheet_from(picture)) == expected
+
+
+def test_ranks_and_codes_stay_with_a_list_whose_totals_start_under_the_names():
+    items = "".join(
+        f"{n} | {(n * 37) % 90 + 10} | Goods {chr(64 + n)} | {900 - 71 * n} | {500 - 43 * n}\n" for n in range(1, 9)
+    )
+    totals = "| | *Total, top eight* | *4644* | *2452*\n| | *Total, all goods* | *7310* | *3985*"
+    picture = f"*Trade by commodity*\n|\n*Rank* | *Code* | *Commodity* | *Exports* | *Imports*\n{items}{totals}"
+    assert boxes(sheet_from(picture)) == ["A3:E13"]
+
+
+def test_rows_of_facts_stay_with_the_series_that_they_describe():
+    facts = """*Title* | Output of coal | Output of gas
+        *Measured in* | Tonnes | Cubic metres
+        *Begins* | 2024-01-01 | 2024-01-01
+        *Months* | 12 | 12
+        *Key* | C4471 | G9082
+    """
+    months = "\n".join(f"2024-{n:02}-01 | {n * 37 % 90 + 100.5} | {n * 53 % 70 + 300.5}" for n in range(1, 13))
+    assert boxes(sheet_from(facts.strip() + "\n" + months)) == ["A1:C17"]

@@ -35,7 +35,7 @@ def _holds_a_sum(grid: Grid, boxes: Ints) -> Bools:
     """Amounts that end in their own sum are a table, with a header or without."""
     runs = grid.sums[grid.sums[:, 2] - grid.sums[:, 0] >= _MIN_SUMMED - 1][: THRESHOLDS.max_formulas]
     is_held = ((boxes[:, None, :2] <= runs[:, :2]) & (boxes[:, None, 2:] >= runs[:, 2:])).all(axis=2)
-    return any_in_row(is_held)
+    return any_in_row(np.asarray(is_held))
 
 
 def _is_itemised_prose(grid: Grid, box: Box) -> bool:
