@@ -232,8 +232,9 @@ def _is_retitled(members: Iterable[Member], others: Sequence[Member]) -> bool:
 def _by_title(members: list[Member]) -> list[list[Member]]:
     """Reports that run side by side, and share no word of their titles or names, are different things too."""
     groups: defaultdict[frozenset[str], list[Member]] = defaultdict(list)
+    words_of = {title: frozenset(telling(sorted(_title(title)))) for title in {member.title for member in members}}
     for member in members:
-        groups[frozenset(telling(sorted(_title(member.title))))].append(member)
+        groups[words_of[member.title]].append(member)
     if not 1 < len(groups) <= RULES.few_titles or min(map(len, groups)) < 2:
         return [members]
     words = Counter(

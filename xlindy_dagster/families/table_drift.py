@@ -66,11 +66,11 @@ def _report_unstacked(table: Member, home: Stack, is_due: bool) -> None:
 
 
 def _report_missing_sheets(sheets: Sequence[MemberSheet]) -> None:
-    last: dict[Origin, MemberSheet] = {}
+    last: dict[tuple[str, str], MemberSheet] = {}
     for sheet in sorted(
         (sheet for sheet in sheets if sheet.workbook_sheets and sheet.family_id), key=lambda s: s.order
     ):
-        file = sheet.origin._replace(sheet="")
+        file = sheet.origin[:2]
         previous, last[file] = last.get(file), sheet
         had, has = (previous and previous.workbook_sheets) or (), sheet.workbook_sheets or ()
         if previous and len(had) > len(has):

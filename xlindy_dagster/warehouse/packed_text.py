@@ -4,7 +4,7 @@ import zlib
 
 
 def packed(text: str) -> bytes:
-    return zlib.compress(text.encode(), 1)
+    return zlib.compress(text.encode())
 
 
 def unpacked(content: bytes) -> str:

@@ -81,7 +81,7 @@ def _origin(key: str) -> Origin:
 
 def _links(sheet: MemberSheet, joined: dict[str, list[_Link]]) -> list[_Link]:
     links = [("family", sheet.family_id)] if sheet.family_id else []
-    return links + [("origin", sheet.origin.key)] * sheet.is_dated + joined.get(sheet.sheet_id, [])
+    return links + ([("origin", sheet.origin.key)] if sheet.is_dated else []) + joined.get(sheet.sheet_id, [])
 
 
 def _add_tables(con: Connection, sheets: Sequence[MemberSheet], settings: Settings) -> None:
