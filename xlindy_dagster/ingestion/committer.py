@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 
 import duckdb
 
@@ -47,12 +46,6 @@ class Committer:
         self._unpublished: XlindyError | None = None
         self.obstacle = ""
         self.outcomes: dict[str, Outcome] = {}
-
-    def prepare(self) -> None:
-        """Make the warehouse while the workers are busy. `finish` says what stands in the way."""
-        if not self._settings.db.exists():
-            with suppress(WarehouseError), writing(self._settings.db, 0) as con:
-                write_note(con, self._settings)
 
     def add(self, landing: Landing) -> None:
         self._to_come -= 1

@@ -212,13 +212,8 @@ def _run(
 ) -> list[Outcome]:
     settings, progress = context.settings, progress or Progress()
     committer = Committer(settings, progress.on_wait, count, Terms(takes_losses, context.corrections.is_lacking))
-
-    def then_prepare() -> Iterator[Task]:
-        yield from tasks
-        committer.prepare()
-
     if count:
-        for number, landing in enumerate(_make_executor(settings, count).run(context, then_prepare())):
+        for number, landing in enumerate(_make_executor(settings, count).run(context, tasks)):
             if number == 0:  # not before: a progress bar's thread would keep the workers from being forked
                 progress.on_start(count)
             committer.add(landing)
