@@ -15,7 +15,6 @@ from xlindy_dagster.text.words import COMPARISON, SHARE, SUBTOTAL, TAX
 from xlindy_dagster.util.arrays import Bools, Ints, any_in_row
 
 _MAX_FOOT = 6  # rows under the last total, or between the last two; more are another section
-_MAX_NAMED = 10_000
 
 
 class RowRoles:
@@ -160,7 +159,7 @@ class RowRoles:
             "The rows {cells} may be parts of the row above them, and would then count twice in a sum. "
             "On the review page, label them derived or data."
         )
-        overlapping = children[fits & is_data[parents]][:_MAX_NAMED]
+        overlapping = children[fits & is_data[parents]]
         self._report("rows_overlap", overlapping[~self._says(SHARE, overlapping)], message)
 
     def _report(self, code: str, rows: Ints, message: str, is_doubt: bool = True) -> None:
