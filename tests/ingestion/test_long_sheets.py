@@ -6,7 +6,13 @@ import pyarrow as pa
 import pytest
 
 from support.warehouses import analyst, query
+from xlindy_dagster.corrections import Corrections
+from xlindy_dagster.ingestion.changes import find_changes
+from xlindy_dagster.ingestion.committer import Committer
 from xlindy_dagster.ingestion.runs import commit_waiting, ingest
+from xlindy_dagster.ingestion.tasks import task_from_file
+from xlindy_dagster.ingestion.work import Context, process
+from xlindy_dagster.models.model import Model
 from xlindy_dagster.util.arrays import MANY_CELLS
 from xlindy_dagster.util.memory import joined_texts, take_texts
 from xlindy_dagster.warehouse import landing
@@ -31,13 +37,21 @@ def orders(tmp_path_factory):
 @pytest.mark.parametrize("waits", [False, True])
 def test_every_row_and_cell_lands_from_compressed_tables(orders, quick_settings, db, drop, monkeypatch, waits):
     monkeypatch.setattr(landing, "_LONG_BYTES", 1 << 20)
+    # In this process, since a spawned worker would not see the lower bound.
+    [job] = find_changes([orders], quick_settings, refresh=True).jobs
+    context = Context(quick_settings, Model.load(None), Corrections(quick_settings.corrections_folder))
+    result = process(context, task_from_file(job, quick_settings, "", False, {}))
+    assert result.long_tables.keys() == {"_cells", "_cell_labels", "_records", "_value_cells"}
+    committer = Committer(quick_settings)
+    committer.add(result)
     if waits:
         ingest([drop], quick_settings)
         with analyst(db, read_only=True):
-            assert [outcome.state for outcome in ingest([orders], quick_settings)] == ["waiting"]
+            committer.finish(0)
+        assert [outcome.state for outcome in committer.outcomes.values()] == ["waiting"]
         commit_waiting(quick_settings)
     else:
-        ingest([orders], quick_settings)
+        committer.finish(0)
 
     [(relation, cells)] = query(db, "SELECT relation, (SELECT count(text) FROM cells) FROM extracted_tables")
     assert cells == 10 * (ROWS + 1) - ROWS // 11 > MANY_CELLS
