@@ -17,7 +17,7 @@ from xlindy_dagster.stage_results import DOUBTFUL_BELOW, CellLabels, DetectedTab
 from xlindy_dagster.stages.cell_features import sheet_to_features
 from xlindy_dagster.stages.cell_labels.groups import strict_regions
 from xlindy_dagster.stages.extracted_tables.learned import LearnedDetector
-from xlindy_dagster.stages.tuples.results import Extraction
+from xlindy_dagster.stages.tuples.results import Extraction, Table
 from xlindy_dagster.util.arrays import Ints
 
 PREDICTED_MEASURES = ("roles", "tables", "gold-tables", "candidates", "review", "tuples")
@@ -108,15 +108,16 @@ class Predictor:
 def _needs_review(sheet: Sheet, extraction: Extraction) -> list[tuple[Box, bool]]:
     """As the warehouse has it for a sheet that is in no family."""
     of_sheet = [problem for problem in sheet.problems + extraction.problems if problem.severity != "info"]
-    return [
-        (
-            box := table.box,
+
+    def is_flagged(table: Table) -> bool:
+        box = table.box
+        return (
             table.confidence < DOUBTFUL_BELOW
             or any(problem.severity != "info" for problem in table.problems)
-            or any(p.row_no is None or box.holds(p.row_no, p.col_no or box.first_col) for p in of_sheet),
+            or any(p.row_no is None or box.holds(p.row_no, p.col_no or box.first_col) for p in of_sheet)
         )
-        for table in extraction.tables
-    ]
+
+    return [(table.box, is_flagged(table)) for table in extraction.tables]
 
 
 def _tuples(sheet: Sheet, extraction: Extraction) -> Tuples:

@@ -1,13 +1,12 @@
 """Whole runs. The CLI, the Dagster assets and the review page all go through these."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from xlindy_dagster import plugins
-from xlindy_dagster.corrections import Corrections
 from xlindy_dagster.errors import UsageError, WarehouseBusyError
 from xlindy_dagster.feeds.folder import load_feeds
 from xlindy_dagster.ingestion.changes import Changes, find_changes
@@ -25,11 +24,11 @@ from xlindy_dagster.ingestion.work import Context, Task, pipeline_for
 from xlindy_dagster.models.model import Model
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.warehouse.commit import Terms
-from xlindy_dagster.warehouse.connection import Connection, reading, transaction, writing
+from xlindy_dagster.warehouse.connection import reading, transaction, writing
 from xlindy_dagster.warehouse.correction_rows import changed_corrections, record_corrections, stale_workbooks
 from xlindy_dagster.warehouse.kept_decisions import are_decisions_behind
 from xlindy_dagster.warehouse.published_copy import publish_copy
-from xlindy_dagster.warehouse.suggestions import Suggestion, due_suggestions
+from xlindy_dagster.warehouse.suggestions import due_suggestions
 
 
 @dataclass
@@ -102,54 +101,34 @@ def apply_corrections(settings: Settings) -> list[Outcome]:
     """Run again, from stored labels, the workbooks that a change in corrections or in their families bears on."""
     if not settings.db.exists():
         return []
-    apply_feeds(settings)
-    suggests = settings.detector == Settings.detector
+    outcomes = _apply_correction_files(settings)
+    if settings.detector == Settings.detector and all(outcome.state != "waiting" for outcome in outcomes):
+        outcomes += _apply_suggestions(settings)
+    return list({outcome.workbook_id: outcome for outcome in outcomes}.values())
+
+
+def _apply_suggestions(settings: Settings) -> list[Outcome]:
     with reading(settings.db, settings.wait) as con:
-        behind = _Behind.of(con, settings)
-        due = due_suggestions(con) if suggests and not behind else {}
-    outcomes = _catch_up(behind, settings) if behind else []
-    if suggests and behind and all(outcome.state != "waiting" for outcome in outcomes):
-        with reading(settings.db, settings.wait) as con:
-            due = due_suggestions(con)
-    return list({outcome.workbook_id: outcome for outcome in outcomes + _apply_suggestions(due, settings)}.values())
-
-
-@dataclass(frozen=True)
-class _Behind:
-    """What the warehouse has yet to take from the corrections folder."""
-
-    in_families: bool
-    in_decisions: bool
-    in_corrections: bool
-    corrections: Corrections
-    stale: Sequence[str]
-
-    @classmethod
-    def of(cls, con: Connection, settings: Settings) -> "_Behind | None":
-        corrections = with_kept_corrections(con, settings)
-        flags = (
-            are_family_decisions_due(con, settings),
-            are_decisions_behind(con, settings.corrections_folder),
-            bool(changed_corrections(con, corrections)),
-        )
-        return cls(*flags, corrections, stale_workbooks(con, corrections)) if any(flags) else None
-
-
-def _apply_suggestions(due: Mapping[str, Mapping[str, Suggestion]], settings: Settings) -> list[Outcome]:
+        due = due_suggestions(con)
     tasks = tasks_from_warehouse(list(due), "corrections", settings)
     offered = (replace(task, suggestions=due[task.landing.workbook_id]) for task in tasks)
     return _run(offered, len(due), _context(settings)) if due else []
 
 
-def _catch_up(behind: _Behind, settings: Settings) -> list[Outcome]:
-    corrections, stale = behind.corrections, behind.stale
-    if behind.in_families:
+def _apply_correction_files(settings: Settings) -> list[Outcome]:
+    apply_feeds(settings)
+    with reading(settings.db, settings.wait) as con:
+        are_families_behind = are_family_decisions_due(con, settings)
+        is_behind = are_decisions_behind(con, settings.corrections_folder)
+        corrections = with_kept_corrections(con, settings)
+        is_changed, stale = bool(changed_corrections(con, corrections)), stale_workbooks(con, corrections)
+    if are_families_behind:
         apply_family_decisions(settings)
-    if behind.in_decisions:
+    if is_behind:
         record_decisions(settings)
-        if not behind.in_corrections:
+        if not is_changed:
             publish_copy(settings)
-    if not behind.in_corrections:
+    if not is_changed:
         return []
     outcomes = []
     if stale:

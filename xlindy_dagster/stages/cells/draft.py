@@ -14,7 +14,7 @@ from xlindy_dagster.stages.cells.a1_formulas import MAX_COLS
 from xlindy_dagster.stages.cells.limits import Budget, check_cell_count
 from xlindy_dagster.stages.cells.merges import centred_spans, drop_covered_cells
 from xlindy_dagster.stages.cells.serial_dates import type_dates
-from xlindy_dagster.util.arrays import Floats, Ints, places_of
+from xlindy_dagster.util.arrays import Floats, Ints, places_of, ranks
 from xlindy_dagster.util.memory import release_freed_memory
 
 NAN = float("nan")
@@ -288,17 +288,9 @@ def _in_reading_order(cells: Cells) -> Cells:
 
 def _distinct(ids: Ints) -> tuple[list[int], Ints]:
     """Like `np.unique` with its inverse, but without sorting where the ids lie close together."""
-    if not len(ids):
-        return [], ids
-    low = int(ids.min())
-    span = int(ids.max()) - low + 1
-    if span > 8 * len(ids) + 4096:
-        distinct, inverse = np.unique(ids, return_inverse=True)
-        return distinct.tolist(), inverse
-    offsets = ids - low
-    is_used = np.zeros(span, bool)
-    is_used[offsets] = True
-    return (np.flatnonzero(is_used) + low).tolist(), (is_used.cumsum(dtype=np.int32) - 1)[offsets]
+    is_sparse = len(ids) and int(ids.max()) - int(ids.min()) + 1 > 8 * len(ids) + 4096
+    distinct, inverse = np.unique(ids, return_inverse=True) if is_sparse else ranks(ids)
+    return distinct.tolist(), inverse
 
 
 def _own_strings(cells: Cells, strings: Strings) -> tuple[Cells, list[str], dict[int, int]]:

@@ -9,6 +9,7 @@ import numpy as np
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.sheet import Kind, Sheet
 from xlindy_dagster.stage_results import CellLabels, DetectedTable, Label
+from xlindy_dagster.stages.cell_features.grid import changes
 from xlindy_dagster.stages.extracted_tables.sections import typed_sections
 from xlindy_dagster.text.pivots import FILTER_CHOICE, PIVOT_HEADER
 from xlindy_dagster.text.readings import Form, read_text
@@ -35,7 +36,7 @@ class Block:
 def keyed_blocks(sheet: Sheet, labels: CellLabels) -> list[Block]:
     if not len(sheet):
         return []
-    starts = np.flatnonzero(np.diff(sheet.rows, prepend=0))
+    starts = np.flatnonzero(changes(sheet.rows))
     lines = _Lines(sheet, labels, np.append(starts, len(sheet)))
     counts = np.diff(lines.bounds)
     contents = np.where(

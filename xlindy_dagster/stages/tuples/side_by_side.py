@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 from itertools import islice
 
 import numpy as np
@@ -10,10 +9,9 @@ import numpy as np
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.sheet import Kind, Sheet
 from xlindy_dagster.stage_results import CellLabels, DetectedTable, Label
-from xlindy_dagster.stages.tuples.grid import SheetFacts
-from xlindy_dagster.stages.tuples.results import Table, TableEdits
+from xlindy_dagster.stages.tuples import extract
+from xlindy_dagster.stages.tuples.results import Table
 from xlindy_dagster.stages.tuples.structure.row_labels import Wording, wording
-from xlindy_dagster.stages.tuples.tables import box_to_table
 from xlindy_dagster.util.arrays import Bools, Ints
 
 _MAX_CELLS = 20_000  # more are a list
@@ -32,17 +30,14 @@ def _parted(sheet: Sheet, labels: CellLabels, table: DetectedTable, settings: Se
     """Cut where each side has totals that add up, and one of them stands beside a record of the other side."""
     if table.is_transposed or table.box.width < 4 or len(cells := sheet.cells_in(table.box)) > _MAX_CELLS:
         return [table]
-    facts = cache(lambda: SheetFacts(sheet, labels))
     for cut in islice(_cuts(sheet, labels, cells[labels.labels[cells] != Label.HEADER]), _MAX_TRIALS):
         is_left = sheet.cols[cells] < cut
         sides = [replace(table, box=sheet.box_around(cells[side])) for side in (is_left, ~is_left)]
-        left_totals, left_data = _rows(box_to_table(facts(), sides[0], settings, TableEdits())[0])
-        if not left_totals:
-            continue
-        right_totals, right_data = _rows(box_to_table(facts(), sides[1], settings, TableEdits())[0])
+        left, right = extract(sheet, labels, sides, settings).tables
+        (left_totals, left_data), (right_totals, right_data) = _rows(left), _rows(right)
         # The totals of one table share their rows, though a few may be missed on one side.
         clashes = len(left_totals & right_data) + len(right_totals & left_data)
-        if right_totals and clashes >= max(len(left_totals & right_totals), 1):
+        if left_totals and right_totals and clashes >= max(len(left_totals & right_totals), 1):
             return [sides[0], *_parted(sheet, labels, sides[1], settings)]
     return [table]
 

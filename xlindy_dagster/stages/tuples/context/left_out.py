@@ -28,8 +28,7 @@ def report_left_out(facts: SheetFacts, outside: Ints, extraction: Extraction) ->
     cells = _numbers(facts, cells[~np.isin(sheet.rows[cells], key_rows)])
     found: dict[int | None, list[tuple[Box, Ints]]] = {}
     for block in islice(_blocks(sheet.rows, sheet.cols, cells), RULES.max_problems):
-        rows, cols = sheet.rows[block], sheet.cols[block]
-        box = Box(int(rows[0]), int(cols.min()), int(rows[-1]), int(cols.max()))
+        rows, box = sheet.rows[block], sheet.box_around(block)
         neighbour = _adjoining(box, boxes)
         if len(block) >= RULES.min_loose_numbers and neighbour is not None:
             neighbour = None if _is_apart(box, len(np.unique(rows)), extraction.tables[neighbour]) else neighbour

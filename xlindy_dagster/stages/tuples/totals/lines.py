@@ -13,8 +13,6 @@ from xlindy_dagster.stages.tuples.totals.scorer import Cue, Trait, line_odds
 from xlindy_dagster.stages.tuples.totals.sums import Amounts
 from xlindy_dagster.util.arrays import Bools, Ints
 
-_REMEMBERED = 100
-
 
 class Kind(IntEnum):
     """How a total stands in the stack."""
@@ -74,7 +72,6 @@ class Lines:
         # By more than its place, or the classifier's word, which itself rests on sums.
         hints = self.has(Cue.SAYS_ALL, Cue.SAYS_STATISTIC, Cue.LACKS_FIELDS, Cue.IN_DOUBLE)
         self.is_marked = self.stands_out | self.is_balance | hints
-        self._digits: dict[tuple[int | None, ...], float] = {}
         self.odds = line_odds(self.cues, self.is_marked, len(self.entries))
 
     def has(self, *cues: Cue) -> Bools:
@@ -84,15 +81,8 @@ class Lines:
         return found
 
     def digits(self, line: int, parts: list[int], signs: list[int] | None = None) -> float:
-        """Remembered, since rival readings ask the same."""
-        key = line, *parts, None, *(signs or ())
-        if (digits := self._digits.get(key)) is None:
-            values = self.amounts.addends.take(parts, axis=0)
-            digits = self.amounts.digits(line, values * np.array(signs)[:, None] if signs else values, self.needs_proof)
-            if len(self._digits) > _REMEMBERED:
-                self._digits.clear()
-            self._digits[key] = digits
-        return digits
+        values = self.amounts.addends.take(parts, axis=0)
+        return self.amounts.digits(line, values * np.array(signs)[:, None] if signs else values, self.needs_proof)
 
     @cached_property
     def counterparts(self) -> dict[int, list[int]]:

@@ -65,11 +65,7 @@ class Amounts:
         sums, counts = parts.sum(axis=0).tolist(), (parts != 0).sum(axis=0).tolist()
         hits, is_exact = 0, False
         fails = evidence = best = copied = 0.0
-        for place, (stated, is_blank) in enumerate(
-            zip(self.addends[line].tolist(), self._is_blank[line].tolist(), strict=True)
-        ):
-            if is_blank:
-                continue
+        for place, stated in enumerate(self.stated(line).tolist()):
             (unit, grain, weight), total, count = self._places[place], sums[place], counts[place]
             size, miss = abs(stated), abs(total - stated)
             is_exact |= miss < unit / 2
