@@ -51,18 +51,19 @@ def command(paths: tuple[str, ...], config: Path | None, fail_on: str, force: bo
     from tqdm import tqdm
 
     from xlindy_dagster.ingestion.runs import Progress, ingest
+    from xlindy_dagster.warehouse.lingering import lingering
 
     settings = load_settings(config, **flags)
-    earlier = _problem_ids(settings)
     tqdm.monitor_interval = 0  # its thread would keep the workers from being forked
-    with tqdm(unit=" workbooks", leave=False, disable=None, delay=0.2) as bar:
+    with tqdm(unit=" workbooks", leave=False, disable=None, delay=0.2) as bar, lingering():
 
         def on_wait(obstacle: str) -> None:
             bar.write(f"{harmless(obstacle)} Waiting up to {settings.wait:g} s.", sys.stderr)
 
+        earlier = _problem_ids(settings)
         outcomes = ingest(paths, settings, Progress(bar.reset, bar.update, on_wait), force)
-    raised = _raised(earlier, outcomes, settings)
-    _report(outcomes, raised, settings, flags["db"])
+        raised, tables = _raised(earlier, outcomes, settings), _first_tables(outcomes, settings)
+    _report(outcomes, raised, tables, flags["db"])
     is_grave = any(problem.severity in ("error", fail_on) and not problem.is_acknowledged for problem in raised)
     # What failed or waits with no row in `problems` is an error all the same.
     listed = {problem.workbook_id for problem in raised if problem.code == "unreadable_file"}
@@ -102,17 +103,30 @@ def _raised(earlier: "pa.Table | None", outcomes: "list[Outcome]", settings: Set
     return []
 
 
-def _report(outcomes: "list[Outcome]", raised: "list[ListedProblem]", settings: Settings, db_flag: Path | None) -> None:
+def _first_tables(outcomes: "list[Outcome]", settings: Settings) -> list[Any]:
+    from xlindy_dagster.warehouse.connection import reading
+    from xlindy_dagster.warehouse.sql_text import OF_WORKBOOKS
+
+    if landed := [outcome.workbook_id for outcome in outcomes if outcome.state == "ingested"]:
+        with suppress(WarehouseBusyError), reading(settings.db, min(settings.wait, 1)) as con:
+            return con.execute(
+                "SELECT t.name, row_count, path, s.name, first_row, first_col, last_row, last_col "
+                "FROM extracted_tables t JOIN sheets s USING (sheet_id) JOIN _workbooks USING (workbook_id) "
+                f"WHERE {OF_WORKBOOKS} ORDER BY arrival, sheet_no, table_no LIMIT {_TABLES_SHOWN + 1}",
+                [landed],
+            ).fetchall()
+    return []
+
+
+def _report(outcomes: "list[Outcome]", raised: "list[ListedProblem]", tables: list[Any], db_flag: Path | None) -> None:
     for error in dict.fromkeys(outcome.error for outcome in outcomes if outcome.error):
         click.echo(harmless(error), err=True)
     states = Counter(outcome.state for outcome in outcomes)
-    tables = counted(sum(outcome.table_count for outcome in outcomes), "table")
+    found = counted(sum(outcome.table_count for outcome in outcomes), "table")
     others = [f", {states[state]:,} {state}" for state in ("unchanged", "failed", "waiting") if states[state]]
-    click.echo(f"{counted(states['ingested'], 'workbook')} ingested with {tables}{''.join(others)}.")
+    click.echo(f"{counted(states['ingested'], 'workbook')} ingested with {found}{''.join(others)}.")
     db = f" --db {shlex.quote(str(db_flag))}" if db_flag else ""
-    if landed := [outcome.workbook_id for outcome in outcomes if outcome.state == "ingested"]:
-        with suppress(WarehouseBusyError):
-            _show_findings(landed, settings, f"{_program()} sql{db}")
+    _show_tables(tables, f"{_program()} sql{db}")
     unseen = [problem for problem in raised if not problem.is_acknowledged]
     errors = [problem for problem in unseen if problem.severity == "error"]
     for problem in [problem for problem in errors if problem.code != "unreadable_file"][:_ERRORS_SHOWN]:
@@ -129,18 +143,9 @@ def _program() -> str:
     return "xlindy" if shutil.which("xlindy") or Path(sys.argv[0]).stem != "xlindy" else shlex.quote(sys.argv[0])
 
 
-def _show_findings(workbook_ids: list[str], settings: Settings, sql: str) -> None:
+def _show_tables(tables: list[Any], sql: str) -> None:
     from xlindy_dagster.geometry import Box
-    from xlindy_dagster.warehouse.connection import reading
-    from xlindy_dagster.warehouse.sql_text import OF_WORKBOOKS
 
-    with reading(settings.db, min(settings.wait, 1)) as con:
-        tables = con.execute(
-            "SELECT t.name, row_count, path, s.name, first_row, first_col, last_row, last_col FROM extracted_tables t "
-            f"JOIN sheets s USING (sheet_id) JOIN _workbooks USING (workbook_id) WHERE {OF_WORKBOOKS} "
-            f"ORDER BY arrival, sheet_no, table_no LIMIT {_TABLES_SHOWN + 1}",
-            [workbook_ids],
-        ).fetchall()
     width = max((len(table[0]) for table in tables), default=0)
     for name, rows, path, sheet, *corners in tables[:_TABLES_SHOWN]:
         click.echo(harmless(f"  {name:{width}}  {counted(rows, 'row'):>12}  {path}, {sheet}!{Box(*corners).a1}"))

@@ -37,7 +37,7 @@ def shared(a: Sequence[int], b: Sequence[int]) -> float:
     return common / min(bisect_right(a, limit), bisect_right(b, limit))
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class MemberSheet:
     sheet_id: str
     workbook_id: str
@@ -63,7 +63,7 @@ class MemberSheet:
     def label(self) -> str:
         return f"{self.path} (sheet {self.name})"
 
-    @cached_property
+    @property
     def marks(self) -> Marks:
         return marks_of_path(self.path)
 
@@ -71,7 +71,7 @@ class MemberSheet:
     def is_revision(self) -> bool:
         return self.marks.stage > 0
 
-    @cached_property
+    @property
     def order(self) -> tuple[bool, int, str, int, str]:
         """In time. Nothing in it depends on when the file arrived."""
         return self.period_order is None, self.period_order or 0, self.path, self.sheet_no, self.source
@@ -89,11 +89,15 @@ class Member:
     named_period: Period | None  # by its file's path alone
     is_doubtful: bool  # under the setting min_confidence
     has_row_above: bool
-    profile: Profile
+    read_profile: Callable[[str], Profile]  # by table id. Most members of a large family never need theirs
     state: State = "counted"
     reason: str | None = None
     series: str | None = None
     problems: list[Problem] = field(default_factory=list)
+
+    @cached_property
+    def profile(self) -> Profile:
+        return self.read_profile(self.table_id)
 
     @property
     def arrival(self) -> tuple[int, int, int]:

@@ -98,7 +98,7 @@ class Shape:
         """What the innermost headers mean, which stays when a level is added above them or a word is shortened."""
         return frozenset(meanings(plain_words(split_header(column.header_path[-1:])[0])) for column in self.columns)
 
-    @property
+    @cached_property
     def has_headers(self) -> bool:
         return any(column.header_path for column in self.columns)
 

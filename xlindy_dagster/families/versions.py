@@ -48,6 +48,7 @@ def without_version(name: str) -> str:
     return _SURE.sub(" ", fold(name))
 
 
+@lru_cache(maxsize=1 << 15)
 def marks_of_path(path: str) -> Marks:
     folder, name = posixpath.split(path)
     return marks_of(f"{folder or '.'}/{posixpath.splitext(name)[0]}")

@@ -25,6 +25,7 @@ from xlindy_dagster.ingestion.sources import Sources
 from xlindy_dagster.models.model import Model
 from xlindy_dagster.settings import Limits, Settings
 from xlindy_dagster.stages.cells.limits import check_file_size
+from xlindy_dagster.warehouse.lingering import letting_go
 
 _ARCHIVE_SUFFIXES = (".zip", ".gz", ".tgz")
 
@@ -52,13 +53,14 @@ def find_changes(
     """
     search = _Search(known_workbooks(settings, on_wait), settings, refresh)
     deadline = math.inf if seconds is None else time.monotonic() + seconds
-    for location, stamp in (file for given in paths for file in search.files(given, after)):
-        if stamp:
-            search.consider(location, stamp)
-        if time.monotonic() >= deadline:
-            search.changes.resume_after = location
-            break
-    search.record()
+    with letting_go():
+        for location, stamp in (file for given in paths for file in search.files(given, after)):
+            if stamp:
+                search.consider(location, stamp)
+            if time.monotonic() >= deadline:
+                search.changes.resume_after = location
+                break
+        search.record()
     return search.changes
 
 

@@ -17,6 +17,7 @@ from xlindy_dagster.settings import Settings
 from xlindy_dagster.util.files import flush_to_disk
 from xlindy_dagster.warehouse.commit import forget
 from xlindy_dagster.warehouse.connection import Connection, writing
+from xlindy_dagster.warehouse.lingering import letting_go
 from xlindy_dagster.warehouse.published_copy import claim_copy, publish_every_copy
 from xlindy_dagster.warehouse.rewriting import rewrite
 
@@ -54,7 +55,7 @@ def finish_forgetting(settings: Settings) -> bool:
     """Whether a `forget` had been cut short."""
     if not _mark(settings).exists() or not settings.db.exists():
         return False
-    with writing(settings.db, settings.wait) as con:
+    with letting_go(), writing(settings.db, settings.wait) as con:
         _erase(con, settings)
     _publish(settings)
     return True

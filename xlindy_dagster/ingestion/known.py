@@ -16,7 +16,7 @@ from xlindy_dagster.warehouse.connection import Connection, reading, transaction
 from xlindy_dagster.warehouse.feeds.update import forget_deliveries
 from xlindy_dagster.warehouse.sql_text import OF_WORKBOOKS
 
-_NOTE_VERSION = 1
+_NOTE_VERSION = 2
 _BRIEF_WAIT = 1.0
 
 
@@ -86,16 +86,21 @@ def _query(con: Connection) -> list[Known]:
 
 def write_note(con: Connection, settings: Settings) -> None:
     """Leave beside the warehouse what `known_workbooks` needs when it is locked."""
+    fields = ", ".join(Known._fields).replace("location", "hex(location)")
+    query = f"SELECT string_agg(json_array({fields})::VARCHAR, ',' ORDER BY arrival) FROM _workbooks"
+    [(rows,)] = con.execute(query).fetchall()
     with suppress(OSError), replacing(settings.state_folder / "known.json") as unfinished:
-        unfinished.write_text(json.dumps({"format_version": _NOTE_VERSION, "workbooks": _query(con)}))
+        unfinished.write_bytes(f'{{"format_version": {_NOTE_VERSION}, "workbooks": [{rows or ""}]}}'.encode())
 
 
 def _read_note(settings: Settings) -> list[Known] | None:
     try:
-        note = json.loads((settings.state_folder / "known.json").read_text())
+        note = json.loads((settings.state_folder / "known.json").read_bytes())
     except (OSError, ValueError):
         return None
-    return [Known(*row) for row in note["workbooks"]] if note["format_version"] == _NOTE_VERSION else None
+    if note["format_version"] != _NOTE_VERSION:
+        return None
+    return [Known._make((*row[:4], os.fsdecode(bytes.fromhex(row[4])), *row[5:])) for row in note["workbooks"]]
 
 
 def remember_stamps(jobs: list[Job], settings: Settings) -> None:

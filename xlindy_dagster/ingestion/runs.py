@@ -24,9 +24,10 @@ from xlindy_dagster.ingestion.work import Context, Task, pipeline_for
 from xlindy_dagster.models.model import Model
 from xlindy_dagster.settings import Settings
 from xlindy_dagster.warehouse.commit import Terms
-from xlindy_dagster.warehouse.connection import reading, transaction, writing
+from xlindy_dagster.warehouse.connection import create_if_missing, reading, transaction, writing
 from xlindy_dagster.warehouse.correction_rows import changed_corrections, record_corrections, stale_workbooks
 from xlindy_dagster.warehouse.kept_decisions import are_decisions_behind
+from xlindy_dagster.warehouse.lingering import letting_go, lingering
 from xlindy_dagster.warehouse.published_copy import publish_copy
 from xlindy_dagster.warehouse.suggestions import due_suggestions
 
@@ -38,6 +39,7 @@ class Progress:
     on_wait: Callable[[str], None] = lambda obstacle: None
 
 
+@lingering()
 def ingest(
     paths: Sequence[Path | str], settings: Settings, progress: Progress | None = None, force: bool = False
 ) -> list[Outcome]:
@@ -97,6 +99,7 @@ def commit_waiting(settings: Settings) -> list[Outcome]:
     return list(committer.outcomes.values())
 
 
+@lingering()
 def apply_corrections(settings: Settings) -> list[Outcome]:
     """Run again, from stored labels, the workbooks that a change in corrections or in their families bears on."""
     if not settings.db.exists():
@@ -192,13 +195,22 @@ def _run(
     settings, progress = context.settings, progress or Progress()
     committer = Committer(settings, progress.on_wait, count, Terms(takes_losses, context.corrections.is_lacking))
     if count:
-        for number, landing in enumerate(_make_executor(settings, count).run(context, tasks)):
-            if number == 0:  # not before: a progress bar's thread would keep the workers from being forked
-                progress.on_start(count)
-            committer.add(landing)
-            progress.on_workbook()
+        with letting_go():
+            landings = _make_executor(settings, count).run(context, _making_room(tasks, settings.db))
+            for number, landing in enumerate(landings):
+                if number == 0:  # not before: a progress bar's thread would keep the workers from being forked
+                    progress.on_start(count)
+                committer.add(landing)
+                progress.on_workbook()
     committer.finish(settings.wait)
     return list(committer.outcomes.values())
+
+
+def _making_room(tasks: Iterable[Task], db: Path) -> Iterator[Task]:
+    """A new warehouse is made once the first task is under way, and not when its result is waiting."""
+    for task in tasks:
+        yield task
+        create_if_missing(db)
 
 
 def _make_executor(settings: Settings, task_count: int) -> Executor:

@@ -24,7 +24,7 @@ class Sources:
             if self._name in (None, workbook.source):
                 self._by_root[workbook.root].append(workbook)
         self._sources = {root: workbooks[-1].source for root, workbooks in self._by_root.items()}
-        self._by_location = {w.location: w.job for workbooks in self._by_root.values() for w in workbooks}
+        self._by_location: dict[str, Known | Job] = {w.location: w for own in self._by_root.values() for w in own}
         self._taken = {workbook.workbook_id for workbook in known}
         self.moved: list[Job] = []  # known workbooks, in their new places
 

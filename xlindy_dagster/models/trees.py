@@ -16,10 +16,11 @@ from numpy.typing import NDArray
 
 from xlindy_dagster.util.arrays import Bools, Floats, Ints
 
-Words: TypeAlias = NDArray[np.uint64]
+Words: TypeAlias = NDArray[np.unsignedinteger[Any]]
 
 MAX_LEAVES = 32
 _WORD = 64
+_WORD_TYPES = {8: np.uint8, 16: np.uint16, 32: np.uint32, _WORD: np.uint64}  # a few samples take a shorter word
 _BLOCK = 512  # samples worked on at once
 
 
@@ -119,18 +120,19 @@ class _Tests:
         distinct, self.of_nodes = np.unique(inputs + 1j * thresholds.astype(np.float64), return_inverse=True)
         self.features, self.inputs = used // 2, distinct.real.astype(np.intp)
         self.in_place_of_missing = np.where(used % 2, np.inf, -np.inf).astype(np.float32)[:, None]
-        self.thresholds = distinct.imag.astype(np.float32)[:, None].repeat(_WORD, axis=1)
+        self.thresholds = {size: distinct.imag.astype(np.float32).repeat(size) for size in _WORD_TYPES}
 
     def go_right(self, matrix: Floats) -> Words:
         """A row a test, a bit a sample."""
-        values = np.zeros((len(self.features), -(-len(matrix) // _WORD) * _WORD), np.float32)
+        size = next((size for size in _WORD_TYPES if size >= len(matrix)), _WORD)
+        values = np.zeros((len(self.features), -(-len(matrix) // size) * size), np.float32)
         values[:, : len(matrix)] = matrix.T[self.features]
-        if (is_missing := np.isnan(values)).any():
-            np.copyto(values, self.in_place_of_missing, where=is_missing)
-        words = np.empty((len(self.inputs), values.shape[1] // _WORD), np.uint64)
+        if np.isnan(values.min(initial=0)):
+            np.copyto(values, self.in_place_of_missing, where=np.isnan(values))
+        words = np.empty((len(self.inputs), values.shape[1] // size), _WORD_TYPES[size])
         for word in range(words.shape[1]):
-            tested = _rows(values[:, word * _WORD : (word + 1) * _WORD], self.inputs)
-            words[:, word] = np.packbits((tested > self.thresholds).ravel()).view(np.uint64)
+            tested = _rows(values[:, word * size : (word + 1) * size], self.inputs)
+            words[:, word] = np.packbits(tested.ravel() > self.thresholds[size]).view(words.dtype)
         return words
 
 
@@ -171,8 +173,8 @@ class _Circuit:
     def leaves(self, matrix: Floats) -> Ints:
         """A row a tree, a column a sample. At least two columns, or NumPy would add them up in another order."""
         goes_right = self.tests.go_right(matrix)
-        reach = np.empty((self.size, goes_right.shape[1]), np.uint64)
-        reach[_NOBODY], reach[_EVERYBODY], start = 0, ~np.uint64(0), 2
+        reach = np.empty((self.size, goes_right.shape[1]), goes_right.dtype)
+        reach[_NOBODY], reach[_EVERYBODY], start = 0, ~goes_right.dtype.type(0), 2
         for places, tests in self.levels:
             here, middle = _rows(reach, places), start + len(places)
             right = np.bitwise_and(here, _rows(goes_right, tests), out=reach[middle : middle + len(places)])

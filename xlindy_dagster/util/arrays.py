@@ -1,6 +1,6 @@
 """The NumPy array types that the stages exchange, and small operations that many need."""
 
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,11 +27,11 @@ def places_of(mask: Bools) -> Ints:
 
 
 def any_in_row(mask: Bools) -> Bools:
-    return np.asarray(mask.any(axis=1))
+    return cast(Bools, np.logical_or.reduce(mask, 1))
 
 
 def any_in_column(mask: Bools) -> Bools:
-    return np.asarray(mask.any(axis=0))
+    return cast(Bools, np.logical_or.reduce(mask))
 
 
 def ranks(values: Ints) -> tuple[Ints, Ints]:

@@ -10,9 +10,9 @@ from pathlib import Path
 import duckdb
 
 from xlindy_dagster.errors import WarehouseBusyError, WarehouseError
-from xlindy_dagster.util.access import private_as
 from xlindy_dagster.util.address_space import address_limit, affordable_threads
 from xlindy_dagster.warehouse import migrations
+from xlindy_dagster.warehouse.lingering import opening
 from xlindy_dagster.warehouse.sql_text import literal
 
 Connection = duckdb.DuckDBPyConnection
@@ -32,7 +32,7 @@ def reading(db: Path, wait: float = 30.0, or_blank: bool = False) -> Iterator[Co
     """`or_blank` accepts a DuckDB file that has no schema of ours yet."""
     if not db.exists():
         raise WarehouseError(f"There is no warehouse at {db}. Run `xlindy ingest` first, or name one with --db.")
-    with private_as(db), attached(db, "READ_ONLY", wait) as con:  # a query may spill to disk
+    with opening(db, False, lambda: attached(db, "READ_ONLY", wait)) as con:
         version = migrations.version_of(con, db)
         if version == 0 and not or_blank:
             raise WarehouseError(f"{db} is not an xlindy warehouse yet. Run `xlindy ingest` first.")
@@ -46,11 +46,10 @@ def reading(db: Path, wait: float = 30.0, or_blank: bool = False) -> Iterator[Co
 @contextmanager
 def writing(db: Path, wait: float = 30.0) -> Iterator[Connection]:
     """Makes the warehouse if there is none, and brings an older one up to date."""
-    if not db.exists():
-        _create(db)
-    elif os.access(db, os.R_OK) and not os.access(db, os.W_OK):
+    create_if_missing(db)
+    if os.access(db, os.R_OK) and not os.access(db, os.W_OK):
         raise WarehouseError(f"The warehouse {db} is read-only. If it is a restored copy, run `chmod u+w` on it.")
-    with private_as(db), attached(db, "READ_WRITE", wait) as con:
+    with opening(db, True, lambda: attached(db, "READ_WRITE", wait)) as con:
         migrations.migrate(con, db)
         yield con
 
@@ -77,8 +76,10 @@ def transaction(con: Connection) -> Iterator[None]:
     con.execute("COMMIT")
 
 
-def _create(db: Path) -> None:
+def create_if_missing(db: Path) -> None:
     """Built aside and linked into place, so that a crash or a rival never leaves half a warehouse."""
+    if db.exists():
+        return
     unfinished = db.with_name(f".{db.name}.{os.getpid()}-{time.monotonic_ns()}.new")
     try:
         db.parent.mkdir(parents=True, exist_ok=True)

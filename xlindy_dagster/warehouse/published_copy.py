@@ -15,13 +15,17 @@ from xlindy_dagster.settings import Settings
 from xlindy_dagster.util.access import give_access, narrow, own_umask, private_as
 from xlindy_dagster.util.files import replacing
 from xlindy_dagster.warehouse.connection import Connection, attached, fold_log, reading
+from xlindy_dagster.warehouse.lingering import letting_go
 
 
 def publish_copy(settings: Settings) -> None:
     """Bring the copy up to date, if one is set and it is behind. Its time of change is that of what it copied."""
-    db, copy = settings.db, settings.published_copy
-    if copy is None or not db.exists():
-        return
+    if settings.published_copy is not None and settings.db.exists():
+        with letting_go():
+            _publish(settings.db, settings.published_copy, settings)
+
+
+def _publish(db: Path, copy: Path, settings: Settings) -> None:
     fold_log(db, settings.wait)
     claim_copy(settings)
     if copy.exists() and _stamp(copy.stat())[1:] == _stamp(db.stat())[1:]:

@@ -22,11 +22,10 @@ class Runs:
 
     def __init__(self, is_start: Bools) -> None:
         self.starts: Ints = is_start.nonzero()[0]
-        self.ids: Ints = is_start.cumsum(dtype=index_type(len(is_start)))
-        self.ids -= 1
         self.stops: Ints = np.empty_like(self.starts)
         self.stops[:-1], self.stops[-1:] = self.starts[1:], len(is_start)
         self.sizes = self.stops - self.starts
+        self.ids: Ints = np.arange(len(self.starts), dtype=index_type(len(is_start))).repeat(self.sizes)
 
     @classmethod
     def of(cls, keys: NDArray[Any]) -> "Runs":

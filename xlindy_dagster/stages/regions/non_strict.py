@@ -19,12 +19,14 @@ def non_strict_regions(sheet: Sheet, labels: Ints) -> CellGroups:
 
 def components(count: int, sources: Ints, targets: Ints) -> Ints:
     """For each of `count` vertices its connected component, numbered from 0 in order of first appearance."""
-    # Here, since the default pipeline uses this module's boxes and should not wait for SciPy.
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    links = coo_array((np.ones(len(sources), bool), (sources, targets)), shape=(count, count))
-    numbers: Ints = connected_components(links, directed=False)[1]
+    # SciPy takes longer to import than a hundred workbooks spend here, and to check its input than this to run.
+    roots = np.arange(count)
+    while (is_apart := roots[sources] != roots[targets]).any():
+        sources, targets = roots[sources[is_apart]], roots[targets[is_apart]]
+        np.minimum.at(roots, np.maximum(sources, targets), np.minimum(sources, targets))
+        while ((further := roots[roots]) != roots).any():
+            roots = further
+    numbers: Ints = ((roots == np.arange(count)).cumsum() - 1)[roots]
     return numbers
 
 

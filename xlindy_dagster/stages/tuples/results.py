@@ -7,7 +7,7 @@ the sheet, so `line` stands for whichever sheet coordinate applies.
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import pyarrow as pa
 
@@ -72,8 +72,7 @@ class ValueCells:
     is_derived: Bools
 
 
-@dataclass(frozen=True)
-class TotalCheck:
+class TotalCheck(NamedTuple):
     """One total cell, recomputed."""
 
     row_no: int

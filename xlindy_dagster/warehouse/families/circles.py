@@ -5,9 +5,12 @@ families, and what a user has joined to it.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache, lru_cache
+from itertools import count
 from typing import Any
+
+import pyarrow as pa
 
 from xlindy_dagster.families.members import Member, MemberSheet, Profile, Sampler
 from xlindy_dagster.families.naming import Origin
@@ -16,7 +19,7 @@ from xlindy_dagster.settings import Settings
 from xlindy_dagster.text.periods import Period
 from xlindy_dagster.warehouse.connection import Connection
 from xlindy_dagster.warehouse.families.facts import record_facts
-from xlindy_dagster.warehouse.families.rows import AMONG, select
+from xlindy_dagster.warehouse.families.rows import AMONG, select_table
 from xlindy_dagster.warehouse.packed_text import unpacked
 
 _SAMPLED_ROWS = 300
@@ -28,6 +31,11 @@ _SHEETS = """
     FROM _family_sheets m JOIN sheets USING (sheet_id) JOIN _workbooks w ON w.workbook_id = m.workbook_id
     WHERE family_id IN (SELECT unnest($1::VARCHAR[])) OR sheet_id IN (SELECT unnest($3::VARCHAR[]))
         OR (is_dated AND origin IN (SELECT unnest($2::VARCHAR[])))"""
+_FACTS = f"FROM _family_facts WHERE sheet_id {AMONG} ORDER BY ordinal"
+_OF_MEMBER = (
+    *("table_id", "sheet_id", "ordinal", "title", "caption", "shape", "period", "named_period"),
+    *("is_doubtful", "has_row_above"),
+)
 _SAMPLE = f"SELECT fields FROM _records WHERE table_id = ? AND NOT is_derived ORDER BY line LIMIT {_SAMPLED_ROWS}"
 
 _Link = tuple[str, str]  # "family", "origin" or "sheet", and which
@@ -86,20 +94,27 @@ def _links(sheet: MemberSheet, joined: dict[str, list[_Link]]) -> list[_Link]:
 
 def _add_tables(con: Connection, sheets: Sequence[MemberSheet], settings: Settings) -> None:
     by_id = {sheet.sheet_id: sheet for sheet in sheets}
-    query = f"FROM _family_facts WHERE sheet_id {AMONG} ORDER BY ordinal"
-    rows = select(con, query, by_id)
-    new = by_id.keys() - {row[1] for row in rows}
+    known = select_table(con, _FACTS, by_id)
+    new = by_id.keys() - set(known["sheet_id"].to_pylist())
     record_facts(con, new, settings)
     for sheet_id in new:
         by_id[sheet_id].is_fresh = True
+    for facts in known, select_table(con, _FACTS, new):
+        _add_members(facts, by_id)
+
+
+def _add_members(facts: pa.Table, sheets: Mapping[str, MemberSheet]) -> None:
     shape_from = cache(lambda content: Shape.from_json(unpacked(content)))
     period_from = cache(lambda text: text and Period.parse(text))
-    for table_id, sheet_id, _, ordinal, title, caption, shape, period, named, *rest in rows + select(con, query, new):
-        sheet, periods = by_id[sheet_id], (period_from(period), period_from(named))
-        table = Member(
-            table_id, sheet, ordinal, title, caption, shape_from(shape), *periods, rest[0], rest[1], Profile(*rest[2:])
-        )
-        sheet.tables.append(table)
+    columns = [facts[name].to_pylist() for name in _OF_MEMBER]
+    places, profiles = dict(zip(columns[0], count())), [facts[name].combine_chunks() for name in Profile._fields]
+
+    def profile_of(table_id: str) -> Profile:
+        return Profile._make(column[places[table_id]].as_py() for column in profiles)
+
+    for table_id, sheet_id, ordinal, title, caption, shape, period, named, *flags in zip(*columns, strict=True):
+        fields: list[Any] = [shape_from(shape), period_from(period), period_from(named), *flags, profile_of]
+        sheets[sheet_id].tables.append(Member(table_id, sheets[sheet_id], ordinal, title, caption, *fields))
 
 
 def sampler(con: Connection) -> Sampler:

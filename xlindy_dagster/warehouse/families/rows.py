@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import pyarrow as pa
+
 from xlindy_dagster.text.periods import Period
 from xlindy_dagster.warehouse.connection import Connection
 from xlindy_dagster.warehouse.inserts import insert_rows
@@ -16,12 +18,20 @@ _INLINED = 16  # a few values in the text become a filter on the scan, which is 
 def select(con: Connection, query: str, among: Iterable[str | int], **parameters: object) -> list[tuple[Any, ...]]:
     """Run a statement that is limited by `AMONG`, unless that leaves nothing to find."""
     values = list(among)
-    if not values:
-        return []
+    return con.execute(*_limited(query, values, parameters)).fetchall() if values else []
+
+
+def select_table(con: Connection, query: str, among: Iterable[str | int]) -> pa.Table:
+    """Like `select`, where only some of the values are going to be read."""
+    query, parameters = _limited(query, list(among), {})
+    return con.sql(query, params=parameters).to_arrow_table()
+
+
+def _limited(query: str, values: list[str | int], parameters: Row) -> tuple[str, Row | None]:
     if len(values) > _INLINED:
-        return con.execute(query, parameters | {"among": values}).fetchall()
+        return query, parameters | {"among": values}
     listed = ", ".join(literal(value) if isinstance(value, str) else str(value) for value in values)
-    return con.execute(query.replace(AMONG, f"IN ({listed})"), parameters or None).fetchall()
+    return query.replace(AMONG, f"IN ({listed or 'NULL'})"), parameters or None
 
 
 def days_of(period: Period | None) -> Row:

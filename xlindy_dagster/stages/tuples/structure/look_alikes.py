@@ -137,6 +137,8 @@ def _are_lists(sheet: Sheet, texts: list[str], heading: str, numbers: Floats) ->
 
 def _are_versions(texts: list[str], heading: str, numbers: Floats, plain: Floats) -> int:
     """1.10 follows 1.9, and is not 1.1. `plain` are the numbers that have no text of their own."""
+    if not texts:
+        return _NO
     dotted = [text for text in texts if re.fullmatch(r"\d+\.\d+", text)]
     if _VERSIONS.search(heading):
         return _YES * (bool(dotted) or any(map(_DOTTED.fullmatch, texts)))
@@ -146,8 +148,10 @@ def _are_versions(texts: list[str], heading: str, numbers: Floats, plain: Floats
     if minors.any() and sum(map(bool, map(_DOTTED.fullmatch, texts))) > 1:
         return _YES
     padded = [text for text in dotted if text[-1] == "0" and not text.endswith(".0")]
+    if not padded or not all(text.endswith((".10", ".20")) for text in padded):
+        return _NO
     plain = np.append(plain, [float(text) for text in dotted if text[-1] != "0"])
-    if not (np.isin(list(map(float, padded)), plain).any() and all(text.endswith((".10", ".20")) for text in padded)):
+    if not np.isin(list(map(float, padded)), plain).any():
         return _NO
     return _YES if (np.diff(np.floor(numbers)) >= 0).all() else _PERHAPS
 
@@ -167,8 +171,8 @@ def _are_classes(texts: Iterable[str], heading: str, numbers: Floats, has_the_on
 
 def _are_guarded_codes(grid: Grid, is_number: Bools, col: int) -> bool:
     """Whole numbers of one length, each of which the export told Excel to keep as text."""
-    text_ids = grid.sheet.text_ids[grid.cells[is_number, col]]
-    if not np.isin(text_ids, grid.facts.forced_texts).all():
+    forced = grid.facts.forced_texts
+    if not len(forced) or not np.isin(grid.sheet.text_ids[grid.cells[is_number, col]], forced).all():
         return False
     texts = _texts(grid, is_number, col)
     return all(map(str.isdigit, texts)) and len(set(map(len, texts))) == 1 and len(texts[0]) > 3

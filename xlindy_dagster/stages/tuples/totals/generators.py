@@ -11,7 +11,7 @@ import numpy as np
 from xlindy_dagster.stages.tuples.totals.lines import Derivation, Kind, Lines, Tops
 from xlindy_dagster.stages.tuples.totals.scorer import Trait
 from xlindy_dagster.text.formulas import STATISTICS
-from xlindy_dagster.util.arrays import Bools, Ints
+from xlindy_dagster.util.arrays import Bools, Floats
 
 Generator = Callable[[Lines, int, Tops], Iterator[Derivation]]
 _SUMS = Kind.CLOSING, Kind.LEADING
@@ -20,12 +20,12 @@ _MAX_SIGNED = 5  # parts among which every choice of signs is tried
 
 def _minor(lines: Lines, tops: Tops) -> set[int]:
     """The entries that a sum would count twice, or that are no amounts."""
-    data, live = set(tops.lines).difference(tops.kinds), np.array(tops.live, int)
-    found = data.intersection(live[lines.is_minor[live]].tolist())
-    found.update(line for line, kind in tops.kinds.items() if kind == Kind.BALANCE)
-    return found.union(
-        line for line, parent in zip(tops.live, lines.parents[live].tolist(), strict=True) if parent in data
-    )
+    found = {line for line, kind in tops.kinds.items() if kind == Kind.BALANCE}
+    if lines.has_minors:
+        data, live = set(tops.lines).difference(tops.kinds), np.array(tops.live, int)
+        found |= data.intersection(live[lines.is_minor[live]].tolist())
+        found.update(line for line, up in zip(tops.live, lines.parents[live].tolist(), strict=True) if up in data)
+    return found
 
 
 def _views(lines: Lines, tops: Tops, is_marked: bool) -> Iterator[tuple[list[int], set[int]]]:
@@ -64,7 +64,7 @@ def sums(lines: Lines, line: int, tops: Tops) -> Iterator[Derivation]:
     """The sum of the entries before it."""
     amounts = lines.amounts
     for run, minor in _views(lines, tops, lines.is_marked[line]):
-        for last in amounts.closest(amounts.addends[line], amounts.addends.take(run, axis=0).cumsum(axis=0)):
+        for last in amounts.closest(line, amounts.addends.take(run, axis=0).cumsum(axis=0)):
             if digits := lines.digits(line, run[: last + 1]):
                 yield _run(lines, line, tops, run[: last + 1], digits, minor)
 
@@ -74,12 +74,12 @@ def differences(lines: Lines, line: int, tops: Tops) -> Iterator[Derivation]:
     amounts, is_marked = lines.amounts, bool(lines.stands_out[line])
     for run, minor in () if lines.needs_proof else _views(lines, tops, is_marked):
         values, patterns = amounts.addends.take(run, axis=0), _sign_patterns(min(len(run), _MAX_SIGNED) * is_marked)
-        tried = np.concatenate([patterns @ values[: patterns.shape[1]], (2 * values - values.cumsum(axis=0))[1:]])
-        for index in amounts.closest(amounts.addends[line], tried):
+        tried = (2 * values - values.cumsum(axis=0))[1:]
+        if len(patterns):
+            tried = np.concatenate([patterns @ values[: patterns.shape[1]], tried])
+        for index in amounts.closest(line, tried):
             is_cascade = index >= len(patterns)
-            signs = (
-                [-1] * (index - len(patterns) + 1) + [1] if is_cascade else [*filter(None, patterns[index].tolist())]
-            )
+            signs = [-1] * (index - len(patterns) + 1) + [1] if is_cascade else [int(x) for x in patterns[index] if x]
             count, first = len(signs), run[len(signs) - 1]
             found = _run(lines, line, tops, run[:count], lines.digits(line, run[:count], signs), minor)
             found.signs = signs[::-1]
@@ -95,7 +95,7 @@ def differences(lines: Lines, line: int, tops: Tops) -> Iterator[Derivation]:
 
 
 @cache
-def _sign_patterns(most: int) -> Ints:
+def _sign_patterns(most: int) -> Floats:
     """For the nearest entries, the choices of signs that are neither a plain sum nor the first less the others."""
     rows = [
         [*signs, *[0] * (most - count)]
@@ -103,7 +103,7 @@ def _sign_patterns(most: int) -> Ints:
         for signs in product((1, -1), repeat=count)
         if -1 in signs and (signs.index(1) < count - 1 if 1 in signs else count == 1) and (signs[-1] > 0 or count < 3)
     ]
-    return np.array(rows, np.int64).reshape(len(rows), most)
+    return np.array(rows, float).reshape(len(rows), most)
 
 
 def _nearness(lines: Lines, line: int, parts: list[int]) -> Trait:
@@ -148,7 +148,7 @@ def formula(lines: Lines, line: int, tops: Tops) -> Iterator[Derivation]:
 
 def counterparts(lines: Lines, line: int, tops: Tops) -> Iterator[Derivation]:
     """The total of "Men, 2024" and "Women, 2024", wherever they stand."""
-    parts = lines.says_total[line].any() and lines.counterparts.get(line)
+    parts = np.count_nonzero(lines.says_total[line]) and lines.counterparts.get(line)
     # Parts that stand just before it are for `sums` to find, so that they leave the stack.
     if parts and parts[-1:] != tops.lines[:1] and (digits := lines.digits(line, parts)):
         follows_suit = tops.kinds.get([*tops.lines, -1][0]) == Kind.INERT
@@ -189,7 +189,7 @@ def leading(lines: Lines, following: int, tops: Tops, may_lead: Bools) -> Iterat
         return
     counts = len(rising) - rising.searchsorted(heads, "right")
     sums = amounts.addends.take(tops.live, axis=0).cumsum(axis=0)[counts - 1]
-    runs = {heads[i]: tops.live[: counts[i]] for i in amounts.closest(amounts.addends.take(heads, axis=0), sums)}
+    runs = {heads[i]: tops.live[: counts[i]] for i in amounts.closest(heads, sums)}
     proofs = {line: (run, digits) for line, run in runs.items() if run and (digits := lines.digits(line, run))}
     is_whole = following < 0 or bool(lines.starts[following] or may_lead[following])
     parents = dict(zip(tops.lines, lines.parents[stack].tolist(), strict=True))

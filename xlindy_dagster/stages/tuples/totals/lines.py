@@ -74,6 +74,10 @@ class Lines:
         self.is_marked = self.stands_out | self.is_balance | hints
         self.odds = line_odds(self.cues, self.is_marked, len(self.entries))
 
+    @cached_property
+    def has_minors(self) -> bool:
+        return bool(self.is_minor.any() or self.parents.max() >= 0)
+
     def has(self, *cues: Cue) -> Bools:
         found = np.zeros(len(self.parents), bool)
         for cue in self.cues.keys() & cues:

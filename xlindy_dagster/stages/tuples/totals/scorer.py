@@ -86,7 +86,8 @@ def line_odds(cues: Mapping[Cue, Bools], is_marked: Bools, count: int) -> Floats
     """The longer a table, the more of its `count` lines match by chance."""
     odds, looks = np.where(is_marked, PLAIN, PLAIN - np.log10(max(count / 20, 1))), np.zeros(len(is_marked))
     for cue, has in cues.items():
-        (looks if cue in _LOOKS else odds)[has] += cue.weight
+        if np.count_nonzero(has):
+            (looks if cue in _LOOKS else odds)[has] += cue.weight
     return odds + np.minimum(looks, _MAX_LOOKS)
 
 

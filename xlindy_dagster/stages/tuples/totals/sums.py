@@ -43,17 +43,26 @@ class Amounts:
         self.grains = measure_grains(numbers, self.units)
         self._weights, self._reach = np.where(is_additive, 1, 0.1), _MAX_STEPS * self.grains
         self._places = list(zip(self.units.tolist(), self.grains.tolist(), self._weights.tolist(), strict=True))
+        self._votes = 4 + self._weights
+        self._latest: tuple[int | list[int], Floats, Floats, Floats] | None = None  # rival readings ask in turn
 
     def stated(self, lines: int | Ints) -> Floats:
         """NaN where there is no amount."""
         return np.where(self._is_blank[lines], np.nan, self.addends[lines])
 
-    def closest(self, stated: Floats, sums: Floats) -> list[int]:
-        """The few rows of `sums` that may agree with `stated`, which has one row or as many."""
-        sizes, misses = np.abs(stated), np.abs(sums - stated)
-        limits = np.minimum(self._reach + 1e-9 * sizes, _MAX_ROUNDING * sizes)
+    def closest(self, lines: int | list[int], sums: Floats) -> list[int]:
+        """The few rows of `sums` that may agree with a line, or each with its own of as many lines."""
+        if not self._latest or self._latest[0] != lines:
+            stated = self.addends.take(lines, axis=0)
+            sizes = np.abs(stated)
+            limits = np.minimum(self._reach + 1e-9 * sizes, _MAX_ROUNDING * sizes)
+            self._latest = lines, stated, limits, np.sign(sizes) @ self._weights
+        _, stated, limits, needed = self._latest
+        misses = np.abs(sums - stated)
         is_near = misses < limits
-        (rows,) = (is_near @ (4 + self._weights) > np.sign(sizes) @ self._weights).nonzero()
+        if not np.count_nonzero(is_near):
+            return []
+        (rows,) = (is_near.dot(self._votes) > needed).nonzero()
         if len(rows) > 2:
             # Rows of zeros make many runs equal: the shortest and the longest stand for them.
             fits = (is_near * (2 - misses / (limits + misses + 1e-300)))[rows].sum(axis=1)
@@ -62,25 +71,30 @@ class Amounts:
 
     def digits(self, line: int, parts: Floats, is_strict: bool = False) -> float:
         """About -log10 of the odds that the sum of `parts` is this close to a line by chance."""
-        sums, counts = parts.sum(axis=0).tolist(), (parts != 0).sum(axis=0).tolist()
+        sums, counts = np.add.reduce(parts).tolist(), list[int]()
         hits, is_exact = 0, False
         fails = evidence = best = copied = 0.0
-        for place, stated in enumerate(self.stated(line).tolist()):
-            (unit, grain, weight), total, count = self._places[place], sums[place], counts[place]
+        places = zip(self._places, self.addends[line].tolist(), self._is_blank[line].tolist(), sums, strict=True)
+        for place, ((unit, grain, weight), stated, is_blank, total) in enumerate(places):
+            if is_blank:
+                continue
             size, miss = abs(stated), abs(total - stated)
             is_exact |= miss < unit / 2
-            if not (size > 0 and miss <= _MAX_ROUNDING * size and miss <= slack(size, count, unit, grain)):
+            if is_close := size > 0 and miss <= _MAX_ROUNDING * size:
+                counts = counts or np.add.reduce(parts != 0).tolist()
+            if not (is_close and (not miss or miss <= slack(size, counts[place], unit, grain))):
                 fails += (miss > 0) * weight * (1 if total else 0.3)
                 continue
             if not total % 5:  # 100 + 200 = 300 proves no more than 1 + 2 = 3
-                grain = max(grain, next((r for r in _ROUND if not (total % r or (parts[:, place] % r).any())), 1))
-            elif grain < 1 and not total % 1 and not (parts[:, place] % 1).any():
+                steps = (r for r in _ROUND if not (total % r or np.count_nonzero(parts[:, place] % r)))
+                grain = max(grain, next(steps, 1))
+            elif grain < 1 and not total % 1 and not np.count_nonzero(parts[:, place] % 1):
                 grain = 1
             digits = min(log10(max(size / (grain + 4 * miss), 1)) + 0.3, 6)
             digits *= 0.1 if place and total == sums[place - 1] else 1
             hits += 1
             # Columns move together, so each after the best tells less. One number beside blanks merely equals itself.
-            if count > 1:
+            if counts[place] > 1:
                 evidence, best = evidence + max(digits - 0.7, 0), max(best, digits)
             else:
                 copied += digits
