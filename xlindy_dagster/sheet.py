@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.problems import Problem
-from xlindy_dagster.text.readings import Reading, form_alone, read_any
+from xlindy_dagster.text.readings import Reading, form_alone, read_all
 from xlindy_dagster.text.spelling import clock, iso_date, plain_digits
 from xlindy_dagster.util.arrays import MANY_CELLS, Bools, Floats, Ints, places_of
 from xlindy_dagster.util.memory import joined_texts
@@ -200,12 +200,20 @@ class Sheet:
 
     @cached_property
     def string_readings(self) -> list[Reading]:
-        return list(map(read_any, self.strings))
+        return read_all(self.strings)
 
     @cached_property
     def string_forms(self) -> Ints:
         """The `Form` of each of `strings`."""
         return np.fromiter(map(form_alone, self.string_readings), np.uint8, len(self.strings))
+
+    @cached_property
+    def is_plain_number(self) -> Bools:
+        """Whose text is the fewest digits that tell its double, with no exponent and no padding."""
+        numbers, is_plain = self.numbers, (self.kinds == Kind.NUMBER.value) & (self.text_ids < 0)
+        is_plain &= (numbers < 1e10) & (numbers > -1e10) & ((numbers >= 1e-4) | (numbers <= -1e-4) | (numbers == 0))
+        is_padded = _padded_widths(self) > 0
+        return np.asarray(is_plain & ~is_padded[self.style_ids] if is_padded.any() else is_plain)
 
     @cached_property
     def texts(self) -> pa.Array:
@@ -274,14 +282,19 @@ def _cell_texts(sheet: Sheet, strings: pa.Array) -> pa.Array:
             distinct, inverse = np.unique(sheet.numbers[cells], return_inverse=True)
             pieces.append(pa.array([spell(kind, number) for number in distinct.tolist()], pa.string()))
             ids[cells] = offset + inverse
-    widths = np.array([len(s.number_format) if _ZERO_PADDED.fullmatch(s.number_format) else 0 for s in sheet.styles])
-    size = np.abs(sheet.numbers)
-    needs_care = ((size < 1e-4) & (size > 0)) | (size >= 1e10) | (widths[sheet.style_ids] > 0)
-    cells = np.flatnonzero(needs_care & unspelled & (sheet.kinds == Kind.NUMBER.value))
-    ids[cells] = sum(len(piece) for piece in pieces) + np.arange(len(cells))
-    careful = map(plain_digits, sheet.numbers[cells].tolist(), widths[sheet.style_ids[cells]].tolist())
-    pieces.append(pa.array(list(careful), pa.string()))
+    (cells,) = (~sheet.is_plain_number & unspelled & (sheet.kinds == Kind.NUMBER.value)).nonzero()
+    if len(cells):
+        ids[cells] = sum(len(piece) for piece in pieces) + np.arange(len(cells))
+        careful = map(
+            plain_digits, sheet.numbers[cells].tolist(), _padded_widths(sheet)[sheet.style_ids[cells]].tolist()
+        )
+        pieces.append(pa.array(list(careful), pa.string()))
     return pa.concat_arrays(pieces).take(pa.array(ids, mask=ids < 0))
+
+
+def _padded_widths(sheet: Sheet) -> Ints:
+    """By style: to how many digits its format fills a number up with zeros."""
+    return np.array([len(s.number_format) if _ZERO_PADDED.fullmatch(s.number_format) else 0 for s in sheet.styles])
 
 
 def spell(kind: Kind, number: float) -> str:

@@ -1,5 +1,6 @@
 """Process-wide settings that speed up ingestion. Only for processes that xlindy owns."""
 
+import atexit
 import ctypes
 import gc
 import sys
@@ -15,6 +16,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 def tune_process() -> None:
     reserve_sparingly()
     gc.set_threshold(700_000, 20, 20)  # the stages make many objects and almost no cycles
+    atexit.register(gc.freeze)  # or Python's last act is to search them all for cycles
     sys.setswitchinterval(0.0005)  # or a commit keeps the threads that feed the workers waiting
     _keep_freed_memory()
     _keep_arrow_from_importing_pandas()

@@ -40,7 +40,12 @@ _FIRST_LETTERS = frozenset(_LETTERS.findall(name)[0] for name in MONTHS.keys() |
 
 def has_calendar_word(text: str) -> bool:
     """In lower case."""
-    return not _FIRST_LETTERS.isdisjoint(_LETTERS.findall(text)) and bool(CALENDAR_WORD.search(text))
+    return bool(calendar_words(text))
+
+
+def calendar_words(text: str) -> list[re.Match[str]]:
+    """The pattern is slow, and few texts have a word that it could match."""
+    return [] if _FIRST_LETTERS.isdisjoint(_LETTERS.findall(text)) else list(CALENDAR_WORD.finditer(text))
 
 
 def are_years(numbers: Floats | Ints, earliest: int = 1900) -> Bools:

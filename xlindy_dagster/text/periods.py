@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from xlindy_dagster.text.calendar import CALENDAR_WORD, MONTH_NAMES, MONTHS, YEAR
+from xlindy_dagster.text.calendar import CALENDAR_WORD, MONTH_NAMES, MONTHS, YEAR, calendar_words
 from xlindy_dagster.text.slugs import fold
 
 Span = Literal["day", "week", "month", "quarter", "half", "year"]
@@ -31,6 +31,7 @@ _PART = (
 )
 _SHORT_DATE = rf"(?<![\d.])(?P<first>[0-3]\d)(?P<mark>[-./])(?P<second>[0-3]\d)(?P=mark){_SHORT_YEAR}(?![-./]\d)"
 _DATED = re.compile(rf"(?<!\d){YEAR}|{_PART}|{_SHORT_DATE}")
+_DIGIT = re.compile(r"\d")
 _MAY_AS_VERB = re.compile(r"\w may [a-z]")
 _WORDS = re.compile(r"[^\W\d_]+")
 _FORMS = tuple(
@@ -152,8 +153,8 @@ def periods_between(earlier: Period, later: Period) -> list[Period]:
 def split_period(text: str, day_first: bool | None = None) -> tuple[Period | None, str]:
     """The most telling period in a text, and the folded text without it."""
     has_verb, text = _MAY_AS_VERB.search(text), fold(text)
-    months = {word.start() for word in CALENDAR_WORD.finditer(text) if word[0] in MONTHS}
-    if months or _DATED.search(text):
+    months = {word.start() for word in calendar_words(text) if word[0] in MONTHS}
+    if months or _is_dated(text):
         for form in _FORMS:
             is_named = "name" in form.groupindex
             for match in form.finditer(text) if months or not is_named else ():
@@ -167,7 +168,11 @@ def split_period(text: str, day_first: bool | None = None) -> tuple[Period | Non
 def names_a_period(text: str) -> bool:
     """A quick test, for where it does not matter which period."""
     text = fold(text)
-    return bool(_DATED.search(text) or CALENDAR_WORD.search(text))
+    return _is_dated(text) or bool(calendar_words(text))
+
+
+def _is_dated(text: str) -> bool:
+    return bool(_DIGIT.search(text) and _DATED.search(text))
 
 
 def _period(group: Callable[[str], str | None], day_first: bool | None) -> Period | None:
@@ -207,4 +212,5 @@ def combine(periods: Iterable[Period | None]) -> Period | None:
 
 def timeless_words(text: str) -> list[str]:
     """The folded words of a text, without numbers, months and weekdays: what stays from one issue to the next."""
-    return _WORDS.findall(CALENDAR_WORD.sub(" ", fold(text)))
+    text = fold(text)
+    return _WORDS.findall(CALENDAR_WORD.sub(" ", text) if calendar_words(text) else text)

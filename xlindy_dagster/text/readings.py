@@ -3,10 +3,13 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime, timedelta
 from functools import lru_cache
 from typing import Final, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from xlindy_dagster.text.calendar import MONTHS
 from xlindy_dagster.text.words import PLACEHOLDERS
@@ -102,10 +105,12 @@ _SYMBOLS = re.compile(
 _ERROR = re.compile(r"#(?:div/0!|value!|ref!|name\?|num!|null!)")
 _LONG_PLACEHOLDERS = "|".join(sorted({re.escape(word.split()[0]) for word in PLACEHOLDERS if word[5:]}))
 # Spares most words the full reading: short ones pass, as do those with a digit where a value would have its first.
-MAY_BE_VALUE = re.compile(
+_VALUE_HINT = (
     rf"\s*(?:(?:\W|{_MONEY}|[a-z]\b|(?i:[dc]r))*\d|[^\W\d]{{2,10}}[-/.,\s]+(?:\w{{3,10}}\W+)?\d\d?[a-z]*\W+\w"
     rf"|\D{{1,7}}$|\D{{1,5}}\s*$|[\W_]+$|#|(?i:{_LONG_PLACEHOLDERS}))"
-).match
+)
+MAY_BE_VALUE = re.compile(_VALUE_HINT).match
+_MANY_TEXTS = 20_000  # from here on RE2 repays the time that it takes to compile the hint
 
 
 @lru_cache(maxsize=1 << 16)
@@ -123,6 +128,17 @@ def read_text(text: str) -> Reading:
 def read_any(text: str) -> Reading:
     """Like `read_text`, and quicker where most texts are words."""
     return read_text(text) if MAY_BE_VALUE(text) else WORDS
+
+
+def read_all(texts: Sequence[str]) -> list[Reading]:
+    if len(texts) < _MANY_TEXTS:
+        return list(map(read_any, texts))
+    readings = [WORDS] * len(texts)
+    # RE2's classes know only ASCII.
+    is_worth = pc.match_substring_regex(pa.array(texts, pa.large_string()), f"[^ -~]|^(?:{_VALUE_HINT})")
+    for index in pc.indices_nonzero(is_worth).to_numpy():
+        readings[index] = read_any(texts[index])
+    return readings
 
 
 def form_of(text: str) -> int:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from xlindy_dagster.warehouse import features
-from xlindy_dagster.warehouse.cell_texts import STORED_TEXT
 from xlindy_dagster.warehouse.connection import Connection
 from xlindy_dagster.warehouse.landing import FEED_ROWS, Landing, Row
 from xlindy_dagster.warehouse.looks import TYPED_LOOKS
@@ -13,7 +12,6 @@ from xlindy_dagster.warehouse.packed_text import packed
 from xlindy_dagster.warehouse.sql_text import identifier
 
 _VECTOR = 2048
-_COLUMNS = {"_cells": f"* REPLACE ({STORED_TEXT} AS text)"}
 
 
 def insert_table(con: Connection, relation: str, table: pa.Table, columns: str = "*") -> None:
@@ -54,11 +52,9 @@ def insert_arrow_tables(con: Connection, landings: Sequence[Landing]) -> None:
         if not relation.startswith((FEED_ROWS, features.SCORED_CELLS, *features.SHARED)):
             pieces = [landing.tables[relation] for landing in landings if relation in landing.tables]
             # A batch that waited through an upgrade lacks the newer columns.
-            insert_table(
-                con, relation, pa.concat_tables(pieces, promote_options="default"), _COLUMNS.get(relation, "*")
-            )
+            insert_table(con, relation, pa.concat_tables(pieces, promote_options="default"))
     for relation, stream in (pair for landing in landings for pair in landing.long_tables.items()):
-        _insert(con, relation, pa.ipc.open_stream(stream), _COLUMNS.get(relation, "*"))
+        _insert(con, relation, pa.ipc.open_stream(stream), "*")
     _insert_features(con, [landing for landing in landings if features.SCORED_CELLS in landing.tables])
 
 

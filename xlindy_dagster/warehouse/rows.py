@@ -14,8 +14,8 @@ from xlindy_dagster.problems import Problem
 from xlindy_dagster.sheet import Sheet
 from xlindy_dagster.stages.tuples.results import Role, Table
 from xlindy_dagster.util import ids
-from xlindy_dagster.util.arrays import Floats
-from xlindy_dagster.util.memory import release_freed_memory
+from xlindy_dagster.util.arrays import MANY_CELLS, Floats
+from xlindy_dagster.util.memory import joined_texts, release_freed_memory
 from xlindy_dagster.warehouse.features import SCORED_CELLS, pack
 from xlindy_dagster.warehouse.landing import Landing, Row
 from xlindy_dagster.warehouse.looks import looks_to_json, used_styles
@@ -93,7 +93,7 @@ class RowWriter:
             sheet_id,
             row_no=_int32(sheet.rows),
             col_no=_int32(sheet.cols),
-            text=sheet.texts,
+            text=_stored_texts(sheet),
             formula=_formulas(sheet),
             is_hidden=sheet.cell_is_hidden,
             is_calculated=sheet.cell_is_calculated,
@@ -227,6 +227,17 @@ def _int32(values: Any) -> Any:
 
 def _bytes(values: Any) -> Any:
     return np.asarray(values, np.uint8)
+
+
+def _stored_texts(sheet: Sheet) -> pa.Array:
+    """Null where `cell_texts.WHOLE_TEXT` gives the same. DuckDB has no negative zero among its whole numbers."""
+    cells = np.arange(len(sheet), dtype=np.int32)
+    cells[sheet.is_plain_number & ((sheet.numbers != 0) | ~np.signbit(sheet.numbers))] = -1
+    return (
+        sheet.texts_at(cells)
+        if len(cells) <= MANY_CELLS
+        else joined_texts(map(sheet.texts_at, np.array_split(cells, 32)))
+    )
 
 
 def _formulas(sheet: Sheet) -> pa.Array:

@@ -11,5 +11,10 @@ def literal(text: str) -> str:
     return "'" + _without_nul(text).replace("'", "''") + "'"
 
 
+def cast_text(expression: str, data_type: str) -> str:
+    # TRY_CAST, because DuckDB may push a user's filter down and evaluate it on the rows of other tables.
+    return expression if data_type == "VARCHAR" else f"TRY_CAST({expression} AS {data_type})"
+
+
 def _without_nul(text: str) -> str:
     return text.replace("\0", "")

@@ -15,7 +15,7 @@ from xlindy_dagster.warehouse.connection import Connection
 from xlindy_dagster.warehouse.inserts import insert_rows
 from xlindy_dagster.warehouse.landing import Landing, Row
 from xlindy_dagster.warehouse.names import NameGiver, TableName, give_names, inherit_names
-from xlindy_dagster.warehouse.sql_text import OF_WORKBOOKS, identifier, literal
+from xlindy_dagster.warehouse.sql_text import OF_WORKBOOKS, cast_text, identifier, literal
 
 _WIDEST_VIEW = 250  # commenting on a view's columns takes time quadratic in their number
 # Rows that the first release landed have no role.
@@ -23,8 +23,7 @@ _ROLE = f"{[role.name.lower() for role in Role]}[coalesce(r.role, r.is_derived::
 
 
 def table_query(table: Row, columns: Sequence[Row], with_all_rows: bool = False) -> str:
-    # TRY_CAST, because DuckDB may push a user's filter down and evaluate it on the rows of other tables.
-    typed = [f"TRY_CAST(r.fields[{c['position']}] AS {c['data_type']}) AS {identifier(c['name'])}" for c in columns]
+    typed = [cast_text(f"r.fields[{c['position']}]", c["data_type"]) + f" AS {identifier(c['name'])}" for c in columns]
     line = "_col_no" if table["is_transposed"] else "_row_no"
     added = [f"r.line AS {line}", "r.row_path AS _row_path", "r.is_hidden AS _is_hidden", "r.table_id AS _table_id"]
     fields = ", ".join(typed + added + [_ROLE] * with_all_rows)

@@ -39,9 +39,8 @@ def keyed_blocks(sheet: Sheet, labels: CellLabels) -> list[Block]:
     starts = np.flatnonzero(changes(sheet.rows))
     lines = _Lines(sheet, labels, np.append(starts, len(sheet)))
     counts = np.diff(lines.bounds)
-    contents = np.where(
-        sheet.text_ids >= 0, sheet.text_ids + 0.5**0.5, np.nan_to_num(sheet.numbers, posinf=0, neginf=0) % 1e9
-    )
+    numbers = np.where(np.isfinite(sheet.numbers), sheet.numbers, 0)
+    contents = np.where(sheet.text_ids >= 0, sheet.text_ids + 0.5**0.5, numbers % 1e9)
     prints = np.add.reduceat(contents * _NOISE[sheet.cols % len(_NOISE)], starts)
     is_header = (2 * np.add.reduceat(labels.labels == int(Label.HEADER), starts, dtype=int) > counts) & (counts > 1)
     # The labeller may know none of the copies of a header that is mostly numbers.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from xlindy_dagster.families.stacking import REVISIONS, KnownColumn, Stacked
-from xlindy_dagster.warehouse.sql_text import identifier, literal
+from xlindy_dagster.warehouse.sql_text import cast_text, identifier, literal
 
 _HEADERS_SHOWN = 4
 # Each comment rewrites the whole view. Past these, only a column that has had several headers gets one.
@@ -17,8 +17,7 @@ ADDED = (
 
 
 def cast_field(number: int, data_type: str) -> str:
-    # TRY_CAST, because DuckDB may push a user's filter down and evaluate it on the rows of other families.
-    return f"TRY_CAST(_f[_p[{number}]] AS {data_type})"
+    return cast_text(f"_f[_p[{number}]]", data_type)
 
 
 def rows_of(stack_id: str, form: str) -> str:

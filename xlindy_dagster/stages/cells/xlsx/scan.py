@@ -200,10 +200,10 @@ class _Rows:
         cells = Cells(self._rows, self._cols, kinds, numbers, text_ids, self._styles, self._add_formulas(events))
         self._add_spellings(events, cells)
         is_kept = self._has_value.copy()
-        lacking = self._formula_cells[~is_kept[self._formula_cells]]
-        # A text formula with an empty value has been calculated, and shows nothing.
-        lacking = lacking[~np.isin(self._types[lacking], _TEXT_TYPES) | ~self._has_value_element(lacking)]
-        kinds[lacking], numbers[lacking], is_kept[lacking] = Kind.UNCALCULATED, NAN, True
+        if len(lacking := self._formula_cells[~is_kept[self._formula_cells]]):
+            # A text formula with an empty value has been calculated, and shows nothing.
+            lacking = lacking[~np.isin(self._types[lacking], _TEXT_TYPES) | ~self._has_value_element(lacking)]
+            kinds[lacking], numbers[lacking], is_kept[lacking] = Kind.UNCALCULATED, NAN, True
         if events.centred_styles:
             is_blank = ~is_kept & np.isin(self._styles, list(events.centred_styles))
             blanks = np.flatnonzero(is_blank & np.isin(self._rows, self._rows[is_kept]))

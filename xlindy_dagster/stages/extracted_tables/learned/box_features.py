@@ -6,6 +6,7 @@ from xlindy_dagster.stages.extracted_tables.learned.candidates import Borders, C
 from xlindy_dagster.stages.extracted_tables.learned.folding import Axis
 from xlindy_dagster.stages.extracted_tables.learned.grid import Grid
 from xlindy_dagster.stages.extracted_tables.learned.marks import Mark
+from xlindy_dagster.stages.extracted_tables.learned.strips import running_sums
 from xlindy_dagster.util.arrays import Floats, Ints
 
 _INSIDE = [
@@ -37,8 +38,7 @@ def describe_boxes(grid: Grid, candidates: Candidates) -> Floats:
     top, left, bottom, right = candidates.boxes.T
     down, down_score = _one_direction(candidates.rows, candidates.col_strips, top, bottom, left, right)
     across, across_score = _one_direction(candidates.cols, candidates.row_strips, left, right, top, bottom)
-    sums = np.zeros((len(grid.cols) + 1, len(grid.rows) + 1, len(Mark)), np.int32)
-    candidates.rows.view.sums.cumsum(axis=1, out=sums[:, 1:])
+    sums = running_sums(candidates.cols.view.sums.transpose(1, 0, 2), np.int32)
     inside = sums[right + 1, bottom + 1] - sums[left, bottom + 1] - sums[right + 1, top] + sums[left, top]
     filled, score = inside[:, Mark.FILLED], down_score + across_score
     areas = areas_of(candidates.boxes)

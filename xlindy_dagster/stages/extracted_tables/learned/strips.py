@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from xlindy_dagster.stages.extracted_tables.learned.grid import Grid
 from xlindy_dagster.stages.extracted_tables.learned.marks import Mark
@@ -80,8 +82,7 @@ class View:
         texts, filled = (grid.texts.T, grid.filled.T) if by_rows else (grid.texts, grid.filled)
         self._planes, self._colours = planes, grid.colours.T if by_rows else grid.colours
         # Running sums across the lines: any strip's lines are then one subtraction.
-        self.sums = np.zeros((len(planes) + 1, *planes.shape[1:]), np.int16)
-        planes.cumsum(axis=0, out=self.sums[1:])
+        self.sums = running_sums(planes, np.int16)
         self._wordings = np.zeros(self.sums.shape[:2], np.int64)
         (texts * (texts + 7919) % 1_000_003).cumsum(axis=0, out=self._wordings[1:])
         self._bridges = _bridges(filled, planes[:, :, Mark.NUMBER] if by_rows else planes[:, :, Mark.DATA])
@@ -164,8 +165,15 @@ def _bridges(filled: Bools, valued: Ints) -> Ints:
     places = np.arange(length + 1)
     before = running > running[:, :, np.maximum(places - _BRIDGE, 0)]
     after = running[:, :, np.minimum(places + _BRIDGE, length)] > running
-    sums = np.zeros((len(filled) + 1, length + 1, 6), np.int16)
-    np.concatenate([before & after, before > after, after > before]).transpose(1, 2, 0).cumsum(axis=0, out=sums[1:])
+    return running_sums(np.concatenate([before & after, before > after, after > before]).transpose(1, 2, 0), np.int16)
+
+
+def running_sums(planes: Ints | Bools, dtype: DTypeLike) -> Ints:
+    """Of the planes before each. `cumsum` would walk the first axis anew for each element of a plane."""
+    sums = np.zeros((len(planes) + 1, *planes.shape[1:]), dtype)
+    sums[1:] = planes
+    for before, plane in pairwise(sums[1:]):
+        plane += before
     return sums
 
 
