@@ -207,7 +207,7 @@ class Sheet:
         """The `Form` of each of `strings`."""
         return np.fromiter(map(form_alone, self.string_readings), np.uint8, len(self.strings))
 
-    @cached_property
+    @property
     def is_plain_number(self) -> Bools:
         """Whose text is the fewest digits that tell its double, with no exponent and no padding."""
         numbers, is_plain = self.numbers, (self.kinds == Kind.NUMBER.value) & (self.text_ids < 0)

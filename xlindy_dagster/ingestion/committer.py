@@ -16,7 +16,7 @@ from xlindy_dagster.warehouse.landing import Landing
 from xlindy_dagster.warehouse.published_copy import publish_copy
 
 _BATCH_BYTES = 192 * MIB
-_BATCH_SECONDS = 30.0
+_BATCH_SECONDS = 60.0
 _COMMITS_A_RUN = 12
 _BRIEF_WAIT = 0.5  # long enough for a passing query
 # Closing the file would checkpoint anyway. This way a large commit is written once, and not to the log first.

@@ -3,6 +3,7 @@
 `concurrent.futures` cannot do that: it ends no single task, and one dead process breaks its whole pool.
 """
 
+import io
 import multiprocessing
 import os
 import pickle
@@ -17,15 +18,17 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 import psutil
+import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from xlindy_dagster.ingestion.executors import submitted_ahead
 from xlindy_dagster.ingestion.tuning import tune_process
 from xlindy_dagster.ingestion.work import Context, Task, process
 from xlindy_dagster.settings import MIB, Limits
-from xlindy_dagster.warehouse.landing import Landing
+from xlindy_dagster.warehouse.landing import Landing, from_stream, to_stream
 
 _WATCH_SECONDS = 0.05
+_FEW_ROWS = 100_000
 _INLINE_BYTES = 1 << 16  # larger buffers cross the pipe without being copied into a pickle
 
 
@@ -144,6 +147,13 @@ def _exit_with(parent: int) -> None:
     os._exit(1)
 
 
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        """Arrow pickles a table in Python, buffer by buffer, which takes a small one five times as long."""
+        is_small = isinstance(value, pa.Table) and len(value) < _FEW_ROWS
+        return (from_stream, (to_stream(value, None),)) if is_small else NotImplemented
+
+
 def _send(pipe: Connection, message: object) -> None:
     large: list[memoryview] = []
 
@@ -153,8 +163,9 @@ def _send(pipe: Connection, message: object) -> None:
             return False
         return True
 
-    pickled = pickle.dumps(message, protocol=5, buffer_callback=is_inline)
-    pipe.send((pickled, len(large)))
+    pickler = _Pickler(pickled := io.BytesIO(), protocol=5, buffer_callback=is_inline)
+    pickler.dump(message)
+    pipe.send((pickled.getvalue(), len(large)))
     for buffer in large:
         pipe.send_bytes(buffer)
 

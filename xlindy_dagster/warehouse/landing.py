@@ -47,7 +47,7 @@ class Landing:
 
     def table(self, name: str) -> pa.Table | None:
         stream = self.long_tables.get(name)
-        return self.tables.get(name) if stream is None else pa.ipc.open_stream(stream).read_all()
+        return self.tables.get(name) if stream is None else from_stream(stream)
 
     def compress_long_tables(self) -> None:
         """DuckDB then takes them a batch at a time, so the process that commits never holds one whole."""
@@ -67,7 +67,11 @@ class Landing:
         return replace(self.failed(reason), file=file)
 
 
-def to_stream(table: pa.Table, compression: str) -> pa.Buffer:
+def from_stream(stream: pa.Buffer) -> pa.Table:
+    return pa.ipc.open_stream(stream).read_all()
+
+
+def to_stream(table: pa.Table, compression: str | None) -> pa.Buffer:
     sink = io.BytesIO()  # grows in place, where Arrow's own sink copies itself
     with pa.ipc.new_stream(sink, table.schema, options=pa.ipc.IpcWriteOptions(compression=compression)) as out:
         out.write_table(table, _BATCH_ROWS)

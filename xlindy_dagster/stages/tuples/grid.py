@@ -226,13 +226,13 @@ class Grid:
     def copy_slots(self, rows: Ints, cols: Ints, to_rows: Ints) -> None:
         for array in self.cells, self.forms, self.numbers, self.reading_ids:
             array[to_rows, cols] = array[rows, cols]
-        self._forget_masks()
+        self.forget_masks()
 
     def clear(self, where: Bools) -> None:
         self.cells[where], self.forms[where], self.numbers[where], self.reading_ids[where] = -1, Form.EMPTY, np.nan, 0
-        self._forget_masks()
+        self.forget_masks()
 
-    def _forget_masks(self) -> None:
+    def forget_masks(self) -> None:
         for cached in "filled", "labels", "is_corrected", "is_bold", "is_year":
             vars(self).pop(cached, None)
 

@@ -52,6 +52,7 @@ def box_to_table(
     kept = _kept_columns(outline)
     columns, values = _columns(outline, spellings, is_total, kept, edits, _summed_lines(outline, totals))
     del spellings
+    grid.forget_masks()
     release_freed_memory(grid.cells.size)
     for column in columns:
         column.is_derived = column.line in total_lines
