@@ -1,5 +1,7 @@
 """A doubtful sheet is offered the boxes of its family. The detector is replaced by one whose mistakes are known."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -10,6 +12,7 @@ from xlindy_dagster.corrections.precedents import suggested_boxes, to_precedent
 from xlindy_dagster.corrections.saving import SheetDesk
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.ingestion import runs
+from xlindy_dagster.ingestion.work import process
 from xlindy_dagster.pipeline import Pipeline
 from xlindy_dagster.review.open_sheets import OpenSheet, sheet_origin
 from xlindy_dagster.settings import Settings
@@ -43,6 +46,9 @@ def cuts_at_blank_rows(monkeypatch):
         return [DetectedTable(Box(int(b[0]), 1, int(b[-1]), 3), 0.95 if len(blocks) == 1 else 0.4) for b in blocks]
 
     monkeypatch.setattr(Pipeline, "detect", detect)
+    # A worker that cannot be forked would have the real detector.
+    here = SimpleNamespace(run=lambda context, tasks: (process(context, task) for task in tasks))
+    monkeypatch.setattr(runs, "_make_executor", lambda *_: here)
 
 
 def ingest(root, pictures):

@@ -20,6 +20,8 @@ def test_stored_trees_predict_what_scikit_learn_does(classes, leaves):
     trees = BoostedTrees.from_arrays(stored.part("trees").arrays, "x")
 
     assert trees.predict_proba(matrix) == pytest.approx(fitted.predict_proba(matrix), abs=1e-5)
+    for count in 1, 8, 9, 17, 33, 65:
+        assert (trees.raw_scores(matrix[:count]) == trees.raw_scores(matrix)[:count]).all()
     assert trees.predict_proba(matrix[:0]).shape == (0, classes)
 
 

@@ -10,6 +10,7 @@ from support.sheets import sheet_from
 from xlindy_dagster.corrections.words import key_of
 from xlindy_dagster.stage_results import CellLabels, Label
 from xlindy_dagster.text.periods import Period, split_period, timeless_words
+from xlindy_dagster.text.readings import read_all, read_any
 
 
 @pytest.mark.parametrize("word", ["Total", "Итого", "Всего", "Razem", "Yhteensä", "Toplam", "합계"])
@@ -62,3 +63,10 @@ def test_a_classifier_that_is_sure_gets_the_boxes_of_one_that_is_nearly_sure():
 @pytest.mark.parametrize("text", ["2012-13", "2023-02-30", "0000", "9999-12"])
 def test_what_only_looks_like_a_written_period_is_none(text):
     assert Period.parse(text) is None
+
+
+def test_a_text_reads_the_same_among_few_and_among_many():
+    pieces = ["", " ", "\t", "12", "1,234.5", "Mar", "2024", "-", "(", ")", "$", "€", "USD", "Cr", "n/a", "#REF!", "٣"]
+    pieces += ["not available", "Widget", "März", "10:30", "a", "_", "true", "kr.", "*", "\n", "3rd"]
+    texts = ["".join(chosen) for chosen in np.random.default_rng(0).choice(pieces, (25_000, 4)).tolist()] + pieces
+    assert read_all(texts) == list(map(read_any, texts))

@@ -62,3 +62,15 @@ def test_texts_and_features_come_back_as_they_were_and_go_with_their_workbook(co
 
     forget(con, ["a", "b", "c"], Settings())
     assert not any(con.execute(f"FROM {table}").fetchall() for table in (SCORED_CELLS, *SHARED))
+
+
+def test_every_number_comes_back_in_its_own_spelling(con):
+    random = np.random.default_rng(0)
+    sizes = np.concatenate([10 ** random.uniform(-7, 18, 3000), 2.0 ** np.arange(-20, 40), [1e-4, 1e10, 0]])
+    numbers = np.concatenate([sizes, -sizes, sizes.round(), sizes.round(2), sizes.astype(np.float32)])
+    sheet = sheet_from("Reading\n" + "1\n" * len(numbers))
+    sheet.numbers[1:] = numbers
+    land(con, "a", pipeline().analyse(sheet))
+    texts = con.execute("SELECT text FROM cells WHERE sheet_id = 'a1' ORDER BY row_no").fetchall()
+    assert [text for (text,) in texts] == sheet.texts.to_pylist()
+    assert [float(text) for (text,) in texts[1:]] == numbers.tolist()

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from support.sheets import labelled_sheet_from
 from support.thesis import layout_from, random_layout
 from xlindy_dagster.geometry import Box
 from xlindy_dagster.stage_results import Direction, RegionLabel
-from xlindy_dagster.stages.regions.non_strict import non_strict_regions
+from xlindy_dagster.stages.regions.non_strict import components, non_strict_regions
 
 
 def named(regions):
@@ -104,3 +106,10 @@ def test_regions_tile_the_cells_and_edges_follow_the_definition(seed):
                 expected |= {(i, j, Direction[forth], gap), (j, i, Direction[back], gap)}
     edges = layout.edges
     assert sorted(zip(edges.sources, edges.targets, edges.directions, edges.distances, strict=True)) == sorted(expected)
+
+
+@pytest.mark.parametrize("links", [0, 100, 250, 1000])
+def test_components_are_those_of_scipy(links):
+    sources, targets = np.random.default_rng(links).integers(0, 400, (2, links))
+    graph = coo_array((np.ones(links), (sources, targets)), shape=(400, 400))
+    assert components(400, sources, targets).tolist() == connected_components(graph, directed=False)[1].tolist()
