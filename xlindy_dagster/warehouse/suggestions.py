@@ -14,7 +14,7 @@ from xlindy_dagster.warehouse.correction_rows import final_result
 from xlindy_dagster.warehouse.landing import Landing
 from xlindy_dagster.warehouse.stored import load_sheet
 
-_RULES = {
+RULES = {
     "sure": 0.9,  # a box as likely as this is not worth running its workbook again
     "trusted": 0.8,  # a member votes if each of its boxes is as likely as this
     "many": 3,
@@ -85,7 +85,7 @@ def due_suggestions(con: Connection) -> dict[str, dict[str, Suggestion]]:
     """The workbooks that were last run with other suggestions than they would get now, with those by sheet id."""
     due: dict[str, dict[str, Suggestion]] = {}
     precedents: dict[str, Precedent] = {}
-    for workbook_id, sheet_id, sha256, shape, confidence, basis, models in con.execute(_DUE, _RULES).fetchall():
+    for workbook_id, sheet_id, sha256, shape, confidence, basis, models in con.execute(_DUE, RULES).fetchall():
         of_sheets = due.setdefault(workbook_id, {})
         if sheet_id:
             precedents |= {model: _precedent(con, model) for model in models if model not in precedents}
