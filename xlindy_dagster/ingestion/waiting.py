@@ -64,13 +64,15 @@ def load_batch(path: Path, with_rows: bool = True) -> list[Landing]:
                     problem.setdefault("severity", first_release_severity(problem["code"]))
                 for name in index["landings"][number]["tables"]:
                     landing.tables[name] = pa.ipc.open_stream(archive.read(f"{number}/{name}.arrow")).read_all()
-                _pack_first_release_features(landing)
+                _upgrade_first_release_tables(landing)
             return landings
     except (FileNotFoundError, zipfile.BadZipFile):
         return []
 
 
-def _pack_first_release_features(landing: Landing) -> None:
+def _upgrade_first_release_tables(landing: Landing) -> None:
+    if (values := landing.tables.get("_value_cells")) is not None and "has_cell_number" not in values.column_names:
+        landing.tables["_value_cells"] = values.append_column("has_cell_number", pa.repeat(False, len(values)))
     if (whole := landing.tables.pop("cell_features", None)) is not None:
         names, cells = landing.feature_names, whole.drop_columns("features")
         matrices = [features.matrix_of(chunk, len(names)) for chunk in whole["features"].chunks]

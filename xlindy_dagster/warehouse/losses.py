@@ -77,14 +77,14 @@ def _is_notice(con: Connection, landing: Landing, has_fallen: bool) -> bool:
         return False
     is_data, ids = ~pc.field("is_derived"), [landing.workbook_id]
     values, records = landing.table("_value_cells"), landing.table("_records")
-    if values is not None and len(values.filter(is_data & (pc.field("number") != 0))):
+    if values is not None and len(values.filter(is_data & ((pc.field("number") != 0) | pc.field("has_cell_number")))):
         return False
     of_stored = f"table_id IN (SELECT table_id {_OF_TABLES}) LIMIT 1"
     # A merged notice fills several fields.
     rows = [] if records is None else records.filter(is_data)["fields"].to_pylist()
     if all(len(set(fields) - {None}) <= 1 for fields in rows):
         return bool(con.execute(f"FROM table_columns WHERE position > 1 AND {of_stored}", [ids]).fetchall())
-    figures = f"FROM _value_cells WHERE number <> 0 AND {of_stored}"
+    figures = f"FROM _value_cells WHERE (has_cell_number OR number <> 0) AND {of_stored}"
     return has_fallen and bool(con.execute(figures, [ids]).fetchall())
 
 

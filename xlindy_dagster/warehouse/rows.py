@@ -188,6 +188,7 @@ class RowWriter:
 
     def _add_values(self, table_id: str, table: Table, sheet: Sheet) -> None:
         lines, cells = _int32(table.record_lines), table.value_cells
+        has_cell_number = (cells.numbers == sheet.numbers[cells.cells]) & (cells.numbers != 0)
         self._piece("_records", "table_id", table_id, **table_records(table))
         self._piece(
             "_value_cells",
@@ -197,7 +198,8 @@ class RowWriter:
             col_no=_int32(sheet.cols[cells.cells]),
             line=lines[cells.records],
             position=_int32(cells.columns) + 1,
-            number=np.asarray(cells.numbers, np.float64),
+            number=pa.array(np.asarray(cells.numbers, np.float64), mask=has_cell_number | np.isnan(cells.numbers)),
+            has_cell_number=has_cell_number,
             is_derived=cells.is_derived,
         )
 

@@ -32,7 +32,11 @@ _COLUMNS = f"""
         total, size
     FROM table_columns LEFT JOIN (
         SELECT table_id, position, fsum(number) AS total, exp(favg(ln(abs(number)))::FLOAT::DOUBLE) AS size
-        FROM _value_cells WHERE table_id {AMONG} AND NOT is_derived AND abs(number) BETWEEN 1e-100 AND 1e100
+        FROM (
+            SELECT table_id, position, if(has_cell_number, c.number, v.number) AS number
+            FROM _value_cells v JOIN extracted_tables USING (table_id) JOIN _cells c USING (sheet_id, row_no, col_no)
+            WHERE table_id {AMONG} AND NOT is_derived
+        ) WHERE abs(number) BETWEEN 1e-100 AND 1e100
         GROUP BY ALL
     ) USING (table_id, position) WHERE table_id {AMONG} ORDER BY position"""
 
@@ -43,7 +47,8 @@ _SKETCHES = f"""
             (md5_number_lower(coalesce(row_path[-1], fields[1], '')) >> 24)::BIGINT AS label,
             figures.line IS NOT NULL AS has_figures
         FROM _records LEFT JOIN (
-            SELECT DISTINCT table_id, line FROM _value_cells WHERE table_id {AMONG} AND number <> 0
+            SELECT DISTINCT table_id, line FROM _value_cells
+            WHERE table_id {AMONG} AND (has_cell_number OR number <> 0)
         ) figures USING (table_id, line) WHERE table_id {AMONG} AND NOT is_derived
     )
     SELECT table_id, count(*), (sum(content) % (1::BIGINT << 62))::BIGINT,

@@ -1,10 +1,12 @@
-"""The relations that show a cell's text, which a plain number no longer stores."""
+"""What is not stored twice: the text of a plain number, and a tuple's number where it is its cell's and not 0."""
 
 from duckdb import DuckDBPyConnection
 
 from xlindy_dagster.warehouse.cell_texts import WHOLE_TEXT
 
 _VIEWS = f"""
+    ALTER TABLE _value_cells ADD has_cell_number BOOLEAN DEFAULT false;
+
     CREATE OR REPLACE VIEW cells AS
     SELECT sheet_id, row_no, col_no, {WHOLE_TEXT} AS text, formula, is_hidden,
         ['text', 'number', 'date', 'time', 'duration', 'boolean', 'error', 'uncalculated'][kind + 1] AS kind,
@@ -13,12 +15,13 @@ _VIEWS = f"""
 
     CREATE OR REPLACE VIEW tuples AS
     SELECT v.table_id, v.row_no, v.col_no, r.row_path, k.header_path AS column_path, c.text AS value_text,
-        v.number AS value_number, v.is_derived
+        CASE WHEN has_cell_number THEN c.number ELSE v.number END AS value_number, v.is_derived
     FROM _value_cells v
     JOIN extracted_tables t ON t.table_id = v.table_id
     JOIN _records r ON r.table_id = v.table_id AND r.line = v.line
     JOIN table_columns k ON k.table_id = v.table_id AND k.position = v.position
-    JOIN cells c ON c.sheet_id = t.sheet_id AND c.row_no = v.row_no AND c.col_no = v.col_no;
+    JOIN (SELECT sheet_id, row_no, col_no, number, {WHOLE_TEXT} AS text FROM _cells) c
+        ON c.sheet_id = t.sheet_id AND c.row_no = v.row_no AND c.col_no = v.col_no;
 
     CREATE OR REPLACE VIEW lineage AS
     SELECT t.table_id, c.row_no, c.col_no, k.name AS column_name, w.source, w.path, w.sha256, s.name AS sheet,
