@@ -40,3 +40,25 @@ def test_a_workbook_that_hangs_hoards_or_dies_fails_alone(tmp_path, drop, db, mo
 def test_too_many_regions_are_refused_by_name_of_the_setting(drop, db):
     write_xlsx(drop / "a.xlsx", "\n".join(["1 | | 2 | | 3", "| |"] * 5))
     assert "limits.max_regions" in xlindy("ingest", drop, "--db", db, limits_max_regions=10).stderr
+
+
+def test_what_one_workbook_leaves_in_a_cycle_does_not_count_against_the_next(tmp_path, drop, db, monkeypatch):
+    source = """
+        import weakref
+        from xlindy_dagster.stages.extracted_tables.rac import RacDetector
+
+        seen = weakref.WeakSet()
+
+        class Cyclic(RacDetector):
+            def detect(self, layout):
+                assert not seen, "an earlier sheet is still in memory"
+                seen.add(layout.sheet)
+                cycle = [layout.sheet]
+                cycle.append(cycle)
+                return super().detect(layout)
+    """
+    monkeypatch.setenv("PYTHONPATH", install_plugin(tmp_path / "site", source, detectors="cyclic = Cyclic"))
+    for name in "a", "b", "c":
+        write_xlsx(drop / f"{name}.xlsx", sales(ord(name)))
+    run = xlindy("ingest", drop, "--db", db, "--detector", "cyclic", "--workers", 1, "--fail-on", "never")
+    assert query(db, "SELECT status FROM workbooks") == [("ingested",)] * 3, run.stderr

@@ -3,6 +3,7 @@
 `concurrent.futures` cannot do that: it ends no single task, and one dead process breaks its whole pool.
 """
 
+import gc
 import io
 import multiprocessing
 import os
@@ -129,6 +130,7 @@ class Worker:
 def _serve(pipe: Connection, context: Context, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     tune_process()
+    gc.freeze()
     if "OPENBLAS_NUM_THREADS" not in os.environ:  # as in a user's own Dagster, where its threads would double the CPU
         threadpool_limits(1, "blas")
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
@@ -136,6 +138,7 @@ def _serve(pipe: Connection, context: Context, parent: int) -> None:
         _send(pipe, True)
         while True:
             _send(pipe, process(context, _receive(pipe)))
+            gc.collect(1)  # a parser's cycles are too few to start a collection, but hold a workbook's strings
     except (EOFError, OSError):
         return
 
