@@ -24,7 +24,7 @@ DEFAULT_ROW_HEIGHT = 15.0  # points
 DEFAULT_COL_WIDTH = 8.43  # characters
 _LAST_LINE = (1 << 31) - 1
 _FEW_CELLS = 2000
-_BLOCK_CELLS = 1 << 18  # keeps the temporaries of a long sheet small
+BLOCK_CELLS = 1 << 18  # keeps the temporaries of a long sheet small
 _ZERO_PADDED = re.compile(r"0{2,}")
 
 
@@ -220,7 +220,7 @@ class Sheet:
         """Each cell as text, which is what `cells.text` holds: plain digits for numbers, ISO for dates."""
         if len(self) <= MANY_CELLS:
             return _cell_texts(self, self._string_array)
-        blocks = (self.take(slice(start, start + _BLOCK_CELLS)) for start in range(0, len(self), _BLOCK_CELLS))
+        blocks = (self.take(slice(start, start + BLOCK_CELLS)) for start in range(0, len(self), BLOCK_CELLS))
         return joined_texts(_cell_texts(block, self._string_array) for block in blocks)
 
     @cached_property

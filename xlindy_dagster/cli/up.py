@@ -78,14 +78,12 @@ def _check_before_starting(settings: Settings) -> None:
     """What would otherwise fail later, deep in a daemon's log."""
     from xlindy_dagster.assets.cron import checked_cron
     from xlindy_dagster.pipeline import Pipeline
-    from xlindy_dagster.warehouse.connection import writing
+    from xlindy_dagster.warehouse.connection import create_if_missing
 
     if settings.schedule:
         checked_cron(settings.schedule)
     Pipeline(settings)
-    if not settings.db.exists():
-        with writing(settings.db, settings.wait):
-            pass
+    create_if_missing(settings.db)
 
 
 def _serve(settings: Settings, port: int, review_port: int) -> None:

@@ -14,7 +14,7 @@ from xlindy_dagster.util.access import private_as
 from xlindy_dagster.util.files import replacing
 from xlindy_dagster.warehouse import features
 from xlindy_dagster.warehouse.commit import Terms
-from xlindy_dagster.warehouse.landing import Landing, to_stream
+from xlindy_dagster.warehouse.landing import Landing, from_stream, to_stream
 from xlindy_dagster.warehouse.version_2.p89_severities import first_release_severity
 
 FORMAT_VERSION = 1
@@ -63,7 +63,7 @@ def load_batch(path: Path, with_rows: bool = True) -> list[Landing]:
                 for problem in landing.rows.get("_problems", ()):
                     problem.setdefault("severity", first_release_severity(problem["code"]))
                 for name in index["landings"][number]["tables"]:
-                    landing.tables[name] = pa.ipc.open_stream(archive.read(f"{number}/{name}.arrow")).read_all()
+                    landing.tables[name] = from_stream(archive.read(f"{number}/{name}.arrow"))
                 _upgrade_first_release_tables(landing)
             return landings
     except (FileNotFoundError, zipfile.BadZipFile):

@@ -67,7 +67,7 @@ class Landing:
         return replace(self.failed(reason), file=file)
 
 
-def from_stream(stream: pa.Buffer) -> pa.Table:
+def from_stream(stream: pa.Buffer | bytes) -> pa.Table:
     return pa.ipc.open_stream(stream).read_all()
 
 

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import astuple
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -32,14 +31,10 @@ def used_styles(sheet: Sheet) -> tuple[list[Style], Any]:
     return [sheet.styles[i] for i in np.flatnonzero(is_used).tolist()], ids
 
 
-@lru_cache(maxsize=4096)
-def _unusual(style: Style) -> dict[str, Any]:
-    return {name: value for name, value in style._asdict().items() if value != Style._field_defaults[name]}
-
-
 def looks_to_json(sheet: Sheet, styles: list[Style]) -> str:
+    defaults = Style._field_defaults
     looks = {
-        "styles": list(map(_unusual, styles)),
+        "styles": [{k: v for k, v in zip(Style._fields, s, strict=True) if v != defaults[k]} for s in styles],
         "merges": sheet.merges,
         "comments": [comment._asdict() for comment in sheet.comments],
         "hyperlinks": [{"row_no": row, "col_no": col, "to": to} for (row, col), to in sheet.hyperlinks.items()],

@@ -11,7 +11,7 @@ import pyarrow as pa
 from xlindy_dagster.families import describe_sheet
 from xlindy_dagster.pipeline import SheetAnalysis
 from xlindy_dagster.problems import Problem
-from xlindy_dagster.sheet import Sheet
+from xlindy_dagster.sheet import BLOCK_CELLS, Sheet
 from xlindy_dagster.stages.tuples.results import Role, Table
 from xlindy_dagster.util import ids
 from xlindy_dagster.util.arrays import Floats
@@ -20,7 +20,6 @@ from xlindy_dagster.warehouse.features import SCORED_CELLS, pack
 from xlindy_dagster.warehouse.landing import Landing, Row
 from xlindy_dagster.warehouse.looks import looks_to_json, used_styles
 
-_BLOCK_CELLS = 1 << 18  # keeps the temporaries of a long sheet small
 _CHECKS = {
     "row_no": np.int32,
     "col_no": np.int32,
@@ -233,14 +232,14 @@ def _bytes(values: Any) -> Any:
 
 
 def _stored_texts(sheet: Sheet) -> pa.Array:
-    """Null where `cell_texts.WHOLE_TEXT` gives the same. DuckDB has no negative zero among its whole numbers."""
+    """Null where the view `cells` writes the same. DuckDB has no negative zero among its whole numbers."""
     is_left_out = sheet.is_plain_number & ((sheet.numbers != 0) | ~np.signbit(sheet.numbers))
 
     def block(start: int) -> pa.Array:
-        cells = np.arange(start, min(start + _BLOCK_CELLS, len(sheet)))
+        cells = np.arange(start, min(start + BLOCK_CELLS, len(sheet)))
         return sheet.texts_at(np.where(is_left_out[cells], -1, cells))
 
-    return joined_texts(map(block, range(0, len(sheet), _BLOCK_CELLS))) if len(sheet) > _BLOCK_CELLS else block(0)
+    return joined_texts(map(block, range(0, len(sheet), BLOCK_CELLS))) if len(sheet) > BLOCK_CELLS else block(0)
 
 
 def _formulas(sheet: Sheet) -> pa.Array:

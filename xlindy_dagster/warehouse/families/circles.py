@@ -93,14 +93,16 @@ def _links(sheet: MemberSheet, joined: dict[str, list[_Link]]) -> list[_Link]:
 
 
 def _add_tables(con: Connection, sheets: Sequence[MemberSheet], settings: Settings) -> None:
+    if not sheets:
+        return
     by_id = {sheet.sheet_id: sheet for sheet in sheets}
-    known = select_table(con, _FACTS, by_id)
-    new = by_id.keys() - set(known["sheet_id"].to_pylist())
-    record_facts(con, new, settings)
+    facts = select_table(con, _FACTS, by_id)
+    if new := by_id.keys() - set(facts["sheet_id"].to_pylist()):
+        record_facts(con, new, settings)
+        facts = pa.concat_tables([facts, select_table(con, _FACTS, new)])
     for sheet_id in new:
         by_id[sheet_id].is_fresh = True
-    for facts in known, select_table(con, _FACTS, new):
-        _add_members(facts, by_id)
+    _add_members(facts, by_id)
 
 
 def _add_members(facts: pa.Table, sheets: Mapping[str, MemberSheet]) -> None:

@@ -22,7 +22,7 @@ def select(con: Connection, query: str, among: Iterable[str | int], **parameters
 
 
 def select_table(con: Connection, query: str, among: Iterable[str | int]) -> pa.Table:
-    """Like `select`, where only some of the values are going to be read."""
+    """Like `select`, where only some of the values are going to be read. `among` must not be empty."""
     query, parameters = _limited(query, list(among), {})
     return con.sql(query, params=parameters).to_arrow_table()
 
@@ -31,7 +31,7 @@ def _limited(query: str, values: list[str | int], parameters: Row) -> tuple[str,
     if len(values) > _INLINED:
         return query, parameters | {"among": values}
     listed = ", ".join(literal(value) if isinstance(value, str) else str(value) for value in values)
-    return query.replace(AMONG, f"IN ({listed or 'NULL'})"), parameters or None
+    return query.replace(AMONG, f"IN ({listed})"), parameters or None
 
 
 def days_of(period: Period | None) -> Row:

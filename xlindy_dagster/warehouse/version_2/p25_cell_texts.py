@@ -2,13 +2,13 @@
 
 from duckdb import DuckDBPyConnection
 
-from xlindy_dagster.warehouse.cell_texts import WHOLE_TEXT
-
+_WRITTEN = "CASE WHEN number = trunc(number) THEN TRY_CAST(number AS BIGINT)::VARCHAR ELSE number::VARCHAR END"
+_WHOLE_TEXT = f"coalesce(text, CASE WHEN kind = 1 THEN {_WRITTEN} END)"
 _VIEWS = f"""
     ALTER TABLE _value_cells ADD has_cell_number BOOLEAN DEFAULT false;
 
     CREATE OR REPLACE VIEW cells AS
-    SELECT sheet_id, row_no, col_no, {WHOLE_TEXT} AS text, formula, is_hidden,
+    SELECT sheet_id, row_no, col_no, {_WHOLE_TEXT} AS text, formula, is_hidden,
         ['text', 'number', 'date', 'time', 'duration', 'boolean', 'error', 'uncalculated'][kind + 1] AS kind,
         is_calculated
     FROM _cells;
@@ -20,7 +20,7 @@ _VIEWS = f"""
     JOIN extracted_tables t ON t.table_id = v.table_id
     JOIN _records r ON r.table_id = v.table_id AND r.line = v.line
     JOIN table_columns k ON k.table_id = v.table_id AND k.position = v.position
-    JOIN (SELECT sheet_id, row_no, col_no, number, {WHOLE_TEXT} AS text FROM _cells) c
+    JOIN (SELECT sheet_id, row_no, col_no, number, {_WHOLE_TEXT} AS text FROM _cells) c
         ON c.sheet_id = t.sheet_id AND c.row_no = v.row_no AND c.col_no = v.col_no;
 
     CREATE OR REPLACE VIEW lineage AS

@@ -87,8 +87,6 @@ class WorksheetEvents(_RichTextEvents):
             self.describe_rows([self.row_no], attributes)
         elif tag in ("vertAlign", "rPh"):
             super()._start(name, attributes)
-        elif tag == "col" and not self._is_in_saved_view:
-            self._describe_columns(attributes)
         elif tag != "v" and not self._is_in_saved_view:
             with suppress(ValueError):  # a range that cannot be read is no reason to lose the values
                 self._start_layout(tag, attributes)
@@ -116,6 +114,8 @@ class WorksheetEvents(_RichTextEvents):
             draft.merges.append(Box.from_a1(attributes.get("ref", "")))
         elif tag == "hyperlink":
             self.hyperlinks.append((Box.from_a1(attributes.get("ref", "")), local_attributes(attributes)))
+        elif tag == "col":
+            self._describe_columns(attributes)
         elif tag == "autoFilter":
             draft.table_objects.append(TableObject(Box.from_a1(attributes.get("ref", "")), is_autofilter=True))
         elif tag == "sheetView":
